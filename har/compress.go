@@ -88,37 +88,38 @@ func removeLayer(coding string, data []byte) ([]byte, error) {
 type codec struct {
 	coding string // its name in Content-Encoding
 	// open returns a reader of src, made from old unless that is nil.
-	open func(old, src io.Reader) (io.Reader, error)
+	open func(old io.Reader, src *bytes.Reader) (io.Reader, error)
 	pool sync.Pool
 }
 
 var (
-	gzipCodec = &codec{coding: "gzip", open: func(old, src io.Reader) (io.Reader, error) {
-		z, ok := old.(*gzip.Reader)
+	gzipCodec = &codec{coding: "gzip", open: func(old io.Reader, src *bytes.Reader) (io.Reader, error) {
+		z, ok := old.(*gzipMembers)
 		if !ok {
-			z = new(gzip.Reader)
+			z = new(gzipMembers)
 		}
-		return z, z.Reset(src)
+		z.src = src
+		return z, z.start()
 	}}
-	zlibCodec = &codec{coding: "deflate", open: func(old, src io.Reader) (io.Reader, error) {
+	zlibCodec = &codec{coding: "deflate", open: func(old io.Reader, src *bytes.Reader) (io.Reader, error) {
 		if z, ok := old.(zlib.Resetter); ok {
 			return old, z.Reset(src, nil)
 		}
 		return zlib.NewReader(src)
 	}}
-	flateCodec = &codec{coding: "deflate", open: func(old, src io.Reader) (io.Reader, error) {
+	flateCodec = &codec{coding: "deflate", open: func(old io.Reader, src *bytes.Reader) (io.Reader, error) {
 		if z, ok := old.(flate.Resetter); ok {
 			return old, z.Reset(src, nil)
 		}
 		return flate.NewReader(src), nil
 	}}
-	brotliCodec = &codec{coding: "br", open: func(old, src io.Reader) (io.Reader, error) {
+	brotliCodec = &codec{coding: "br", open: func(old io.Reader, src *bytes.Reader) (io.Reader, error) {
 		if z, ok := old.(*brotli.Reader); ok {
 			return z, z.Reset(src)
 		}
 		return brotli.NewReader(src), nil
 	}}
-	zstdCodec = &codec{coding: "zstd", open: func(old, src io.Reader) (io.Reader, error) {
+	zstdCodec = &codec{coding: "zstd", open: func(old io.Reader, src *bytes.Reader) (io.Reader, error) {
 		if z, ok := old.(*zstd.Decoder); ok {
 			return z, z.Reset(src)
 		}
@@ -126,6 +127,29 @@ var (
 		return zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxBodySize))
 	}}
 )
+
+// gzipMembers reads gzip as a browser does, ignoring what follows the last member.
+type gzipMembers struct {
+	member gzip.Reader
+	src    *bytes.Reader
+}
+
+func (z *gzipMembers) start() error {
+	err := z.member.Reset(z.src)
+	z.member.Multistream(false)
+	return err
+}
+
+func (z *gzipMembers) Read(p []byte) (int, error) {
+	n, err := z.member.Read(p)
+	if errors.Is(err, io.EOF) {
+		var next [len(gzipMagic)]byte
+		if _, end := z.src.ReadAt(next[:], z.src.Size()-int64(z.src.Len())); end == nil && string(next[:]) == gzipMagic {
+			err = z.start()
+		}
+	}
+	return n, err
+}
 
 // inflate decompresses data. If the format is a guess, the result must look
 // like text or gzip, since noise often passes for brotli or raw deflate.
@@ -140,6 +164,7 @@ func (c *codec) inflate(data []byte, guess bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer c.pool.Put(z)
 	var out bytes.Buffer
 	_, err = io.CopyN(&out, z, sniffSize)
 	if head := out.Bytes(); guess && (len(head) == 0 || !hasPrefix(head, gzipMagic) && !isText(contentType{}, head)) {
@@ -156,17 +181,15 @@ func (c *codec) inflate(data []byte, guess bool) ([]byte, error) {
 	switch {
 	case err == nil, errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return nil, errTooLarge
-	case errors.Is(err, gzip.ErrHeader): // padding after a whole stream
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	case c == flateCodec && src.Len() > 0:
 		return nil, errNotThis
 	}
 	if rest == 0 {
-		c.pool.Put(z)
 		return out.Bytes(), nil
 	}
-	if z, err = c.open(nil, bytes.NewReader(data)); err != nil {
+	if z, err = c.open(z, bytes.NewReader(data)); err != nil {
 		return nil, err
 	}
 	whole := make([]byte, out.Len()+int(rest))

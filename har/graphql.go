@@ -59,6 +59,8 @@ func (e *Exchange) GraphQL() (GraphQL, bool) {
 	if !found {
 		return GraphQL{}, false
 	}
+	// A server that believes the type reads this JSON as a form.
+	doubt = doubt || body.Kind == JSON && body.MediaType == formType && urlCall(string(body.Data)).seen != 0
 	if doubt || !get && e.Method != http.MethodPost {
 		op.Mutation, op.Document = true, ""
 	}
@@ -118,10 +120,10 @@ func (c call) resolve(endpoint, get bool) (GraphQL, bool) {
 		return op, c.persisted || named || c.has(documentIDParam) && c.has(variablesParam) ||
 			endpoint && (c.name != "" || c.has(documentIDParam|idParam))
 	}
-	hinted := endpoint || c.persisted || named
 	if !startsDocument(c.query) {
-		return op, hinted
+		return op, c.persisted || named
 	}
+	hinted := endpoint || c.persisted || named
 	doc, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: c.query}, maxTokens)
 	if err != nil || len(doc.Operations) == 0 {
 		return op, hinted || len(c.query) > maxTokens || mutationStart.MatchString(c.query)

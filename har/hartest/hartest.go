@@ -102,11 +102,14 @@ func (e Entry) response() response {
 }
 
 func newContent(mimeType, body string) content {
-	c := content{Size: len(body), MimeType: mimeType, Text: body}
 	if !utf8.ValidString(body) {
-		c.Text, c.Encoding = base64.StdEncoding.EncodeToString([]byte(body)), "base64"
+		return base64Content(mimeType, []byte(body))
 	}
-	return c
+	return content{Size: len(body), MimeType: mimeType, Text: body}
+}
+
+func base64Content(mimeType string, body []byte) content {
+	return content{Size: len(body), MimeType: mimeType, Text: base64.StdEncoding.EncodeToString(body), Encoding: "base64"}
 }
 
 // marshal encodes one of this package's own values, which cannot fail.
