@@ -1,0 +1,178 @@
+package capture
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/martian/v3"
+)
+
+const (
+	// maxHead bounds what a client may send before its request head is complete.
+	maxHead = 1 << 20
+	// stallTimeout is how long a client may stall in a body that nobody needs.
+	stallTimeout = 30 * time.Second
+	// watchAfter is how long a request lasts before its client is watched for leaving.
+	watchAfter = 250 * time.Millisecond
+)
+
+// A listener hands martian connections that close when ctx ends.
+type listener struct {
+	net.Listener
+	ctx context.Context
+}
+
+func (l listener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	c := &clientConn{Conn: conn}
+	c.release = context.AfterFunc(l.ctx, func() { conn.Close() })
+	return c, nil
+}
+
+// A clientConn is the raw connection of a client. It bounds request heads, which
+// martian does not.
+type clientConn struct {
+	net.Conn
+	release func() bool
+	closed  atomic.Bool
+	serving atomic.Bool  // the head is complete
+	head    atomic.Int64 // bytes read while it was not
+}
+
+func (c *clientConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if !c.serving.Load() && c.head.Add(int64(n)) > maxHead {
+		c.Close()
+		return 0, errors.New("the request head is too large")
+	}
+	return n, err
+}
+
+func (c *clientConn) Close() error {
+	c.closed.Store(true)
+	c.release()
+	return c.Conn.Close()
+}
+
+// A session is what the proxy knows of one client connection.
+type session struct {
+	martian *martian.Session
+	target  string // host:port of the CONNECT being intercepted, if any
+
+	// These are set by take. Inside TLS, rw is decrypted and conn is not.
+	conn *clientConn
+	rw   *bufio.ReadWriter
+}
+
+func sessionOf(req *http.Request) *session {
+	const key = "kalka"
+	m := martian.NewContext(req).Session()
+	if s, ok := m.Get(key); ok {
+		return s.(*session)
+	}
+	s := &session{martian: m}
+	m.Set(key, s)
+	return s
+}
+
+func (s *session) taken() bool { return s.conn != nil }
+
+// take makes the proxy the only writer on the connection. Martian goes on reading
+// its requests until it closes, but forwards and answers none of them.
+func (s *session) take() *session {
+	if !s.taken() {
+		conn, rw, _ := s.martian.Hijack() // fails only if repeated
+		s.conn, s.rw = conn.(*clientConn), rw
+	}
+	return s
+}
+
+// begin lifts the limits on time and size that hold between requests.
+func (s *session) begin() {
+	s.conn.serving.Store(true)
+	s.readWithin(0)
+	_ = s.conn.SetWriteDeadline(time.Time{}) // on a closed connection, the write fails too
+}
+
+// end readies the connection for another request, or closes it.
+func (s *session) end(reuse bool) {
+	if !reuse {
+		s.conn.Close()
+		return
+	}
+	s.conn.head.Store(0)
+	s.conn.serving.Store(false)
+}
+
+// readWithin sets how long reads may take from now. Zero is without limit.
+func (s *session) readWithin(d time.Duration) {
+	var deadline time.Time
+	if d != 0 {
+		deadline = time.Now().Add(d)
+	}
+	_ = s.conn.SetReadDeadline(deadline) // on a closed connection, the read fails too
+}
+
+// send writes p to the client at once.
+func (s *session) send(p []byte) error {
+	if _, err := s.rw.Write(p); err != nil {
+		return err
+	}
+	return s.rw.Flush()
+}
+
+// hangUp closes the connection without the reset that unread input would cause,
+// which could destroy the answer just sent.
+func (s *session) hangUp() {
+	if closeWrite(s.conn.Conn) {
+		s.readWithin(time.Second)
+		_, _ = io.CopyN(io.Discard, s.conn.Conn, maxHead) // ends in an error, as meant
+	}
+	s.conn.Close()
+}
+
+func closeWrite(conn net.Conn) bool {
+	half, ok := conn.(interface{ CloseWrite() error })
+	return ok && half.CloseWrite() == nil
+}
+
+// watch calls gone if the client leaves while it waits, as it does a long poll or
+// an event stream. It starts only once idle is closed, and reads until stop.
+// A quick request never starts it.
+func (s *session) watch(idle <-chan struct{}, gone func()) (stop func()) {
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	timer := time.AfterFunc(watchAfter, func() {
+		defer close(stopped)
+		select {
+		case <-idle:
+		case <-stopping:
+			return
+		}
+		var timeout net.Error
+		if _, err := s.rw.Peek(1); err != nil && (!errors.As(err, &timeout) || !timeout.Timeout()) {
+			gone()
+		}
+	})
+	return func() {
+		if timer.Stop() {
+			return
+		}
+		close(stopping)
+		select {
+		case <-idle: // otherwise the upload is reading, and must not be interrupted
+			s.readWithin(-time.Second)
+			<-stopped
+			s.readWithin(0)
+		case <-stopped:
+		}
+	}
+}
