@@ -91,7 +91,9 @@ var hopHeaders = []string{
 func stripHopHeaders(h http.Header) {
 	for _, list := range h["Connection"] {
 		for name := range strings.SplitSeq(list, ",") {
-			h.Del(strings.TrimSpace(name))
+			if name = http.CanonicalHeaderKey(strings.TrimSpace(name)); name != "Content-Length" {
+				delete(h, name)
+			}
 		}
 	}
 	for _, name := range hopHeaders {

@@ -51,7 +51,10 @@ func (p *Proxy) forward(s *session, req *http.Request) {
 		req.Header.Set("Upgrade", "websocket")
 	}
 
-	f.judge()
+	if f.judge(); f.upload.failed && p.ctx.Err() != nil {
+		s.end(false) // cut by Close, which is no fault to tell of
+		return
+	}
 	switch hold := p.options.Guard.hold(f.verdict); {
 	case hold != nil:
 		f.exchange.Withheld = true

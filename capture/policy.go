@@ -34,9 +34,9 @@ type Policy interface {
 	Opens(host string) bool
 
 	// Classify judges the request half of an exchange, on any host. It must match
-	// money routes whatever the version, case, encoding, port or trailing slash.
-	// For a body that is Unseen it must give the most dangerous class that any
-	// body could have. It must not change or keep the exchange.
+	// money routes whatever the version, case, encoding, port, or extra slashes and
+	// dot segments. For a body that is Unseen it must give the most dangerous class
+	// that any body could have. It must not change or keep the exchange.
 	Classify(*har.Exchange) Class
 }
 
