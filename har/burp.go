@@ -251,6 +251,9 @@ type wireMessage struct {
 
 func splitMessage(raw []byte) (wireMessage, fault) {
 	m := wireMessage{header: http.Header{}}
+	if bytes.IndexByte(raw, '\n') < 0 {
+		raw = bytes.ReplaceAll(raw, []byte("\r"), []byte("\n")) // the file's line ends were converted
+	}
 	line, raw, _ := bytes.Cut(raw, []byte("\n"))
 	if len(line) > maxValueSize {
 		return m, tooLarge

@@ -64,10 +64,12 @@ func isText(t contentType, data []byte) bool {
 
 func removeLayer(coding string, data []byte) ([]byte, error) {
 	switch {
-	case hasPrefix(data, gzipMagic):
+	case hasPrefix(data, gzipMagic+"\x08"): // with the method, as two bytes occur by chance
 		return gzipCodec.inflate(data, false)
 	case hasPrefix(data, zstdMagic):
 		return zstdCodec.inflate(data, false)
+	case coding == "br" && len(data) == 1 && !isDigit(data[0]):
+		// An empty stream is one byte, which may well be printable.
 	case isPlainText(data), isMedia(data):
 		return nil, errNotThis
 	}

@@ -85,16 +85,19 @@ func (t contentType) stringToUTF8(s string) string {
 	return string(t.toUTF8([]byte(s)))
 }
 
-// sniffUTF16 recognises UTF-16 by its byte order mark, or by a first character
-// in ASCII, which JSON, XML and HTML all have.
+// sniffUTF16 recognises UTF-16 by its byte order mark, or by the way that JSON,
+// XML and HTML start: with two characters in ASCII, or with a quote.
 func sniffUTF16(b []byte) encoding.Encoding {
-	ascii := func(c byte) bool { return isSpace(c) || ' ' <= c && c < 0x7f }
+	ascii := func(low, high byte) bool { return high == 0 && (isSpace(low) || ' ' <= low && low < 0x7f) }
+	starts := func(low, high int) bool {
+		return ascii(b[low], b[high]) && (len(b) < 4 || b[low] == '"' || ascii(b[2+low], b[2+high]))
+	}
 	switch {
 	case len(b) < 2:
 		return nil
-	case b[0] == 0xff && b[1] == 0xfe, ascii(b[0]) && b[1] == 0:
+	case b[0] == 0xff && b[1] == 0xfe, starts(0, 1):
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case b[0] == 0xfe && b[1] == 0xff, b[0] == 0 && ascii(b[1]):
+	case b[0] == 0xfe && b[1] == 0xff, starts(1, 0):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}
 	return nil

@@ -56,7 +56,10 @@ func (s *scanner) more(first bool, closing int) bool {
 // which the caller must do. Any other value is skipped, as if it were empty.
 func (s *scanner) members() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for first := true; s.member(first) && yield(s.name); first = false {
+		for first := true; s.member(first); first = false {
+			if !yield(s.name) {
+				return
+			}
 		}
 	}
 }
@@ -74,7 +77,10 @@ func (s *scanner) member(first bool) bool {
 // read. Any other value is skipped, as if it were empty.
 func (s *scanner) elements() func(yield func() bool) {
 	return func(yield func() bool) {
-		for first := true; s.element(first) && yield(); first = false {
+		for first := true; s.element(first); first = false {
+			if !yield() {
+				return
+			}
 		}
 	}
 }
