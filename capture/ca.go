@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"golang.org/x/net/idna"
+	"golang.org/x/net/publicsuffix"
 
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
@@ -147,6 +148,9 @@ func constraintName(host string) (string, error) {
 	foreign := func(r rune) bool { return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789-_.", r) }
 	if err != nil || strings.Contains(host, "/") || strings.ContainsFunc(name, foreign) || slices.Contains(strings.Split(name, "."), "") {
 		return "", fmt.Errorf("%q is not a host: give a name, *.domain or an IP address", redact.Clean(host, maxWhat))
+	}
+	if suffix, icann := publicsuffix.PublicSuffix(name); icann && suffix == name {
+		return "", fmt.Errorf("%s covers everybody's sites: name the service's own domain", host)
 	}
 	return name, nil
 }

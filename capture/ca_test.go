@@ -118,6 +118,8 @@ func TestConcurrentLoadsShareOneCA(t *testing.T) {
 func TestCARefusesWhatIsNoHost(t *testing.T) {
 	_, err := LoadCA(t.Context(), newVault(t), nil)
 	assert.ErrorContains(t, err, "no host to capture")
+	_, err = LoadCA(t.Context(), newVault(t), []string{"*.ru"})
+	assert.ErrorContains(t, err, "covers everybody's sites")
 	for _, host := range []string{"", "*", "*.", ".test", "a..test", "a.*.test", "https://shop.test", "a b"} {
 		_, err := LoadCA(t.Context(), newVault(t), []string{shop, host})
 		assert.ErrorContains(t, err, "is not a host", host)

@@ -102,7 +102,7 @@ func TestAFailedCheckBlocks(t *testing.T) {
 	broken := gzipped(strings.Repeat(`{"a":1}`, 100))[:20]
 	assert.Equal(t, r.do("POST", "https://"+shop+"/order", broken, "Content-Encoding", "gzip").Header.Get("Kalka-Held"), "fault")
 	badChunk := "POST /order HTTP/1.1\r\nHost: " + shop + "\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\nnonsense\r\n"
-	assert.Equal(t, r.secure(shop+":443", shop).ask(badChunk).Header.Get("Kalka-Held"), "fault")
+	assert.Equal(t, r.secure(shop).ask(badChunk).Header.Get("Kalka-Held"), "fault")
 	assert.Equal(t, len(r.dials.all()), 0)
 }
 
@@ -120,7 +120,7 @@ func TestMisaddressedRequestsGoNowhere(t *testing.T) {
 		"POST x:pay HTTP/1.1\r\nHost: " + shop:                   http.StatusBadRequest,
 		"CONNECT " + other + ":443 HTTP/1.1\r\nHost: " + other:   http.StatusBadRequest,
 	} {
-		assert.Equal(t, r.secure(shop+":443", shop).ask(request+"\r\n\r\n").StatusCode, want, request)
+		assert.Equal(t, r.secure(shop).ask(request+"\r\n\r\n").StatusCode, want, request)
 	}
 	for _, request := range []string{
 		"GET / HTTP/1.1\r\nHost: " + r.addr,
@@ -190,7 +190,7 @@ func TestTrafficPassesUnchanged(t *testing.T) {
 			fmt.Sprintf("%x\r\n%s\r\n0\r\nX-Sum: 7\r\n\r\n", len(answered), answered))
 	}})
 	const uri = "/a|b/%2f%7E/{c}^/../é?q=%zz&b=|;"
-	a := r.secure(shop+":443", shop).ask("POST " + uri + " HTTP/1.1\r\nHost: " + shop + "\r\nCookie: a=1\r\nX-Two: 1\r\nX-Two: 2\r\n" +
+	a := r.secure(shop).ask("POST " + uri + " HTTP/1.1\r\nHost: " + shop + "\r\nCookie: a=1\r\nX-Two: 1\r\nX-Two: 2\r\n" +
 		"Proxy-Connection: keep-alive\r\nProxy-Authorization: Basic eA==\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n" +
 		"Content-Encoding: gzip\r\nTrailer: X-End\r\nTransfer-Encoding: chunked\r\n\r\n" +
 		fmt.Sprintf("%x\r\n%s\r\n0\r\nX-End: 9\r\n\r\n", len(sent), sent))
@@ -222,7 +222,7 @@ func TestEveryFramingKeepsTheConnectionUsable(t *testing.T) {
 	get := func(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: " + shop + "\r\n\r\n" }
 
 	assert.Equal(t, r.dial().ask("GET http://"+shop+"/to-close HTTP/1.0\r\n\r\n").text, "ok")
-	w := r.secure(shop+":443", shop)
+	w := r.secure(shop)
 	for _, path := range []string{"/sized", "/to-close", "/hinted"} {
 		assert.Equal(t, w.ask(get(path)).text, "ok", path)
 	}

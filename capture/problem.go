@@ -69,7 +69,7 @@ func (ps *problems) handshake(host string, accepted bool) (refused bool) {
 
 // handshakeFailed closes a connection on which TLS with the client failed.
 func (p *Proxy) handshakeFailed(req *http.Request, err error) {
-	defer sessionOf(req).take().conn.Close()
+	defer sessionOf(req).take().conn.cut()
 	if !p.enter() {
 		return
 	}

@@ -167,13 +167,13 @@ func (p *Proxy) enter() bool {
 func (p *Proxy) handle(req *http.Request) {
 	s := sessionOf(req)
 	if !p.enter() {
-		s.take().conn.Close()
+		s.take().conn.cut()
 		return
 	}
 	defer p.handlers.Done()
 	defer func() {
 		if recover() != nil {
-			s.take().conn.Close()
+			s.take().conn.cut()
 			p.problems.report(errors.New("the proxy dropped a connection after an internal error: this is a bug in kalka"))
 		}
 	}()

@@ -39,7 +39,7 @@ func TestOnlyThePacksHostsAreDecrypted(t *testing.T) {
 func TestATunnelCannotNameACapturedHostInside(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rigOptions{})
-	_, err := io.WriteString(r.secure(other+":443", shop), "POST /pay HTTP/1.1\r\nHost: "+shop+"\r\n\r\n")
+	_, err := io.WriteString(r.secure(other), "POST /pay HTTP/1.1\r\nHost: "+shop+"\r\n\r\n")
 	assert.Assert(t, err != nil)
 	assert.Equal(t, len(r.arrivals.all()), 0)
 	assert.Check(t, is.Contains(r.problems.all()[0], "the tunnel was closed"))
@@ -231,7 +231,7 @@ func TestCloseCutsEverything(t *testing.T) {
 		close(waiting)
 		<-req.Context().Done()
 	}})
-	idle, tunnel, unshaken, stalled, polling := r.dial(), r.dial(), r.dial(), r.dial(), r.secure(shop+":443", shop)
+	idle, tunnel, unshaken, stalled, polling := r.dial(), r.dial(), r.dial(), r.dial(), r.secure(shop)
 	assert.Equal(t, tunnel.connect(other+":443"), http.StatusOK)
 	assert.Equal(t, unshaken.connect(shop+":443"), http.StatusOK)
 	stalled.write("POST http://" + other + "/ HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")

@@ -272,12 +272,12 @@ func (w *wire) connect(target string) int {
 	return w.head().StatusCode
 }
 
-// secure opens TLS for name in a tunnel to target.
-func (r *rig) secure(target, name string) *wire {
+// secure opens TLS for the shop in a tunnel to host.
+func (r *rig) secure(host string) *wire {
 	r.t.Helper()
 	w := r.dial()
-	assert.Equal(r.t, w.connect(target), http.StatusOK)
-	conn := tls.Client(w.Conn, &tls.Config{ServerName: name, RootCAs: r.trust})
+	assert.Equal(r.t, w.connect(host+":443"), http.StatusOK)
+	conn := tls.Client(w.Conn, &tls.Config{ServerName: shop, RootCAs: r.trust})
 	return &wire{r.t, conn, bufio.NewReader(conn)}
 }
 

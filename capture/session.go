@@ -51,16 +51,22 @@ type clientConn struct {
 func (c *clientConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if !c.serving.Load() && c.head.Add(int64(n)) > maxHead {
-		c.Close()
+		c.cut()
 		return 0, errors.New("the request head is too large")
 	}
 	return n, err
 }
 
+// Close is cut, for martian.
 func (c *clientConn) Close() error {
+	c.cut()
+	return nil
+}
+
+func (c *clientConn) cut() {
 	c.closed.Store(true)
 	c.release()
-	return c.Conn.Close()
+	c.Conn.Close()
 }
 
 // A session is what the proxy knows of one client connection.
@@ -106,7 +112,7 @@ func (s *session) begin() {
 // end readies the connection for another request, or closes it.
 func (s *session) end(reuse bool) {
 	if !reuse {
-		s.conn.Close()
+		s.conn.cut()
 		return
 	}
 	s.conn.head.Store(0)
@@ -137,7 +143,7 @@ func (s *session) hangUp() {
 		s.readWithin(time.Second)
 		_, _ = io.CopyN(io.Discard, s.conn.Conn, maxHead) // ends in an error, as meant
 	}
-	s.conn.Close()
+	s.conn.cut()
 }
 
 func closeWrite(conn net.Conn) bool {

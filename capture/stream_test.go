@@ -34,7 +34,7 @@ func TestEventsPassAsTheyCome(t *testing.T) {
 			}
 		}
 	}})
-	w := r.secure(shop+":443", shop)
+	w := r.secure(shop)
 	w.write("GET /events HTTP/1.1\r\nHost: " + shop + "\r\n\r\n")
 	events := w.head().Body
 	for range 3 {
@@ -51,7 +51,7 @@ func TestASlowAnswerKeepsItsConnection(t *testing.T) {
 		time.Sleep(watchAfter + watchAfter/2)
 		fmt.Fprint(w, req.URL.Path)
 	}})
-	w := r.secure(shop+":443", shop)
+	w := r.secure(shop)
 	get := func(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: " + shop + "\r\n\r\n" }
 	assert.Equal(t, w.ask(get("/a")).text, "/a")
 	assert.Equal(t, w.ask(get("/b")+get("/pipelined")).text, "/b")
@@ -72,7 +72,7 @@ func TestWebSocket(t *testing.T) {
 
 	plain := r.dial()
 	assert.Equal(t, plain.connect(shop+":80"), http.StatusOK)
-	for _, w := range []*wire{r.secure(shop+":443", shop), plain} {
+	for _, w := range []*wire{r.secure(shop), plain} {
 		w.write("GET /live HTTP/1.1\r\nHost: " + shop + "\r\nConnection: keep-alive, Upgrade\r\nUpgrade: websocket\r\n\r\n")
 		expect(t, w.in, switching+"hello")
 		for _, frame := range []string{"\x81\x00", "ping"} {
@@ -112,7 +112,7 @@ func TestUploadsStream(t *testing.T) {
 		go func() {
 			<-begun
 			fmt.Fprint(finish, end)
-			finish.Close()
+			assert.Check(t, finish.Close())
 		}()
 		body := io.MultiReader(strings.NewReader(c.start), io.LimitReader(repeated(0), c.fill), tail)
 		req := r.request("POST", "http://"+shop+"/upload", body, "Content-Type", c.media)
@@ -135,7 +135,7 @@ func TestAnUnreadUploadIsNotTakenForARequest(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}})
 	const hidden = "\r\nGET /hidden HTTP/1.1\r\nHost: " + shop + "\r\n\r\n"
-	w := r.secure(shop+":443", shop)
+	w := r.secure(shop)
 	w.write(fmt.Sprintf("POST /upload HTTP/1.1\r\nHost: %s\r\nContent-Type: image/png\r\nContent-Length: %d\r\n\r\n", shop, 2*bulkSize+len(hidden)))
 	// The server's answer races with its reset.
 	assert.Assert(t, is.Contains([]int{http.StatusUnauthorized, http.StatusBadGateway}, w.ask(strings.Repeat("x", 2*bulkSize)).StatusCode))

@@ -49,7 +49,7 @@ func (p *Proxy) tunnel(s *session, req *http.Request, target string) {
 	}
 	cut := func() {
 		server.Close()
-		s.conn.Close()
+		s.conn.cut()
 	}
 	defer cut()
 	defer context.AfterFunc(p.ctx, cut)()
@@ -121,7 +121,7 @@ func (c muteConn) Write(p []byte) (int, error) { return len(p), nil }
 func (p *Proxy) socket(s *session, server io.ReadWriteCloser) {
 	cut := func() {
 		server.Close()
-		s.conn.Close()
+		s.conn.cut()
 	}
 	defer context.AfterFunc(p.ctx, cut)()
 	down := make(chan struct{})

@@ -38,6 +38,7 @@ import (
 const (
 	roleVariable = "KALKA_BENCH_PROXY"
 	bare         = "martian"
+	relay        = "relay" // kalka's proxy and guard, with no recorder
 	kalka        = "kalka"
 )
 
@@ -80,7 +81,7 @@ func serve(role, dir, serverCert string) error {
 	if role == bare {
 		ca, err = serveMartian(l, root)
 	} else {
-		ca, err = serveKalka(l, root, dir, &recorded)
+		ca, err = serveKalka(l, root, dir, role, &recorded)
 	}
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func serveMartian(l net.Listener, root *x509.Certificate) ([]byte, error) {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Raw}), nil
 }
 
-func serveKalka(l net.Listener, root *x509.Certificate, dir string, recorded *atomic.Int64) ([]byte, error) {
+func serveKalka(l net.Listener, root *x509.Certificate, dir, role string, recorded *atomic.Int64) ([]byte, error) {
 	ca, err := capture.LoadCA(context.Background(), vault.Open(filepath.Join(dir, "vault.json")), []string{"127.0.0.1"})
 	if err != nil {
 		return nil, err
@@ -132,17 +133,20 @@ func serveKalka(l net.Listener, root *x509.Certificate, dir string, recorded *at
 	if err != nil {
 		return nil, err
 	}
-	p, err := capture.NewProxy(capture.ProxyOptions{
+	options := capture.ProxyOptions{
 		CA:         ca,
 		Guard:      capture.NewGuard(policy, capture.GuardOptions{Rehearse: true}),
 		ExtraRoots: []*x509.Certificate{root},
-		Record: func(e *har.Exchange) {
+	}
+	if role == kalka {
+		options.Record = func(e *har.Exchange) {
 			record(e)
 			if e.Response.Body.Kind == har.JSON {
 				recorded.Add(1)
 			}
-		},
-	})
+		}
+	}
+	p, err := capture.NewProxy(options)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 )
@@ -66,29 +67,35 @@ func (p *process) orders(b *testing.B, first, count int, query string) {
 }
 
 // BenchmarkCPU compares the CPU time that kalka and a bare martian proxy spend on
-// an HTTPS keep-alive request. They take turns, so a busy machine slows both.
+// an HTTPS keep-alive request, with and without recording. They take turns, so a
+// busy machine slows them alike.
 func BenchmarkCPU(b *testing.B) {
 	for _, c := range []struct{ name, query string }{{"length", ""}, {"chunked", "?chunked"}} {
 		b.Run(c.name, func(b *testing.B) {
 			const turn = 200
 			site := newSite(b)
-			theirs, ours := start(b, bare, site), start(b, kalka, site)
-			theirs.orders(b, 0, warmUp, c.query)
-			ours.orders(b, 0, warmUp, c.query)
-
-			theirStart, ourStart := theirs.usage(b, ""), ours.usage(b, "")
-			for done := 0; done < b.N; done += turn {
-				theirs.orders(b, done, min(turn, b.N-done), c.query)
-				ours.orders(b, done, min(turn, b.N-done), c.query)
+			roles := []string{bare, relay, kalka}
+			proxies, cpu := map[string]*process{}, map[string]time.Duration{}
+			for _, role := range roles {
+				proxies[role] = start(b, role, site)
+				proxies[role].orders(b, 0, warmUp, c.query)
+				cpu[role] = -proxies[role].usage(b, "").cpu
 			}
-			theirEnd, ourEnd := theirs.usage(b, ""), ours.usage(b, "")
-			assert.Assert(b, ourEnd.recorded >= int64(warmUp+b.N-1), "the answers were not recorded as JSON")
+			for done := 0; done < b.N; done += turn {
+				for _, role := range roles {
+					proxies[role].orders(b, done, min(turn, b.N-done), c.query)
+				}
+			}
+			for _, role := range roles {
+				cpu[role] += proxies[role].usage(b, "").cpu
+			}
+			// The last answer may still be on its way to the recorder.
+			assert.Assert(b, proxies[kalka].usage(b, "").recorded >= int64(warmUp+b.N-1), "the answers were not recorded as JSON")
 
-			theirCPU, ourCPU := float64(theirEnd.cpu-theirStart.cpu), float64(ourEnd.cpu-ourStart.cpu)
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(theirCPU/1e3/float64(b.N), "martian-cpu-µs/op")
-			b.ReportMetric(ourCPU/1e3/float64(b.N), "kalka-cpu-µs/op")
-			b.ReportMetric(ourCPU/theirCPU, "x-martian")
+			b.ReportMetric(float64(cpu[bare].Microseconds())/float64(b.N), "martian-cpu-µs/op")
+			b.ReportMetric(float64(cpu[relay])/float64(cpu[bare]), "relay/martian")
+			b.ReportMetric(float64(cpu[kalka])/float64(cpu[bare]), "capture/martian")
 		})
 	}
 }
