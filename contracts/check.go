@@ -1,0 +1,199 @@
+package contracts
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact"
+)
+
+// A Checked is one fixture held against one contract.
+type Checked struct {
+	Contract *Contract
+	Variant  *Variant
+	Fixture  *fixtures.Fixture
+	Findings Findings
+	// Unseen says why the traffic shows nothing of the operation, if so.
+	Unseen string
+}
+
+// Check compares traffic with a contract. If no variant covers the fixture's
+// route, it is taken to be where the active variant has moved.
+func Check(c *Contract, f *fixtures.Fixture) *Checked {
+	ch := &Checked{Contract: c, Variant: c.VariantOn(f.Route), Fixture: f}
+	if ch.Variant == nil {
+		ch.Variant = c.Active()
+		ch.Findings = Findings{{Rule: RouteMoved, Severity: Breaking, Expected: ch.Variant.Route.String(), Got: f.Route.String()}}
+	}
+	sent := f.Requests()
+	if sent != nil {
+		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent)...)
+	}
+	ch.answer()
+	if ch.Findings.Break() || f.Outcomes[fixtures.Withheld] != nil {
+		ch.Unseen = ""
+	}
+	for i := range ch.Findings {
+		ch.Findings[i].Operation, ch.Findings[i].Route = c.Operation, ch.Variant.Route.String()
+	}
+	ch.Findings = ch.Findings.Sort()
+	return ch
+}
+
+// success returns the outline of the answers that the variant counts as success.
+func (v *Variant) success(f *fixtures.Fixture) *fixtures.Outcome {
+	if v.Returns == ReturnsRedirect && f.Outcomes[fixtures.Redirect] != nil {
+		return f.Outcomes[fixtures.Redirect]
+	}
+	return f.Outcomes[fixtures.OK]
+}
+
+func (ch *Checked) answer() {
+	c, v := ch.Contract, ch.Variant
+	ok := v.success(ch.Fixture)
+	switch {
+	case v.Returns == ReturnsAny && c.Result == nil:
+		return // it promises nothing of the answer
+	case ok == nil:
+		ch.failures()
+		return
+	case v.Returns != ReturnsJSON && v.Returns != ReturnsAny:
+		return
+	}
+	ch.bodyKind(ok)
+	if ok.Answer == nil {
+		ch.Unseen = "its answer's body was empty or not saved"
+		return
+	}
+	now, payload := v.Envelope().UnwrapShape(ok.Answer)
+	now.Conform(v.Answer)
+	all := diffShapes(v.Answer, now)
+	root, _ := c.Uses(v) // Validate has reported any fault
+	if root == nil {
+		ch.Findings = append(ch.Findings, all...)
+		return
+	}
+	rc := &resultChecker{was: v.Answer, now: now, outside: func(source fixtures.Path) []string {
+		return ok.Outside[inAnswer(payload, source).String()]
+	}}
+	rc.use(root, now, false)
+	ch.Findings = append(ch.Findings, rc.findings...)
+	for _, f := range all {
+		if !slices.ContainsFunc(rc.findings, func(used Finding) bool { return used.Field == f.Field }) {
+			f.Severity = Info
+			ch.Findings = append(ch.Findings, f)
+		}
+	}
+}
+
+func (ch *Checked) bodyKind(ok *fixtures.Outcome) {
+	for _, kind := range []har.Kind{har.HTML, har.Text, har.Bytes, har.Form, har.Multipart} {
+		if n := ok.AnswerKinds[kind]; n > 0 {
+			f := Finding{Rule: BodyKindChanged, Severity: Breaking, Expected: "json", Got: string(kind) + " in " + share(n, ok.Samples())}
+			if ok.Answer != nil {
+				f.Severity = Warning
+			} else if ch.Contract.Result != nil {
+				f.Mend = MendRoute
+			}
+			ch.Findings = append(ch.Findings, f)
+			return
+		}
+	}
+}
+
+// failures judges traffic in which nothing succeeded.
+func (ch *Checked) failures() {
+	f := ch.Fixture
+	switch {
+	case f.Outcomes[fixtures.BotCheck] != nil:
+		ch.Unseen = "a bot check answered instead: pass it in a browser, and capture again"
+	case f.Outcomes[fixtures.Expired] != nil:
+		ch.Unseen = "the session was missing or had expired: log in, and capture again"
+	case f.Outcomes[fixtures.Redirect] != nil:
+		ch.Unseen = "it was redirected, which often means that the session had expired"
+	case f.Outcomes[fixtures.Error] == nil || len(f.Outcomes) > 1:
+		ch.Unseen = "it ended only as " + strings.Join(slices.Sorted(maps.Keys(f.Outcomes)), " or ")
+	default:
+		ch.errors(f.Outcomes[fixtures.Error])
+	}
+}
+
+func (ch *Checked) errors(failed *fixtures.Outcome) {
+	v := ch.Variant
+	statuses := slices.Sorted(maps.Keys(failed.Statuses))
+	listed := "HTTP " + strings.Trim(strings.ReplaceAll(fmt.Sprint(statuses), " ", ", "), "[]")
+	ch.Unseen = "it gave only errors (" + listed + ")"
+	takesID := len(v.Route.Params()) > 0 || slices.ContainsFunc(ch.Contract.inputNames(failed), redact.IsIDName)
+	for _, status := range statuses {
+		missing := status == http.StatusNotFound || status == http.StatusGone
+		if missing && takesID {
+			ch.Unseen += ", which a stale id would explain"
+			return
+		}
+		if !missing && status != http.StatusMethodNotAllowed || slices.Contains(v.Errors, status) {
+			return
+		}
+	}
+	if v.Evidence.Request != Assumed {
+		ch.Findings = append(ch.Findings, Finding{
+			Rule: RouteGone, Severity: Breaking, Expected: "success", Got: listed + " in " + samples(failed.Samples()), Mend: MendRoute,
+		})
+	}
+}
+
+// inputNames returns the names of the fields that a request carried or, if it
+// was kalka's own, may have carried.
+func (c *Contract) inputNames(sent *fixtures.Outcome) []string {
+	if sent.Query != nil {
+		return slices.Concat(sent.Query.Names(), sent.Body.Names())
+	}
+	var names []string
+	for _, arg := range cmp.Or(c.Args, &Type{}).Fields {
+		names = append(names, arg.Name)
+		if arg.Type.Kind == TypeID {
+			names = append(names, "id")
+		}
+		for _, f := range arg.Type.Fields {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// Clears reports whether the traffic shows an earlier finding's field to be
+// sound. Traffic that merely does not show the field clears nothing.
+func (ch *Checked) Clears(earlier Finding) bool {
+	for _, f := range ch.Findings {
+		if f.Severity != Info && f.Field == earlier.Field {
+			return false
+		}
+	}
+	if earlier.Route != ch.Variant.Route.String() || ch.Contract.VariantOn(ch.Fixture.Route) == nil {
+		return false
+	}
+	ok := ch.Variant.success(ch.Fixture)
+	switch earlier.Rule {
+	case RequestFieldAdded, RequestFieldChanged:
+		sent := ch.Fixture.Requests()
+		return sent != nil && (sent.BodyKinds.Most() != har.Unseen || !strings.HasPrefix(earlier.Field, fixtures.PartBody))
+	case RouteMoved, RouteGone:
+		return ok != nil
+	case BodyKindChanged:
+		return ok != nil && ok.Answer != nil
+	}
+	field, err := fixtures.ParsePath(earlier.Field)
+	if ok == nil || err != nil {
+		return false
+	}
+	now, _ := ch.Variant.Envelope().UnwrapShape(ok.Answer)
+	if earlier.Rule == FieldRemoved || earlier.Rule == FieldNowOptional {
+		return now.At(field) != nil
+	}
+	return len(now.At(field).Types()) > 0
+}

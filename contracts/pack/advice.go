@@ -1,0 +1,102 @@
+package pack
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts"
+)
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./\\-]+$`)
+
+// shellWord quotes text, if need be, so that a shell reads it as one word.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) && (!strings.Contains(text, `\`) || isWindows) {
+		return text
+	}
+	if isWindows {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// Command returns a kalka command line for this pack and its home, ready to
+// paste into a shell.
+func (at place) Command(command string, args ...string) string {
+	words := []string{"kalka", command}
+	if strings.HasPrefix(command, "contracts ") || slices.Contains([]string{"import-har", "capture", "replay"}, command) {
+		words = append(words, "--pack")
+	}
+	words = append(words, shellWord(at.ref))
+	if at.home.standIn {
+		words = append(words, "--stand-in")
+	}
+	for _, arg := range args {
+		words = append(words, shellWord(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+// Advise returns the findings with their place in a contract and the next step.
+func (p *Pack) Advise(findings contracts.Findings) contracts.Findings {
+	return p.advise(p.place, findings)
+}
+
+// advise gives commands for the home in which the findings are kept.
+func (p *Pack) advise(at place, findings contracts.Findings) contracts.Findings {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		f := &findings[i]
+		if src := p.sources[f.Operation]; src != nil {
+			f.File, f.Line = src.shown, src.lineOf(*f)
+		}
+		if f.Severity != contracts.Info {
+			f.Next = at.next(*f)
+		}
+	}
+	return findings
+}
+
+func (at place) next(f contracts.Finding) string {
+	accept := at.Command("contracts accept", f.Operation)
+	bind := at.Command("contracts bind", f.Operation, f.Used, cmp.Or(f.Likely, "NEW_PATH"))
+	switch {
+	case f.Mend == contracts.MendAccept:
+		return accept
+	case f.Mend == contracts.MendBind && f.Likely != "":
+		return bind
+	case f.Mend == contracts.MendRoute:
+		return "capture the official client doing this, so that kalka can see where it went, and run: " + at.Command("import-har", "FILE")
+	case f.Mend == contracts.MendRequest && at.Builtin():
+		return "capture the official client doing this, and run: " + at.Command("import-har", "--learn", "FILE")
+	case f.Mend == contracts.MendRequest:
+		return fmt.Sprintf("change the request in %s to match, or list the field under omit", f.File)
+	case at.Builtin():
+		return "if another field holds this value, run: " + bind
+	case f.Mend == contracts.MendBind:
+		return fmt.Sprintf("take %s out of the result in %s or, if it has moved, run: %s", f.Used, f.File, bind)
+	case f.Rule == contracts.ValueUnknown:
+		return fmt.Sprintf("add the new member to %s in %s; to see it, put answer.%s on the keep list in %s", f.Used, f.File, f.Field, manifestFile)
+	}
+	return fmt.Sprintf("change the type of %s in %s to allow this, then run: %s", f.Used, f.File, accept)
+}
+
+// lineOf returns the line that has most to do with a finding.
+func (s *source) lineOf(f contracts.Finding) int {
+	name := f.Field[strings.LastIndex(f.Field, ".")+1:]
+	answer := bytes.LastIndex(s.text, []byte(`"answer": {`))
+	if at := bytes.Index(s.text[max(0, answer):], []byte(strconv.Quote(f.Field)+":")); answer >= 0 && at >= 0 {
+		return lineAt(s.text, answer+at)
+	}
+	for _, mark := range []string{strconv.Quote(f.Field), strconv.Quote(name) + ":", `"route":`} {
+		if at := bytes.Index(s.text, []byte(mark)); at >= 0 && mark != `""` {
+			return lineAt(s.text, at)
+		}
+	}
+	return 1
+}

@@ -1,0 +1,46 @@
+package pack
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// A Home is the folder in which kalka keeps what belongs to one user: settings,
+// sessions, overlays and findings.
+type Home struct {
+	root    string
+	standIn bool
+}
+
+// HomeAt returns the home in dir, which is made when first needed.
+func HomeAt(dir string) Home { return Home{root: dir} }
+
+// DefaultHome returns the home that KALKA_HOME names, or else the folder kalka
+// in the user's configuration folder.
+func DefaultHome() (Home, error) {
+	if dir := os.Getenv("KALKA_HOME"); dir != "" {
+		abs, err := filepath.Abs(dir)
+		return HomeAt(abs), err
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return Home{}, fmt.Errorf("there is no folder for kalka's settings (%w): set KALKA_HOME to one", err)
+	}
+	return HomeAt(filepath.Join(dir, "kalka")), nil
+}
+
+// StandIn returns the home that is used while talking to a mock, so that real
+// secrets never reach a mock and a mock never teaches the real home.
+func (h Home) StandIn() Home { return Home{root: h.root, standIn: true} }
+
+// IsStandIn reports whether h came from StandIn.
+func (h Home) IsStandIn() bool { return h.standIn }
+
+// Dir returns the home's folder.
+func (h Home) Dir() string {
+	if h.standIn {
+		return filepath.Join(h.root, "stand-in")
+	}
+	return h.root
+}

@@ -1,0 +1,201 @@
+package pack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/fixtures/packs"
+)
+
+// A source is the file that a contract's active variant was read from.
+type source struct {
+	name  string // inside the pack
+	shown string
+	text  []byte
+	// own lists the variants that come from the overlay.
+	own []string
+	// misfit says why the overlay could not be applied.
+	misfit error
+}
+
+func (at place) load(ctx context.Context) (*Pack, error) {
+	p := &Pack{place: at, Manifest: &Manifest{}, sources: map[string]*source{}}
+	err := at.reading(ctx, func() error {
+		p.stamp = at.takeStamp()
+		from := at.top()
+		if at.Builtin() {
+			from = *at.base
+		}
+		if err := p.loadManifest(from); err != nil {
+			return err
+		}
+		if err := p.loadContracts(from); err != nil {
+			return err
+		}
+		return p.loadOverlay()
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.index()
+	return p, nil
+}
+
+func (p *Pack) loadManifest(from layer) error {
+	_, err := from.read(manifestFile, p.Manifest)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && p.create:
+		p.Manifest = &Manifest{Format: fixtures.Format, AddHosts: true}
+	case missing:
+		return fmt.Errorf("%s is not a pack: it has no %s, and is not built in (%s). To make it, run: %s",
+			p.ref, manifestFile, strings.Join(packs.Names(), ", "), p.Command("import-har", "FILE"))
+	case err != nil:
+		return err
+	}
+	if p.profiles, err = p.Manifest.resolve(); err != nil {
+		return fmt.Errorf("%s: %w", from.show(manifestFile), err)
+	}
+	return nil
+}
+
+func (p *Pack) loadContracts(from layer) error {
+	names, err := from.list(contractsDir)
+	if err != nil {
+		return err
+	}
+	renamed := map[string]string{}
+	for _, name := range names {
+		c := &contracts.Contract{}
+		text, err := from.read(name, c)
+		if err != nil {
+			return err
+		}
+		if err := p.adopt(c); err != nil {
+			return fmt.Errorf("%s: %w", from.show(name), err)
+		}
+		if other := p.sources[c.Operation]; other != nil {
+			return fmt.Errorf("%s and %s are both the operation %s: rename or remove one", other.shown, from.show(name), c.Operation)
+		}
+		p.sources[c.Operation] = &source{name: name, shown: from.show(name), text: text}
+		p.Contracts = append(p.Contracts, c)
+		renamed[strings.TrimSuffix(path.Base(name), ".json")] = c.Operation
+	}
+	slices.SortFunc(p.Contracts, func(a, b *contracts.Contract) int { return strings.Compare(a.Operation, b.Operation) })
+	// A person who renames an operation in its file need not hunt for its mentions.
+	for _, c := range p.Contracts {
+		for i, need := range c.Needs {
+			if p.sources[need] == nil && renamed[need] != "" {
+				c.Needs[i] = renamed[need]
+			}
+		}
+	}
+	return nil
+}
+
+// adopt checks a contract against the pack, and gives each variant its profile.
+func (p *Pack) adopt(c *contracts.Contract) error {
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	for _, v := range c.Variants {
+		v.Resolved = p.profiles[v.Profile]
+		switch {
+		case v.Profile == "":
+			v.Resolved = p.profileFor(v.Route.Hostname())
+		case v.Resolved == nil:
+			return fmt.Errorf("variant %q: there is no profile %q: add it to %s", v.Name, v.Profile, manifestFile)
+		}
+	}
+	return nil
+}
+
+// Fixtures returns the pack's fixtures, sorted by route, without pending ones.
+func (p *Pack) Fixtures(ctx context.Context) ([]*fixtures.Fixture, error) {
+	set, err := p.loadFixtures(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return set.sorted(), nil
+}
+
+// A fixtureSet is a pack's fixtures, by the key of their route.
+type fixtureSet struct {
+	byKey map[string]*fixtures.Fixture
+	own   map[string]bool // keys of those that belong in the top layer
+	files []string        // the top layer's files when it was read
+}
+
+func (p *Pack) loadFixtures(ctx context.Context) (*fixtureSet, error) {
+	set := &fixtureSet{byKey: map[string]*fixtures.Fixture{}, own: map[string]bool{}}
+	return set, p.reading(ctx, func() (err error) {
+		if p.Builtin() {
+			if set.byKey, _, err = p.readFixtures(*p.base); err != nil {
+				return err
+			}
+		}
+		top, files, err := p.readFixtures(p.top())
+		for _, f := range top {
+			set.put(f)
+		}
+		set.files = files
+		return err
+	})
+}
+
+// readFixtures applies the pack's templates, which a person may have corrected.
+func (p *Pack) readFixtures(from layer) (map[string]*fixtures.Fixture, []string, error) {
+	names, err := from.list(fixturesDir)
+	byKey := map[string]*fixtures.Fixture{}
+	for _, name := range names {
+		f := &fixtures.Fixture{}
+		if _, err := from.read(name, f); err != nil {
+			return nil, nil, err
+		}
+		if err := validFixture(f); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", from.show(name), err)
+		}
+		f.Route = p.router.Rehome(f.Route)
+		byKey[f.Route.Key()] = byKey[f.Route.Key()].Join(f)
+	}
+	return byKey, names, err
+}
+
+func validFixture(f *fixtures.Fixture) error {
+	if f == nil || f.Route == (fixtures.Route{}) || slices.Contains(slices.Collect(maps.Values(f.Outcomes)), nil) {
+		return errors.New("a fixture needs a route, and an object for each outcome: restore the file, or remove it and import again")
+	}
+	return nil
+}
+
+func (s *fixtureSet) get(route fixtures.Route) *fixtures.Fixture { return s.byKey[route.Key()] }
+
+func (s *fixtureSet) put(f *fixtures.Fixture) {
+	s.byKey[f.Route.Key()], s.own[f.Route.Key()] = f, true
+}
+
+func (s *fixtureSet) drop(route fixtures.Route) {
+	delete(s.byKey, route.Key())
+	delete(s.own, route.Key())
+}
+
+func (s *fixtureSet) sorted() []*fixtures.Fixture {
+	return slices.SortedFunc(maps.Values(s.byKey), func(a, b *fixtures.Fixture) int { return fixtures.CompareRoutes(a.Route, b.Route) })
+}
+
+func (s *fixtureSet) save(c *change) {
+	for _, name := range s.files {
+		c.remove(name)
+	}
+	for key := range s.own {
+		stored := fixtures.Fixture{Format: fixtures.Format, Route: s.byKey[key].Route, GraphQL: s.byKey[key].GraphQL, Outcomes: s.byKey[key].Outcomes}
+		c.put(fileOf(fixturesDir, stored.Route), &stored)
+	}
+}

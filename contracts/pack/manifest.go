@@ -1,0 +1,130 @@
+package pack
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// A Manifest is a pack's pack.json.
+type Manifest struct {
+	Format int `json:"format"`
+	// Hosts is the allow-list: names without ports, or patterns such as *.shop.example.
+	Hosts []string `json:"hosts"`
+	// AddHosts lets an import add the hosts that it meets.
+	AddHosts bool `json:"add_hosts,omitzero"`
+	// PlainHTTP lists the loopback hosts, with their ports, that are called without TLS.
+	PlainHTTP []string            `json:"plain_http,omitempty"`
+	Templates []fixtures.Template `json:"templates"`
+	// Maps names fields whose keys are data, however much they read like names.
+	Maps []string `json:"maps,omitempty"`
+	// Keep lists the paths, such as query.mode, whose values are protocol constants.
+	Keep        []fixtures.Path                `json:"keep,omitempty"`
+	MoneyRoutes []contracts.Pattern            `json:"money_routes,omitempty"`
+	Envelopes   map[string]*contracts.Envelope `json:"envelopes,omitempty"`
+	Profiles    map[string]*contracts.Profile  `json:"profiles,omitempty"`
+	// Settings declares the pack's own keys in config.json.
+	Settings map[string]Setting `json:"settings,omitempty"`
+}
+
+// defaultName is the name of the profile and the envelope that apply where no other does.
+const defaultName = "default"
+
+// Allows reports whether a URL's host is on the allow-list.
+func (m *Manifest) Allows(u *url.URL) bool { return matchAny(m.Hosts, contracts.HostOf(u)) }
+
+func matchAny(patterns []string, host string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return contracts.MatchHost(pattern, host) })
+}
+
+// IsLoopback reports whether a URL's host is this machine.
+func IsLoopback(u *url.URL) bool {
+	host := contracts.HostOf(u)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// ParseHost reads a host as a person may type it, even as a URL or with a port.
+func ParseHost(text string) (string, error) {
+	if ip := net.ParseIP(text); ip != nil {
+		return ip.String(), nil
+	}
+	u, err := url.Parse(text)
+	if !strings.Contains(text, "://") {
+		u, err = url.Parse("//" + text)
+	}
+	if err != nil || u.Hostname() == "" || strings.Contains(strings.TrimPrefix(u.Hostname(), "*."), "*") {
+		return "", fmt.Errorf("%q is not a host: write it like api.shop.example or *.shop.example", text)
+	}
+	return contracts.HostOf(u), nil
+}
+
+// resolve checks the manifest, and returns its profiles with all they inherit.
+func (m *Manifest) resolve() (map[string]*contracts.Profile, error) {
+	for i, text := range m.Hosts {
+		host, err := ParseHost(text)
+		if err != nil {
+			return nil, fmt.Errorf("hosts: %w", err)
+		}
+		m.Hosts[i] = host
+	}
+	for _, p := range m.Keep {
+		if len(p) < 2 || !slices.Contains([]string{fixtures.PartQuery, fixtures.PartHeader, fixtures.PartBody, fixtures.PartAnswer}, p[0].Name) {
+			return nil, fmt.Errorf("keep: %q must start with query, header, body or answer, as in query.mode", p)
+		}
+	}
+	for name, env := range m.Envelopes {
+		if err := cmp.Or(env, &contracts.Envelope{}).Validate(); err != nil {
+			return nil, fmt.Errorf("envelope %q: %w", name, err)
+		}
+	}
+	for key, s := range m.Settings {
+		if err := s.validate(key); err != nil {
+			return nil, fmt.Errorf("setting %q: %w", key, err)
+		}
+	}
+	profiles := map[string]*contracts.Profile{defaultName: {Rules: m.Envelopes[defaultName]}}
+	for _, name := range slices.Sorted(maps.Keys(m.Profiles)) {
+		p, err := m.resolveProfile(name, len(m.Profiles))
+		if err != nil {
+			return nil, fmt.Errorf("profile %q: %w", name, err)
+		}
+		profiles[name] = p
+	}
+	return profiles, nil
+}
+
+func (m *Manifest) resolveProfile(name string, depth int) (*contracts.Profile, error) {
+	p, base := m.Profiles[name], &contracts.Profile{}
+	if p == nil || depth < 0 {
+		return nil, fmt.Errorf("%q is not a profile, or extends itself", name)
+	}
+	if p.Extends != "" {
+		var err error
+		if base, err = m.resolveProfile(p.Extends, depth-1); err != nil {
+			return nil, err
+		}
+	}
+	p = p.Over(base)
+	p.Rules = m.Envelopes[cmp.Or(p.Envelope, defaultName)]
+	if p.Rules == nil && p.Envelope != "" {
+		return nil, fmt.Errorf("there is no envelope %q: add it to envelopes", p.Envelope)
+	}
+	return p, p.Validate()
+}
+
+// profileFor returns the profile of requests to a host that name none.
+func (p *Pack) profileFor(host string) *contracts.Profile {
+	for _, name := range slices.Sorted(maps.Keys(p.profiles)) {
+		if matchAny(p.profiles[name].Hosts, host) {
+			return p.profiles[name]
+		}
+	}
+	return p.profiles[defaultName]
+}

@@ -1,0 +1,96 @@
+package pack
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// An overlay is what a user's traffic has added to a built-in manifest.
+type overlay struct {
+	Format    int                 `json:"format"`
+	Templates []fixtures.Template `json:"templates,omitempty"`
+}
+
+// An overlayContract holds a user's variants of a built-in operation. They come
+// before the built-in ones, and replace those of the same name.
+type overlayContract struct {
+	Format    int                  `json:"format"`
+	Operation string               `json:"operation"`
+	Variants  []*contracts.Variant `json:"variants"`
+}
+
+func contractFile(operation string) string { return path.Join(contractsDir, operation+".json") }
+
+func (p *Pack) loadOverlay() error {
+	p.overlay = &overlay{Format: fixtures.Format}
+	if !p.Builtin() {
+		return nil
+	}
+	top := p.top()
+	if _, err := top.read(overlayFile, p.overlay); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	names, err := top.list(contractsDir)
+	for i, c := range p.Contracts {
+		if name := contractFile(c.Operation); slices.Contains(names, name) {
+			p.Contracts[i], p.sources[c.Operation].misfit = p.overlaid(c, name)
+		}
+	}
+	return err
+}
+
+// overlaid returns c with the overlay's variants or, if they do not fit, c
+// itself and the reason.
+func (p *Pack) overlaid(c *contracts.Contract, name string) (*contracts.Contract, error) {
+	var own overlayContract
+	text, err := p.top().read(name, &own)
+	if err != nil {
+		return c, err
+	}
+	merged := *c
+	merged.Variants = slices.Clone(own.Variants)
+	src := &source{name: name, shown: p.top().show(name), text: text}
+	if err := p.adopt(&merged); err != nil {
+		return c, fmt.Errorf("%s: %w", src.shown, err)
+	}
+	for _, v := range own.Variants {
+		if v.Known() && !p.Manifest.Allows(&url.URL{Host: v.Route.Host}) {
+			return c, fmt.Errorf("%s: %s is not one of the pack's hosts", src.shown, v.Route.Host)
+		}
+		src.own = append(src.own, v.Name)
+	}
+	for _, v := range c.Variants {
+		if !slices.Contains(src.own, v.Name) {
+			merged.Variants = append(merged.Variants, v)
+		}
+	}
+	*p.sources[c.Operation] = *src
+	return &merged, nil
+}
+
+// saveContract stores a contract in which some variants have changed. Of a
+// built-in one it stores only those, with the user's earlier ones.
+func (p *Pack) saveContract(ch *change, c *contracts.Contract) {
+	src, old := p.sources[c.Operation], p.Contract(c.Operation)
+	switch {
+	case src == nil:
+		ch.put(contractFile(c.Operation), c)
+	case !p.Builtin():
+		ch.put(src.name, c)
+	default:
+		own := overlayContract{Format: fixtures.Format, Operation: c.Operation}
+		for i, v := range c.Variants {
+			if i == 0 || slices.Contains(src.own, v.Name) || !slices.Contains(old.Variants, v) {
+				own.Variants = append(own.Variants, v)
+			}
+		}
+		ch.put(contractFile(c.Operation), own)
+	}
+}

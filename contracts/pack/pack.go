@@ -1,0 +1,211 @@
+package pack
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/fixtures/packs"
+	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// A Pack is one service as it stood when it was opened. Nothing that it exposes
+// may be modified.
+type Pack struct {
+	Manifest  *Manifest
+	Contracts []*contracts.Contract // sorted by operation
+
+	place
+	profiles map[string]*contracts.Profile
+	overlay  *overlay
+	sources  map[string]*source // by operation
+	router   *fixtures.Router
+	onRoute  map[string][]binding // by the key of an untagged route
+	money    []contracts.Pattern
+	stamp    string
+}
+
+// A place says where a pack's parts are.
+type place struct {
+	ref    string // what follows --pack
+	home   Home
+	key    string // its folder's name in the home
+	base   *layer // of a built-in pack
+	dir    string // where changes go: the pack's own folder, or its overlay
+	create bool   // a folder without a manifest is a new pack
+	locked bool   // this snapshot belongs to an update, which holds dir's lock
+}
+
+// Open opens a pack: ref is a folder, or the name of a built-in pack.
+func Open(ref string, home Home) (*Pack, error) { return open(ref, home, false) }
+
+// OpenOrNew is Open, but takes a folder that holds no pack for a new one. It
+// makes nothing on disk.
+func OpenOrNew(ref string, home Home) (*Pack, error) { return open(ref, home, true) }
+
+func open(ref string, home Home, create bool) (*Pack, error) {
+	if ref == "" {
+		return nil, fmt.Errorf("no pack was named: give a folder, or one of %s", strings.Join(packs.Names(), ", "))
+	}
+	if slices.Contains(packs.Names(), ref) {
+		fsys, err := fs.Sub(packs.FS(), ref)
+		if err != nil {
+			return nil, err
+		}
+		return OpenFS(ref, fsys, home)
+	}
+	if filepath.Base(ref) == manifestFile {
+		ref = filepath.Dir(ref)
+	}
+	dir, err := realPath(ref)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file, and a pack is a folder: name the folder that holds %s", ref, manifestFile)
+	}
+	digest := sha256.Sum256([]byte(dir))
+	key := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), letters(digest[:10]))
+	return place{ref: ref, home: home, key: key, dir: dir, create: create}.load(context.Background())
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w-]`)
+
+// OpenFS opens a pack that a program embeds, and treats it as a built-in one.
+func OpenFS(name string, fsys fs.FS, home Home) (*Pack, error) {
+	if name == "" || unsafeInName.MatchString(name) {
+		return nil, fmt.Errorf("%q cannot name a pack: use letters, digits, - and _", name)
+	}
+	at := place{ref: name, home: home, key: name, base: &layer{fsys, name}}
+	at.dir = filepath.Join(at.StateDir(), "overlay")
+	return at.load(context.Background())
+}
+
+// realPath resolves links, so that a pack has one state however it is reached,
+// also before its folder exists.
+func realPath(name string) (string, error) {
+	abs, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	if resolved, err := filepath.EvalSymlinks(abs); err == nil || filepath.Dir(abs) == abs {
+		return resolved, err
+	}
+	parent, err := realPath(filepath.Dir(abs))
+	return filepath.Join(parent, filepath.Base(abs)), err
+}
+
+// Ref returns the name or folder by which the pack was opened.
+func (at place) Ref() string { return at.ref }
+
+// Builtin reports whether the pack is embedded, so that changes go to an overlay.
+func (at place) Builtin() bool { return at.base != nil }
+
+// Home returns the home in which the pack was opened.
+func (at place) Home() Home { return at.home }
+
+// StateDir returns the pack's own folder in the home.
+func (at place) StateDir() string { return filepath.Join(at.home.Dir(), "packs", at.key) }
+
+// Vault returns the vault that holds the pack's session.
+func (at place) Vault() *vault.Vault {
+	return vault.Open(filepath.Join(at.home.Dir(), "vault", at.key+".json"))
+}
+
+// top returns the layer that changes go to.
+func (at place) top() layer {
+	if at.Builtin() {
+		return layer{os.DirFS(at.dir), at.dir}
+	}
+	return layer{os.DirFS(at.dir), at.ref}
+}
+
+// reading runs read while no change is being made to the pack.
+func (at place) reading(ctx context.Context, read func() error) error {
+	if !at.locked && exists(at.dir) {
+		unlock, err := lockDir(ctx, at.dir, false)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	return read()
+}
+
+// update runs edit on the pack as it now stands, and commits what edit asks
+// for. Nobody else changes the pack meanwhile.
+func (at place) update(ctx context.Context, edit func(p *Pack, c *change) error) error {
+	mode := fs.FileMode(0o777)
+	if at.Builtin() {
+		mode = 0o700
+	}
+	if err := os.MkdirAll(at.dir, mode); err != nil {
+		return fmt.Errorf("the pack's folder cannot be made: %w", err)
+	}
+	unlock, err := lockDir(ctx, at.dir, true)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	at.locked = true
+	p, err := at.load(ctx)
+	if err != nil {
+		return err
+	}
+	c := newChange()
+	if err := edit(p, c); err != nil {
+		return err
+	}
+	return c.commit(at.dir, at.Builtin())
+}
+
+// Current returns the pack as it stands now, which is p itself if nothing has changed.
+func (p *Pack) Current(ctx context.Context) (*Pack, error) {
+	if p.stamp == p.takeStamp() {
+		return p, nil
+	}
+	return p.load(ctx)
+}
+
+// takeStamp sums up, without reading them, the files that a Pack is made from.
+func (at place) takeStamp() string {
+	top := at.top()
+	names, err := top.list(contractsDir)
+	stamp := fmt.Append(nil, err)
+	for _, name := range append(names, manifestFile, overlayFile, commitDir) {
+		if info, err := fs.Stat(top.fsys, name); !errors.Is(err, fs.ErrNotExist) {
+			stamp = fmt.Append(stamp, name, err)
+			if err == nil {
+				stamp = fmt.Append(stamp, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return string(stamp)
+}
+
+// Contract returns an operation's contract, or nil.
+func (p *Pack) Contract(operation string) *contracts.Contract {
+	i, ok := slices.BinarySearchFunc(p.Contracts, operation, func(c *contracts.Contract, name string) int {
+		return strings.Compare(c.Operation, name)
+	})
+	if !ok {
+		return nil
+	}
+	return p.Contracts[i]
+}
+
+func (p *Pack) mustContract(operation string) (*contracts.Contract, error) {
+	if c := p.Contract(operation); c != nil {
+		return c, nil
+	}
+	return nil, fmt.Errorf("the pack has no operation %q: to see those it has, run: %s", operation, p.Command("contracts list"))
+}

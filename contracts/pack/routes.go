@@ -1,0 +1,168 @@
+package pack
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
+)
+
+// A binding is one variant of one contract.
+type binding struct {
+	contract *contracts.Contract
+	variant  *contracts.Variant
+}
+
+func untagged(route fixtures.Route) string {
+	route.Tag = ""
+	return route.Key()
+}
+
+// index prepares the look-ups from a request to its template and contracts.
+func (p *Pack) index() {
+	templates := slices.Concat(p.Manifest.Templates, p.overlay.Templates)
+	p.router = fixtures.NewRouter(templates)
+	p.onRoute = map[string][]binding{}
+	p.money = slices.Clone(p.Manifest.MoneyRoutes)
+	for _, c := range p.Contracts {
+		for _, v := range c.Variants {
+			if !v.Known() {
+				continue
+			}
+			p.onRoute[untagged(v.Route)] = append(p.onRoute[untagged(v.Route)], binding{c, v})
+			if !p.superseded(v) {
+				templates = append(templates, v.Route.Template())
+			}
+			if c.Effect == contracts.Money && c.RouteOf(v).Tag == "" {
+				if pattern, err := contracts.ParsePattern(v.Route.String()); err == nil {
+					p.money = append(p.money, pattern)
+				}
+			}
+		}
+	}
+	p.router = fixtures.NewRouter(templates)
+}
+
+// superseded reports whether a variant was made from traffic under a template
+// that a person has since replaced with a wider one.
+func (p *Pack) superseded(v *contracts.Variant) bool {
+	return !p.Builtin() && v.FollowsTraffic() && v.Evidence.Request == contracts.Observed &&
+		p.router.Rehome(v.Route).Key() != v.Route.Key()
+}
+
+// RouteOf returns the route that an exchange belongs to. It is safe to print.
+func (p *Pack) RouteOf(e *har.Exchange) fixtures.Route {
+	template, ok := p.router.Match(e.URL)
+	if !ok {
+		template = fixtures.Guess(e.URL)
+	}
+	tag, _ := fixtures.TagOf(e)
+	route := template.Route(e.Method, tag)
+	if matched := p.matching(route, e); len(matched) > 0 {
+		return matched[0].contract.RouteOf(matched[0].variant)
+	}
+	return route
+}
+
+// ContractsOf returns the contracts that an exchange may be a call of, the most
+// dangerous first.
+func (p *Pack) ContractsOf(e *har.Exchange) []*contracts.Contract {
+	var found []*contracts.Contract
+	for _, b := range p.matching(p.RouteOf(e), e) {
+		found = append(found, b.contract)
+	}
+	return found
+}
+
+// matching returns the variants on a route that fit an exchange, the most
+// dangerous first. One that matches constants wins over one that takes anything.
+func (p *Pack) matching(route fixtures.Route, e *har.Exchange) []binding {
+	var exact, general []binding
+	for _, b := range p.onRoute[untagged(route)] {
+		switch v := b.variant; {
+		case len(v.Match) > 0 && matches(v, e):
+			exact = append(exact, b)
+		case len(v.Match) == 0 && v.Route.Tag == route.Tag:
+			general = append(general, b)
+		}
+	}
+	if exact == nil {
+		exact = general
+	}
+	slices.SortStableFunc(exact, func(a, b binding) int {
+		switch {
+		case a.contract.Effect.Above(b.contract.Effect):
+			return -1
+		case b.contract.Effect.Above(a.contract.Effect):
+			return 1
+		}
+		return 0
+	})
+	return exact
+}
+
+func matches(v *contracts.Variant, e *har.Exchange) bool {
+	for text, want := range v.Match {
+		at, _ := fixtures.ParsePath(text) // Validate has checked it
+		values := slices.Collect(at.SelectIn(e))
+		values = slices.AppendSeq(values, at.Then(fixtures.Step{Into: fixtures.IntoItems}).SelectIn(e)) // a repeated name
+		if !slices.ContainsFunc(values, func(got jsontext.Value) bool { return strings.EqualFold(fixtures.Text(got), want) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// EffectOf returns the most that a request could do, going by the money routes,
+// then the contracts, then its method. Where the constants that tell a route's
+// operations apart match none, it assumes the most dangerous of them.
+func (p *Pack) EffectOf(e *har.Exchange) contracts.Effect {
+	if slices.ContainsFunc(p.money, func(m contracts.Pattern) bool { return m.Matches(e.Method, e.URL) }) {
+		return contracts.Money
+	}
+	if found := p.ContractsOf(e); len(found) > 0 {
+		return found[0].Effect
+	}
+	effect := contracts.Write
+	if op, ok := e.GraphQL(); ok && !op.Mutation ||
+		!ok && slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, e.Method) {
+		effect = contracts.Read
+	}
+	for _, b := range p.onRoute[untagged(p.RouteOf(e))] {
+		if len(b.variant.Match) > 0 && b.contract.Effect.Above(effect) {
+			effect = b.contract.Effect
+		}
+	}
+	return effect
+}
+
+// annotate reads an exchange by the pack's rules, for a recorder.
+func (p *Pack) annotate(route fixtures.Route, e *har.Exchange) fixtures.Notes {
+	matched := p.matching(route, e)
+	if len(matched) == 0 {
+		outcome := p.profileFor(route.Hostname()).Rules.Outcome(e, route.Tag != "")
+		return fixtures.Notes{Outcome: outcome, Keep: p.Manifest.Keep}
+	}
+	notes := p.Notes(matched[0].contract, matched[0].variant, e)
+	for _, b := range matched[1:] {
+		notes.Closed = append(notes.Closed, p.Notes(b.contract, b.variant, e).Closed...)
+	}
+	return notes
+}
+
+// Notes reads an exchange as a call of one variant.
+func (p *Pack) Notes(c *contracts.Contract, v *contracts.Variant, e *har.Exchange) fixtures.Notes {
+	notes := fixtures.Notes{
+		Outcome: v.Envelope().Outcome(e, v.IsGraphQL()), Tag: c.RouteOf(v).Tag, Known: true, Keep: p.Manifest.Keep,
+	}
+	if notes.Outcome == fixtures.OK && c.Result != nil {
+		_, payload := v.Envelope().Unwrap(fixtures.Document(e.Response.Body))
+		notes.Closed = c.ClosedSets(v, payload)
+	}
+	return notes
+}

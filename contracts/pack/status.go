@@ -1,0 +1,101 @@
+package pack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/contracts"
+)
+
+// An Unverified says why an operation cannot be used as the pack stands, for a
+// reason other than drift.
+type Unverified struct {
+	Operation string
+	Reason    string
+	Next      string
+}
+
+func (u *Unverified) Error() string { return u.Operation + " " + u.Reason }
+
+// Unverified returns why an operation's own contract cannot be used, or nil.
+func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
+	v := c.Active()
+	teach := "capture the official client doing this, and run: " + p.Command("import-har", "--learn", "FILE")
+	root, _ := c.Uses(v) // loading has checked it
+	uses := root.All()
+	unbound := slices.IndexFunc(uses, func(u *contracts.Use) bool { return u.Unbound && !u.Type.Optional })
+	switch src := p.sources[c.Operation]; {
+	case src.misfit != nil:
+		return &Unverified{c.Operation, fmt.Sprintf("has an overlay that does not fit this release (%v)", src.misfit), p.Command("contracts reset", c.Operation)}
+	case v.Absent:
+		return &Unverified{c.Operation, "is recorded as absent from this account", p.Command("contracts reset", c.Operation)}
+	case !v.Known():
+		return &Unverified{c.Operation, "has no known route", teach}
+	case c.Effect.Gated() && v.Evidence.Request == contracts.Assumed:
+		return &Unverified{c.Operation, "has a request that is only assumed", teach}
+	case unbound >= 0:
+		field := uses[unbound].Field.String()
+		return &Unverified{c.Operation, "does not know where its answer holds " + field, p.Command("contracts bind", c.Operation, field, "NEW_PATH")}
+	}
+	for _, name := range c.Needs {
+		if need := p.Contract(name); need == nil || need.Effect != contracts.Read {
+			return &Unverified{c.Operation, "needs " + name + ", which is not a read of this pack", "correct its needs in " + p.sources[c.Operation].shown}
+		}
+	}
+	return nil
+}
+
+// Blockers returns what keeps an operation from being sent, as far as can be
+// told without calling anything: the findings that stand against a write or the
+// reads it needs, or else an error, which may be an [*Unverified].
+func (p *Pack) Blockers(ctx context.Context, c *contracts.Contract) (contracts.Findings, error) {
+	if u := p.Unverified(c); u != nil {
+		return nil, u
+	}
+	if !c.Effect.Gated() {
+		return nil, nil
+	}
+	var all contracts.Findings
+	for _, name := range append(slices.Clone(c.Needs), c.Operation) {
+		involved := p.Contract(name)
+		if u := p.Unverified(involved); u != nil {
+			return nil, u
+		}
+		standing, err := p.Standing(ctx, involved)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, standing...)
+	}
+	return all, nil
+}
+
+// A Status is one row of a pack's list of operations.
+type Status struct {
+	Operation string           `json:"operation"`
+	Route     string           `json:"route"`
+	Effect    contracts.Effect `json:"effect"`
+	Evidence  contracts.Grade  `json:"evidence"` // the weaker of request and answer
+	BlockedBy []string         `json:"blocked_by"`
+}
+
+// List returns the status of each operation.
+func (p *Pack) List(ctx context.Context) []Status {
+	list := make([]Status, len(p.Contracts))
+	for i, c := range p.Contracts {
+		v := c.Active()
+		list[i] = Status{Operation: c.Operation, Effect: c.Effect, Evidence: v.Evidence.Weakest(), BlockedBy: []string{}}
+		if v.Known() {
+			list[i].Route = v.Route.String()
+		}
+		findings, err := p.Blockers(ctx, c)
+		if err != nil {
+			list[i].BlockedBy = append(list[i].BlockedBy, err.Error())
+		}
+		for _, f := range findings {
+			list[i].BlockedBy = append(list[i].BlockedBy, f.String())
+		}
+	}
+	return list
+}

@@ -1,0 +1,123 @@
+package pack
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
+)
+
+// SkipOtherHost is the reason given for an entry on a host that is not wanted.
+const SkipOtherHost = "other_host"
+
+// TrafficOptions says what to take from traffic.
+type TrafficOptions struct {
+	// Hosts narrows it to these hosts, from [ParseHost]. Without any, the pack's count.
+	Hosts []string
+	// Session also gathers credentials, in memory, for [Pack.SaveSession].
+	Session bool
+}
+
+// Traffic gathers exchanges, read by a pack's rules, to be imported or verified.
+// It is not safe for concurrent use.
+type Traffic struct {
+	pack     *Pack
+	hosts    []string
+	recorder *fixtures.Recorder
+	session  *sessionPicker
+	entries  int
+	skipped  map[string]int
+	plain    map[string]bool // loopback hosts seen without TLS
+}
+
+// NewTraffic returns empty traffic.
+func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
+	t := &Traffic{pack: p, hosts: opts.Hosts, skipped: map[string]int{}, plain: map[string]bool{}}
+	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Annotate: p.annotate, Maps: p.Manifest.Maps})
+	if opts.Session {
+		t.session = newSessionPicker(p)
+	}
+	return t
+}
+
+// Wants reports whether the traffic takes exchanges on a host.
+func (t *Traffic) Wants(host string) bool {
+	m := t.pack.Manifest
+	if len(t.hosts) > 0 { // an overlay adds no host to a built-in pack
+		return matchAny(t.hosts, host) && (!t.pack.Builtin() || matchAny(m.Hosts, host))
+	}
+	return m.AddHosts && !t.pack.Builtin() || matchAny(m.Hosts, host)
+}
+
+// Add takes one exchange, and keeps no reference to it.
+func (t *Traffic) Add(e *har.Exchange) error {
+	t.entries++
+	if !t.Wants(contracts.HostOf(e.URL)) {
+		t.skipped[SkipOtherHost]++
+		return nil
+	}
+	if e.URL.Scheme == "http" && IsLoopback(e.URL) {
+		t.plain[e.URL.Host] = true
+	}
+	if t.session != nil {
+		t.session.add(e)
+	}
+	return t.recorder.Add(e)
+}
+
+// Read takes every exchange of a capture file, and also shows each to the given
+// functions. An odd entry is counted and skipped.
+func (t *Traffic) Read(ctx context.Context, r io.Reader, also ...func(*har.Exchange)) error {
+	t.recorder.NextSource()
+	file := har.NewReader(r)
+	for ctx.Err() == nil {
+		e, err := file.Next()
+		if skip, ok := errors.AsType[*har.SkipError](err); ok {
+			t.entries++
+			t.skipped[skip.Reason]++
+			continue
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, show := range also {
+			show(e)
+		}
+		if err := t.Add(e); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Fixtures returns the outline of the traffic so far.
+func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.recorder.Recording().Fixtures }
+
+// A Summary counts what traffic held. Imported and the skipped add up to Entries.
+type Summary struct {
+	Entries       int            `json:"entries"`
+	Imported      int            `json:"imported"`
+	Skipped       map[string]int `json:"skipped"` // by reason
+	JSONResponses int            `json:"json_responses"`
+	Routes        []string       `json:"routes"`
+}
+
+func (t *Traffic) summary(rec *fixtures.Recording) Summary {
+	s := Summary{Entries: t.entries, Imported: rec.Recorded, JSONResponses: rec.JSON, Skipped: maps.Clone(t.skipped), Routes: []string{}}
+	for reason, n := range rec.Skipped {
+		s.Skipped[reason] += n
+	}
+	for _, f := range rec.Fixtures {
+		s.Routes = append(s.Routes, f.Route.String())
+	}
+	slices.Sort(s.Routes)
+	return s
+}

@@ -1,0 +1,129 @@
+package pack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// A Report is the result of a verify.
+type Report struct {
+	Checked  []string // operations that the traffic showed
+	Unseen   []string // the others
+	Findings contracts.Findings
+	// Notes says, by operation, why traffic on its route showed nothing.
+	Notes map[string]string
+	// Blocked lists the writes that standing findings now block.
+	Blocked []string
+	// OwnFixtures says that no new traffic was compared.
+	OwnFixtures bool
+}
+
+// Verify holds new traffic against the contracts. It changes nothing in the
+// pack: what it finds is kept in the home, where the write gate looks.
+func (p *Pack) Verify(ctx context.Context, traffic []*fixtures.Fixture) (*Report, error) {
+	set, err := p.loadFixtures(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rehomed := &fixtureSet{byKey: map[string]*fixtures.Fixture{}, own: map[string]bool{}}
+	for _, f := range traffic {
+		f = (*fixtures.Fixture)(nil).Join(f)
+		f.Route = p.router.Rehome(f.Route)
+		rehomed.put(rehomed.get(f.Route).Join(f))
+	}
+	verdict := contracts.Verify(p.Contracts, rehomed.sorted(), func(r fixtures.Route) bool { return set.get(r) != nil })
+	if err := p.Remember(ctx, verdict.Checked, contracts.Breaking); err != nil {
+		return nil, err
+	}
+	return p.ReportOn(ctx, verdict), nil
+}
+
+// VerifyOwn holds the contracts against the pack's own fixtures, pending ones included.
+func (p *Pack) VerifyOwn(ctx context.Context) (*Report, error) {
+	verdict, err := p.checkOwn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := p.ReportOn(ctx, verdict)
+	r.OwnFixtures = true
+	for _, c := range p.Contracts {
+		standing, err := p.Standing(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if len(standing) > 0 && !slices.Contains(r.Checked, c.Operation) {
+			r.Checked = append(r.Checked, c.Operation)
+			r.Unseen = slices.DeleteFunc(r.Unseen, func(name string) bool { return name == c.Operation })
+		}
+		r.Findings = append(r.Findings, standing...)
+	}
+	r.Findings = r.Findings.Sort()
+	return r, nil
+}
+
+func (p *Pack) checkOwn(ctx context.Context) (*contracts.Verdict, error) {
+	own, err := p.Fixtures(ctx)
+	return contracts.Verify(p.Contracts, own, func(fixtures.Route) bool { return true }), err
+}
+
+// ReportOn makes the report of a verdict on this pack's contracts.
+func (p *Pack) ReportOn(ctx context.Context, verdict *contracts.Verdict) *Report {
+	r := &Report{Findings: p.Advise(verdict.Findings()), Notes: map[string]string{}}
+	seen := map[string]bool{}
+	for _, ch := range verdict.Checked {
+		if ch.Unseen == "" {
+			seen[ch.Contract.Operation] = true
+		} else {
+			r.Notes[ch.Contract.Operation] = ch.Unseen
+		}
+	}
+	maps.DeleteFunc(r.Notes, func(operation, _ string) bool { return seen[operation] })
+	for _, c := range p.Contracts {
+		if seen[c.Operation] {
+			r.Checked = append(r.Checked, c.Operation)
+		} else {
+			r.Unseen = append(r.Unseen, c.Operation)
+		}
+		if standing, _ := p.Blockers(ctx, c); len(standing) > 0 { // what is blocked for other reasons is not drift
+			r.Blocked = append(r.Blocked, c.Operation)
+		}
+	}
+	return r
+}
+
+// Contradictions returns where the contracts disagree with the fixtures that are
+// stored with them, pending ones included. It ignores the home, so that it gives
+// the same answer on every machine.
+func (p *Pack) Contradictions(ctx context.Context) (contracts.Findings, error) {
+	verdict, err := p.checkOwn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := verdict.Findings()
+	for _, c := range p.Contracts {
+		for _, name := range c.Needs {
+			if need := p.Contract(name); need == nil || need.Effect != contracts.Read {
+				err = errors.Join(err, fmt.Errorf("%s: it needs %s, which is not a read of this pack: correct its needs", p.sources[c.Operation].shown, name))
+			}
+		}
+		for _, v := range c.Variants {
+			if !v.Known() {
+				continue
+			}
+			pd, readErr := readPending(p.top(), c.RouteOf(v))
+			if readErr != nil {
+				return nil, readErr
+			}
+			for _, s := range pd.Samples {
+				found = append(found, s.open(c, nil)...)
+			}
+		}
+	}
+	return p.Advise(found.Only(contracts.Breaking).Sort()), err
+}

@@ -1,0 +1,114 @@
+package contracts
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// A Pattern matches requests loosely, for lists such as a pack's money routes,
+// where a miss costs more than a false match. It is written like a route, with
+// * for any method or for any text in a segment:
+//
+//	POST shop.example/api/v1/orders/{id}/pay-by-*
+//
+// It matches whatever the API version, port, letter case, escaping, format
+// suffix, path parameters after a semicolon, or doubled and trailing slashes.
+type Pattern struct {
+	text, method, host string
+	segments           []string
+}
+
+var (
+	patternForm   = regexp.MustCompile(`^(\*|[A-Z]+) ([^\s/]+)(/[^?#\[\]\\]*)$`)
+	patternParam  = regexp.MustCompile(`\{\w*\}`)
+	segmentSuffix = regexp.MustCompile(`(\.(json|xml|html?))?[\s.\x00]*(;.*)?$`)
+)
+
+// ParsePattern reads the form that String writes.
+func ParsePattern(text string) (Pattern, error) {
+	m := patternForm.FindStringSubmatch(text)
+	if m == nil {
+		return Pattern{}, fmt.Errorf("%q is not a route pattern: write it like POST shop.example/orders/{id}/pay-by-*", text)
+	}
+	segments := normalize(strings.Split(patternParam.ReplaceAllString(m[3], "*"), "/"))
+	return Pattern{text, m[1], HostOf(&url.URL{Host: m[2]}), slices.DeleteFunc(segments, fixtures.IsVersion)}, nil
+}
+
+func (p Pattern) String() string { return p.text }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePattern(string(text))
+	return err
+}
+
+// HostOf returns a URL's host in the form in which hosts are compared.
+func HostOf(u *url.URL) string { return strings.TrimRight(strings.ToLower(u.Hostname()), ".") }
+
+// MatchHost reports whether host is pattern, or lies below a pattern such as
+// *.shop.example.
+func MatchHost(pattern, host string) bool {
+	if domain, wild := strings.CutPrefix(pattern, "*."); wild {
+		return strings.HasSuffix(host, "."+domain)
+	}
+	return pattern == host
+}
+
+// Matches reports whether a request could reach the route.
+func (p Pattern) Matches(method string, u *url.URL) bool {
+	if p.method != "*" && !strings.EqualFold(p.method, method) || !MatchHost(p.host, HostOf(u)) {
+		return false
+	}
+	// Servers differ in whether an escaped slash divides segments.
+	escaped := u.EscapedPath()
+	divided := strings.FieldsFunc(unescape(escaped), func(r rune) bool { return r == '/' || r == '\\' })
+	return matchSegments(p.segments, normalize(divided)) || matchSegments(p.segments, normalize(strings.Split(escaped, "/")))
+}
+
+// unescape undoes percent escapes, however often they were applied.
+func unescape(text string) string {
+	for {
+		plain, err := url.PathUnescape(text)
+		if err != nil || plain == text {
+			return text
+		}
+		text = plain
+	}
+}
+
+func normalize(segments []string) []string {
+	var plain []string
+	for _, s := range segments {
+		s = strings.ToLower(unescape(s))
+		if before, _, _ := strings.Cut(s, ";"); before == ".." {
+			plain = plain[:max(0, len(plain)-1)]
+		} else if s = segmentSuffix.ReplaceAllString(s, ""); s != "" {
+			plain = append(plain, strings.ReplaceAll(s, "/", "_"))
+		}
+	}
+	return plain
+}
+
+// matchSegments lets a version in the path either be skipped or stand for an id.
+func matchSegments(pattern, segments []string) bool {
+	reached := make([]bool, len(pattern)+1) // how much of the pattern can have matched so far
+	reached[0] = true
+	for _, s := range segments {
+		for i := len(pattern); i >= 0; i-- {
+			reached[i] = reached[i] && fixtures.IsVersion(s)
+			if i > 0 && reached[i-1] && !reached[i] {
+				reached[i], _ = path.Match(pattern[i-1], s) // ParsePattern lets no bad pattern through
+			}
+		}
+	}
+	return reached[len(pattern)]
+}

@@ -1,0 +1,181 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// A call is one use of an operation, with arguments that meet its contract.
+type call struct {
+	client   *Client
+	pack     *pack.Pack
+	contract *contracts.Contract
+	variant  *contracts.Variant
+	args     jsontext.Value
+	uuid     string
+	made     time.Time
+}
+
+func (c *Client) newCall(ctx context.Context, operation string, args jsontext.Value) (*call, *Error) {
+	p, err := c.Pack(ctx)
+	if err != nil {
+		return nil, unverified(operation, err)
+	}
+	contract := p.Contract(operation)
+	if contract == nil {
+		return nil, notSent(ContractUnverified, operation, "the pack has no such operation").then(p.Command("contracts list"))
+	}
+	if u := p.Unverified(contract); u != nil {
+		return nil, unverified(operation, u)
+	}
+	checked, err := contract.CheckArgs(args)
+	if err != nil {
+		return nil, invalid(ctx, p, contract, err)
+	}
+	return &call{c, p, contract, contract.Active(), checked, uuid.NewString(), time.Now()}, nil
+}
+
+// invalid words a fault in the arguments. If the operation has drifted, the
+// caller may well be following the service, so that is the better thing to say.
+func invalid(ctx context.Context, p *pack.Pack, c *contracts.Contract, err error) *Error {
+	if standing, _ := p.Blockers(ctx, c); len(standing) > 0 {
+		return notSent(ContractDrift, c.Operation, "the service has changed in a way that this write depends on, and %v", err).with(standing)
+	}
+	return notSent(InvalidArgument, c.Operation, "%v", err)
+}
+
+// run sends the call, and notes in the scope how it ended.
+func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, error) {
+	answer, failure := cl.attempt(ctx, decode)
+	switch s, name := scopeOf(ctx), cl.contract.Operation; {
+	case cl.contract.Effect == contracts.Read:
+		r := read{cl.client, name, cl.args, failure}
+		if failure == nil && cl.contract.Result == nil && len(answer.Warnings) > 0 {
+			// With no result declared, nobody has said that the field is not needed.
+			r.failure = fail(ContractDrift, name, Answered, "").with(answer.Warnings)
+		}
+		s.recordRead(r)
+	case cl.contract.Effect.Gated() && failure != nil && failure.Fate == Unknown:
+		s.markUnknown(name)
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return answer, nil
+}
+
+func (cl *call) attempt(ctx context.Context, decode func(*Answer) error) (*Answer, *Error) {
+	name := cl.contract.Operation
+	config, err := cl.pack.Config()
+	if err != nil {
+		return nil, notSent(NotAllowed, name, "%v", err).because(err)
+	}
+	secrets, err := cl.pack.Vault().Read()
+	if err != nil {
+		return nil, notSent(SessionExpired, name, "%v", err).because(err)
+	}
+	req, body, err := cl.request(secrets)
+	if err != nil {
+		return nil, notSent(InvalidArgument, name, "%v", err)
+	}
+	if failure := cl.admit(ctx, har.NewExchange(req, body, nil, nil, cl.made)); failure != nil {
+		return nil, failure
+	}
+	if cl.client.sign != nil {
+		if err := cl.client.sign(name, req, body); err != nil {
+			return nil, notSent(NotAllowed, name, "it could not be signed: %s", inert(err.Error())).because(err)
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, notSent(Unreachable, name, "the call was cancelled").because(err)
+	}
+	send := cl.client.transport.Do
+	if cl.contract.Effect != contracts.Read {
+		// Once it is on its way, giving up would only turn a known outcome into an unknown one.
+		send, ctx = cl.client.transport.DoOnce, context.WithoutCancel(ctx)
+	}
+	exchange, raw, err := roundTrip(ctx, send, req, body, config)
+	if err != nil {
+		return nil, cl.lost(err)
+	}
+	cl.keepCookies(ctx, exchange, secrets)
+	return cl.judge(ctx, exchange, raw, decode)
+}
+
+func roundTrip(ctx context.Context, send func(*http.Request) (*http.Response, error), req *http.Request, body []byte, config *pack.Config) (*har.Exchange, []byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, config.Duration(pack.SettingTimeout))
+	defer cancel()
+	started := time.Now()
+	resp, err := send(req.WithContext(ctx))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer resp.Body.Close()
+	limit := min(config.Int(pack.SettingMaxBody), har.MaxBodySize)
+	raw, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
+	if err != nil {
+		return nil, nil, err
+	}
+	if int64(len(raw)) > limit {
+		return nil, nil, errTooLarge(limit)
+	}
+	exchange := har.NewExchange(req, body, resp, raw, started)
+	if int64(len(exchange.Response.Body.Data)) > limit {
+		return nil, nil, errTooLarge(limit)
+	}
+	if resp.Header.Get("Content-Encoding") != "" {
+		raw = exchange.Response.Body.Data
+	}
+	return exchange, raw, nil
+}
+
+// lost words the failure of a request that brought no whole answer.
+func (cl *call) lost(err error) *Error {
+	name, cause, next := cl.contract.Operation, inert(err.Error()), ""
+	if _, ok := errors.AsType[errTooLarge](err); ok {
+		next = cl.pack.Command("config", pack.SettingMaxBody, "BYTES")
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		cause, next = "it timed out", cl.pack.Command("config", pack.SettingTimeout, "2m")
+	}
+	switch {
+	case cl.contract.Effect == contracts.Read:
+		return fail(Unreachable, name, Answered, "%s got no answer from %s: %s.", name, cl.variant.Route.Host, cause).then(next).because(err)
+	case certainlyNotSent(err):
+		return notSent(Unreachable, name, "there was no connection to %s: %s", cl.variant.Route.Host, cause).because(err)
+	}
+	return cl.unknown("its answer was lost (" + cause + ")").because(err)
+}
+
+func (cl *call) unknown(why string) *Error {
+	name := cl.contract.Operation
+	return fail(OutcomeUnknown, name, Unknown, "%s was sent once, and may or may not have taken effect: %s. "+
+		"Do not send it again: read the state back, and tell the user.", name, why)
+}
+
+// keepCookies follows a session whose cookies rotate. A service that merely
+// hands out cookies to a visitor starts no session.
+func (cl *call) keepCookies(ctx context.Context, e *har.Exchange, had *vault.Secrets) {
+	cookies := slices.DeleteFunc(pack.CookiesSetBy(e), func(c vault.Cookie) bool { return slices.Contains(had.Cookies, c) })
+	if len(cookies) == 0 || had.Empty() && cl.contract.Effect != contracts.Session {
+		return
+	}
+	// If this fails, the answer in hand still counts, and the next call reports an expired session.
+	_ = cl.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
+		for _, c := range cookies {
+			s.SetCookie(c)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,130 @@
+package upstream
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+)
+
+// Options configures a Client. The zero value is right for most.
+type Options struct {
+	// StandIn, from [ParseStandIn], sends every request to a server on this
+	// machine instead. The pack must be in the stand-in home.
+	StandIn *url.URL
+	// Roots replaces the system's certificate authorities.
+	Roots *x509.CertPool
+	// Transport replaces [Direct], and with it StandIn and Roots.
+	Transport Transport
+	// Sign runs last, on the request as it will be sent. It may add headers.
+	Sign func(operation string, req *http.Request, body []byte) error
+}
+
+// A Client calls the operations of one pack. It is safe for concurrent use, and
+// notices when the pack, its settings or its session change on disk.
+type Client struct {
+	pack      atomic.Pointer[pack.Pack]
+	transport Transport
+	sign      func(string, *http.Request, []byte) error
+}
+
+// Open returns a client for a pack in the user's home: ref is a folder, or the
+// name of a built-in pack.
+func Open(ref string, opts Options) (*Client, error) {
+	home, err := pack.DefaultHome()
+	if err != nil {
+		return nil, err
+	}
+	if opts.StandIn != nil {
+		home = home.StandIn()
+	}
+	p, err := pack.Open(ref, home)
+	if err != nil {
+		return nil, err
+	}
+	return New(p, opts)
+}
+
+// New returns a client for an open pack.
+func New(p *pack.Pack, opts Options) (*Client, error) {
+	if opts.StandIn != nil {
+		if _, err := ParseStandIn(opts.StandIn.String()); err != nil {
+			return nil, err
+		}
+		if !p.Home().IsStandIn() {
+			return nil, errors.New("a stand-in server must not get real credentials: open the pack in the home that Home.StandIn returns")
+		}
+	}
+	c := &Client{transport: opts.Transport, sign: opts.Sign}
+	if c.transport == nil {
+		c.transport = Direct(opts.Roots, opts.StandIn)
+	}
+	c.pack.Store(p)
+	return c, nil
+}
+
+// Pack returns the client's pack as it stands on disk now.
+func (c *Client) Pack(ctx context.Context) (*pack.Pack, error) {
+	p, err := c.pack.Load().Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.pack.Store(p)
+	return p, nil
+}
+
+// An Answer is a service's answer that has been checked against its contract.
+type Answer struct {
+	Response
+	// Result is the declared result or, for a contract with none, the answer
+	// inside its envelope. It is nil if the answer is not JSON.
+	Result jsontext.Value
+	// Warnings are differences that may be chance.
+	Warnings contracts.Findings
+
+	unbound []string // paths in Result
+}
+
+// Do calls an operation with a JSON object of arguments. Its error is an [*Error].
+func (c *Client) Do(ctx context.Context, operation string, args jsontext.Value) (*Answer, error) {
+	return c.do(ctx, operation, args, nil)
+}
+
+func (c *Client) do(ctx context.Context, operation string, args jsontext.Value, decode func(*Answer) error) (*Answer, error) {
+	cl, failure := c.newCall(ctx, operation, args)
+	if failure != nil {
+		return nil, failure
+	}
+	if cl.contract.Effect == contracts.Money {
+		return nil, notSent(NotAllowed, operation, "it moves money, so it can only be prepared, and sent after the person's consent")
+	}
+	return cl.run(ctx, decode)
+}
+
+// Call is Do for generated code: args is a struct, or nil, and R the result's
+// type. When a read has drifted, the result holds the fields that are intact,
+// beside the error.
+func Call[R any](ctx context.Context, c *Client, operation string, args any) (R, error) {
+	var result R
+	encoded, err := encodeArgs(operation, args)
+	if err == nil {
+		_, err = c.do(ctx, operation, encoded, func(a *Answer) error { return a.Decode(&result) })
+	}
+	return result, err
+}
+
+func encodeArgs(operation string, args any) (jsontext.Value, error) {
+	encoded, err := json.Marshal(args, json.Deterministic(true))
+	if err != nil { // its text may quote a value
+		return nil, notSent(InvalidArgument, operation, "its arguments hold invalid UTF-8 or invalid JSON")
+	}
+	return encoded, nil
+}

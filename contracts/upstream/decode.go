@@ -1,0 +1,120 @@
+package upstream
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// Decode fills in what target points to, which is made of the types that
+// generated code uses. Unlike a JSON library it leaves nothing silently zero: it
+// fills in all that it can, and fails if a field that is not an [Optional] is
+// absent, null or of another type. Its error holds no value.
+func (a *Answer) Decode(target any) error {
+	if response, ok := target.(*Response); ok {
+		*response = a.Response
+		return nil
+	}
+	d := decoder{unbound: a.unbound}
+	d.value(reflect.ValueOf(target).Elem(), a.Result)
+	return d.err
+}
+
+type decoder struct {
+	unbound []string
+	at      fixtures.Path
+	err     error // the first fault
+}
+
+func (d *decoder) fault(problem string) {
+	if d.err == nil {
+		d.err = errors.New(d.at.String() + " " + problem)
+	}
+}
+
+func (d *decoder) below(step fixtures.Step, target reflect.Value, v jsontext.Value) {
+	d.at = append(d.at, step)
+	d.value(target, v)
+	d.at = d.at[:len(d.at)-1]
+}
+
+func (d *decoder) value(target reflect.Value, v jsontext.Value) {
+	missing := len(v) == 0 || v.Kind() == 'n'
+	switch t := target.Addr().Interface().(type) {
+	case optional:
+		switch {
+		case !missing:
+			d.value(reflect.ValueOf(t.set(present)).Elem(), v)
+		case len(d.unbound) > 0 && slices.Contains(d.unbound, d.at.String()):
+			t.set(unbound)
+		}
+		return
+	case *Raw:
+		if *t = slices.Clone(v); len(v) == 0 {
+			d.fault("is absent")
+		}
+		return
+	}
+	if missing {
+		d.fault("is absent or null")
+	} else if !d.present(target, v) {
+		d.fault(fmt.Sprintf("cannot be read as %s", target.Type()))
+	}
+}
+
+// present decodes a value that is there, and reports whether it fits.
+func (d *decoder) present(target reflect.Value, v jsontext.Value) bool {
+	kind := v.Kind()
+	scalar := kind == '"' || kind == '0'
+	if number, ok := target.Addr().Interface().(*Decimal); ok {
+		var err error
+		*number, err = ParseDecimal(fixtures.Text(v))
+		return err == nil
+	}
+	switch t := target.Type(); {
+	case t.Kind() == reflect.String && scalar:
+		target.SetString(fixtures.Text(v))
+	case t.Kind() == reflect.Int64 && scalar:
+		n, err := strconv.ParseInt(fixtures.Text(v), 10, 64)
+		if err != nil {
+			return false
+		}
+		target.SetInt(n)
+	case t.Kind() == reflect.Bool && (kind == 't' || kind == 'f'):
+		target.SetBool(kind == 't')
+	case t.Kind() == reflect.Pointer:
+		target.Set(reflect.New(t.Elem()))
+		return d.present(target.Elem(), v)
+	case t.Kind() == reflect.Slice && kind == '[':
+		target.Set(reflect.MakeSlice(t, 0, 0))
+		for _, item := range fixtures.Members(v) {
+			target.Set(reflect.Append(target, reflect.Zero(t.Elem())))
+			d.below(fixtures.Step{Into: fixtures.IntoItems}, target.Index(target.Len()-1), item)
+		}
+	case t.Kind() == reflect.Map && kind == '{':
+		target.Set(reflect.MakeMap(t))
+		for key, member := range fixtures.Members(v) {
+			elem := reflect.New(t.Elem()).Elem()
+			d.below(fixtures.Step{Into: fixtures.IntoEntries}, elem, member)
+			target.SetMapIndex(reflect.ValueOf(key).Convert(t.Key()), elem)
+		}
+	case t.Kind() == reflect.Struct && kind == '{':
+		members := maps.Collect(fixtures.Members(v))
+		for i := range t.NumField() {
+			if name, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); name != "" && name != "-" {
+				d.below(fixtures.Step{Name: name}, target.Field(i), members[name])
+			}
+		}
+	default:
+		return false
+	}
+	return true
+}

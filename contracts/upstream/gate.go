@@ -1,0 +1,86 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
+)
+
+// admit decides whether a request may leave. Every request passes through it.
+func (cl *call) admit(ctx context.Context, request *har.Exchange) *Error {
+	if failure := cl.admitURL(request); failure != nil || !cl.contract.Effect.Gated() {
+		return failure
+	}
+	name, s := cl.contract.Operation, scopeOf(ctx)
+	if cl.contract.Effect.Above(s.limit) {
+		return notSent(NotAllowed, name, "its effect is %s, and the caller declared no more than %s", cl.contract.Effect, s.limit)
+	}
+	if earlier := s.unknownWrite(); earlier != "" {
+		return notSent(OutcomeUnknown, name, "it is not known whether %s took effect just before; read the state back first", earlier)
+	}
+	standing, err := cl.pack.Blockers(ctx, cl.contract)
+	if err != nil {
+		return unverified(name, err)
+	}
+	if len(standing) > 0 {
+		return notSent(ContractDrift, name, "the service has changed in a way that this write depends on").with(standing)
+	}
+	for _, need := range cl.contract.Needs {
+		switch r, ok := s.lastRead(cl.client, cl.pack.Contract(need), cl.args); {
+		case !ok:
+			return notSent(ContractUnverified, name, "it needs %s to be called first, for the same ids and in the same scope", need)
+		case r.failure != nil:
+			return blockedBy(name, r.failure)
+		}
+	}
+	return nil
+}
+
+// admitURL holds the request to the allow-list, and to what its operation
+// claims to be: an argument must not steer it to something more dangerous.
+func (cl *call) admitURL(request *har.Exchange) *Error {
+	name, effect := cl.contract.Operation, cl.contract.Effect
+	if !cl.pack.Manifest.Allows(request.URL) {
+		return notSent(NotAllowed, name, "%s is not one of the pack's hosts", request.URL.Hostname())
+	}
+	if actual := cl.pack.EffectOf(request); actual.Above(effect) && actual.Gated() {
+		return notSent(ContractUnverified, name, "it is declared as %s, but its request is one of effect %s", effect, actual).
+			then(cl.pack.Command("contracts list"))
+	}
+	if !cl.variant.IsGraphQL() {
+		return nil
+	}
+	// The caller may have supplied the document, and could name anything in it.
+	tag, op := fixtures.TagOf(request)
+	document := fixtures.Path{{Name: "query"}}.First(fixtures.Document(request.Request.Body)) != nil || request.URL.Query().Has("query")
+	if tag != cl.variant.Route.Tag || effect == contracts.Read && op.Mutation && document {
+		return notSent(InvalidArgument, name, "its GraphQL document must be the operation %s, of effect %s", cl.variant.Route.Tag, effect)
+	}
+	return nil
+}
+
+// blockedBy words the failure of a write whose read failed.
+func blockedBy(write string, read *Error) *Error {
+	if read.Code == ContractDrift {
+		return notSent(ContractDrift, write, "it needs %s, whose answer has changed", read.Operation).with(read.Findings)
+	}
+	failure := notSent(ContractUnverified, write, "it needs %s, which failed with %s", read.Operation, read.Code)
+	failure.Message += " " + read.Message
+	failure.Next, failure.ServiceCode, failure.ServiceMessage = read.Next, read.ServiceCode, read.ServiceMessage
+	return failure
+}
+
+func unverified(operation string, err error) *Error {
+	u, ok := errors.AsType[*pack.Unverified](err)
+	switch {
+	case !ok:
+		return notSent(ContractUnverified, operation, "%v", err).because(err)
+	case u.Operation == operation:
+		return notSent(ContractUnverified, operation, "it %s", u.Reason).then(u.Next)
+	}
+	return notSent(ContractUnverified, operation, "it needs %s, which %s", u.Operation, u.Reason).then(u.Next)
+}

@@ -1,0 +1,278 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// request encodes the call. Without secrets it leaves the credentials out.
+func (cl *call) request(secrets *vault.Secrets) (*http.Request, []byte, error) {
+	b := builder{cl, secrets}
+	u, err := b.url()
+	if err != nil {
+		return nil, nil, err
+	}
+	body, contentType, err := b.body()
+	if err != nil {
+		return nil, nil, err
+	}
+	req, err := http.NewRequest(cl.variant.Route.Method, u.String(), bytes.NewReader(body))
+	if err != nil { // its text holds the URL
+		return nil, nil, fmt.Errorf("the route %s does not make a URL", cl.variant.Route)
+	}
+	if contentType != "" {
+		req.Header.Set("Content-Type", contentType)
+	}
+	return req, body, b.headers(req)
+}
+
+type builder struct {
+	*call
+	secrets *vault.Secrets
+}
+
+// value resolves a placeholder.
+func (b builder) value(name string) jsontext.Value {
+	entry, secret := strings.CutPrefix(name, contracts.VaultPrefix)
+	switch {
+	case name == contracts.FreshUUID:
+		return contracts.Quote(b.uuid)
+	case name == contracts.NowMillis:
+		return strconv.AppendInt(nil, b.made.UnixMilli(), 10)
+	case !secret:
+		return contracts.Argument(b.args, name)
+	case b.secrets == nil:
+	case b.secrets.Values[entry] != "":
+		return contracts.Quote(b.secrets.Values[entry])
+	case b.madeUp():
+		return contracts.Quote(madeUp)
+	}
+	return nil
+}
+
+// madeUp is every credential of a stand-in home that has no session of its own.
+const madeUp = "stand-in"
+
+func (b builder) madeUp() bool {
+	return b.secrets != nil && b.secrets.Empty() && b.pack.Home().IsStandIn()
+}
+
+// saved returns what the session holds for one part of a request to this host.
+func (b builder) saved(part string) map[string]string {
+	if b.secrets == nil {
+		return nil
+	}
+	host := b.secrets.Hosts[b.variant.Route.Hostname()]
+	all := host.Query
+	if part == fixtures.PartHeader {
+		if all = host.Headers; b.variant.Resolved.Session == nil && !b.madeUp() {
+			return all // the official client sent each of them to this host
+		}
+	}
+	values := map[string]string{}
+	for _, text := range slices.Concat(b.variant.Resolved.Session, b.variant.Session) {
+		if p, _ := fixtures.ParsePath(text); p[0].Name == part { // Validate has checked it
+			switch name := p.Name(); {
+			case all[name] != "":
+				values[name] = all[name]
+			case b.madeUp() && strings.HasSuffix(name, "authorization"):
+				values[name] = "Bearer " + madeUp
+			case b.madeUp() && redact.IsSecretName(name):
+				values[name] = madeUp
+			}
+		}
+	}
+	return values
+}
+
+// layers renders the profile's template, the session's values and the variant's
+// template, each laid over the one before.
+func (b builder) layers(part string, profile, variant jsontext.Value) ([]jsontext.Value, error) {
+	base, err := contracts.Render(profile, b.value)
+	if err != nil {
+		return nil, err
+	}
+	session, err := json.Marshal(b.saved(part), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return nil, err
+	}
+	top, err := contracts.Render(variant, b.value)
+	return []jsontext.Value{base, session, top}, err
+}
+
+func (b builder) url() (*url.URL, error) {
+	route := b.variant.Route
+	var fault error
+	segments := route.Fill(func(name string) string {
+		value := fixtures.Text(contracts.Argument(b.args, name))
+		if !isSegment(value) {
+			fault = &contracts.ArgError{Path: fixtures.Path{{Name: name}}, Problem: `goes into a URL's path, so it must not be empty or dots alone, or hold / \ ? # % ; or a control character`}
+		}
+		return value
+	})
+	u := &url.URL{Scheme: "https", Host: route.Host, Path: "/" + strings.Join(segments, "/")}
+	for _, s := range segments {
+		u.RawPath += "/" + url.PathEscape(s)
+	}
+	if pack.IsLoopback(u) && slices.Contains(b.pack.Manifest.PlainHTTP, u.Host) {
+		u.Scheme = "http"
+	}
+	layers, err := b.layers(fixtures.PartQuery, b.variant.Resolved.Query, b.variant.Query)
+	if err != nil {
+		return nil, err
+	}
+	query := contracts.Overlay(contracts.Overlay(layers[0], layers[1]), layers[2])
+	if kind, _ := b.variant.Body(); kind == fixtures.NoBody {
+		query = b.withGraphQL(query)
+	}
+	u.RawQuery = encodeFields(fieldsOf(query))
+	return u, fault
+}
+
+// isSegment reports whether a value stays one segment of a path, however a server reads it.
+func isSegment(value string) bool {
+	return strings.Trim(value, ". ") != "" && len(value) <= 512 &&
+		!strings.ContainsAny(value, `/\?#%;`) && !strings.ContainsFunc(value, unicode.IsControl)
+}
+
+// withGraphQL adds the operation's name and document, where the caller gave none.
+func (b builder) withGraphQL(object jsontext.Value) jsontext.Value {
+	if !b.variant.IsGraphQL() || object.Kind() != '{' {
+		return object
+	}
+	defaults := map[string]string{}
+	if document := b.variant.GraphQL; document != "" {
+		defaults["query"] = document
+	}
+	// An operation with no name of its own is tagged by its first field, which is no name to send.
+	document := cmp.Or(fixtures.Text(fixtures.Path{{Name: "query"}}.First(object)), b.variant.GraphQL)
+	if document == "" || regexp.MustCompile(`(query|mutation)\s+`+regexp.QuoteMeta(b.variant.Route.Tag)+`\b`).MatchString(document) {
+		defaults["operationName"] = b.variant.Route.Tag
+	}
+	base, _ := json.Marshal(defaults, json.Deterministic(true)) // strings always encode
+	return contracts.Overlay(base, object)
+}
+
+// fieldsOf reads an object as a query or a form: a list repeats its name, and
+// an object is JSON text.
+func fieldsOf(object jsontext.Value) []har.Field {
+	var fields []har.Field
+	for name, v := range fixtures.Members(object) {
+		switch v.Kind() {
+		case 'n':
+		case '[':
+			for _, item := range fixtures.Members(v) {
+				fields = append(fields, har.Field{Name: name, Value: fixtures.Text(item)})
+			}
+		default:
+			fields = append(fields, har.Field{Name: name, Value: fixtures.Text(v)})
+		}
+	}
+	return fields
+}
+
+// encodeFields keeps the order, which a signature may cover, and writes a space as %20.
+func encodeFields(fields []har.Field) string {
+	pairs := make([]string, len(fields))
+	for i, f := range fields {
+		pairs[i] = url.QueryEscape(f.Name) + "=" + url.QueryEscape(f.Value)
+	}
+	return strings.ReplaceAll(strings.Join(pairs, "&"), "+", "%20")
+}
+
+func (b builder) body() (data []byte, contentType string, err error) {
+	kind, template := b.variant.Body()
+	v, err := contracts.Render(template, b.value)
+	if v == nil || err != nil {
+		return nil, "", err
+	}
+	v = slices.Clone(b.withGraphQL(v))
+	if err := v.Compact(); err != nil {
+		return nil, "", &contracts.ArgError{Problem: "do not make valid JSON"}
+	}
+	switch kind {
+	case har.JSON:
+		return v, "application/json", nil
+	case har.Form:
+		return []byte(encodeFields(fieldsOf(v))), "application/x-www-form-urlencoded", nil
+	}
+	var buf bytes.Buffer
+	w := multipart.NewWriter(&buf)
+	if err := w.SetBoundary(b.uuid); err != nil {
+		return nil, "", err
+	}
+	for _, f := range fieldsOf(v) {
+		if err := w.WriteField(f.Name, f.Value); err != nil {
+			return nil, "", err
+		}
+	}
+	err = w.Close()
+	return buf.Bytes(), w.FormDataContentType(), err
+}
+
+// framingHeaders belong to the connection, and no pack or session may set them.
+var framingHeaders = []string{"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Expect", "Te", "Trailer"}
+
+func (b builder) headers(req *http.Request) error {
+	req.Header.Set("User-Agent", "kalka")
+	if req.Header.Set("Accept", "*/*"); b.variant.Returns == contracts.ReturnsJSON {
+		req.Header.Set("Accept", "application/json")
+	}
+	layers, err := b.layers(fixtures.PartHeader, b.variant.Resolved.Headers, b.variant.Headers)
+	if err != nil {
+		return err
+	}
+	for _, layer := range layers {
+		for name, v := range fixtures.Members(layer) {
+			if req.Header.Set(name, fixtures.Text(v)); v.Kind() == 'n' {
+				req.Header.Del(name)
+			}
+		}
+	}
+	b.cookies(req)
+	for _, name := range slices.Sorted(maps.Keys(req.Header)) {
+		if slices.Contains(framingHeaders, name) || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(req.Header.Get(name)) {
+			return fmt.Errorf("the header %q cannot be sent, or its value holds a line break", name)
+		}
+	}
+	return nil
+}
+
+func (b builder) cookies(req *http.Request) {
+	if b.secrets == nil {
+		return
+	}
+	pairs := req.Header.Values("Cookie")
+	for _, c := range b.secrets.CookiesFor(req.URL, b.made) {
+		if names := b.variant.Resolved.Cookies; names == nil || slices.ContainsFunc(names, func(pattern string) bool {
+			prefix, wild := strings.CutSuffix(pattern, "*")
+			return c.Name == pattern || wild && strings.HasPrefix(c.Name, prefix)
+		}) {
+			pairs = append(pairs, c.Name+"="+c.Value)
+		}
+	}
+	if len(pairs) > 0 {
+		req.Header.Set("Cookie", strings.Join(pairs, "; "))
+	}
+}
