@@ -95,13 +95,16 @@ func (p pair) value() (start, end int, with string) {
 		}
 		return p.at + len(open), p.at + len(open) + len(inner), mask
 	}
-	n := p.bareLen(rest)
-	if oneOf(rune(rest[0]), "[{") && !strings.HasPrefix(rest, mask) {
+	var n int
+	switch scheme := span(rest, isLetter); {
+	case oneOf(rune(rest[0]), "[{") && !strings.HasPrefix(rest, mask):
 		n = bracketedLen(rest)
-	} else if scheme := span(rest, isLetter); schemes.has(rest[:scheme]) && byteAt(rest, scheme) == ' ' && p.kind == secretKind {
+	case p.kind == secretKind && schemes.has(rest[:scheme]) && byteAt(rest, scheme) == ' ':
 		return p.afterScheme(p.at + scheme + 1)
-	} else if n == 0 || n <= maxProse && p.isProse(rest[:n], rest[n:]) {
-		return 0, 0, ""
+	default:
+		if n = p.bareLen(rest); n == 0 || n <= maxProse && p.isProse(rest[:n], rest[n:]) {
+			return 0, 0, ""
+		}
 	}
 	if isStandIn(rest[:n]) {
 		return 0, 0, ""
@@ -150,10 +153,9 @@ func (p pair) bareLen(rest string) int {
 	word := func(s string) int {
 		return span(s, func(r rune) bool { return isValueRune(r) && (p.quote == "" || !oneOf(r, ",}]")) })
 	}
-	if strings.HasPrefix(rest, mask) && word(rest[len(mask):]) == 0 {
-		return len(mask)
-	}
-	n := word(rest)
+	// A mask may stand for only the start of the value.
+	n := len(rest) - len(strings.TrimPrefix(rest, mask))
+	n += word(rest[n:])
 	switch {
 	case endsIn(p.name, cookieHeaders) && strings.Contains(rest[:n], "="):
 		return cookiesLen(rest)

@@ -68,8 +68,8 @@ func randomness(s string) float64 {
 		perChar += digitsBits
 	}
 	bits := -perChar * float64(len(s))
-	if digits := countDigits(s); !mixed && digits <= 1 {
-		bits -= plainBits / float64(1+digits)
+	if !mixed && hasWordShape(s) {
+		bits -= plainBits
 	}
 	for s != "" {
 		n := span(s, isDigit)
@@ -88,6 +88,13 @@ func randomness(s string) float64 {
 		s = s[n:]
 	}
 	return bits
+}
+
+// hasWordShape reports whether s is letters, with at most the one digit of
+// "oauth2" or "html2pdf".
+func hasWordShape(s string) bool {
+	n := span(s, isLetter)
+	return n >= len(s)-1 || n >= 3 && s[n] == '2' && all(s[n+1:], isLetter)
 }
 
 // wordLen returns the length of the camelCase word that s, which starts with

@@ -146,7 +146,7 @@ func BenchmarkText(b *testing.B) {
 	for _, unit := range []string{
 		"get_cart: $.total: expected string, got 12.50 ", "a", "1 ", "1", "a@", "a=", "a://", "eyJ", "%25", `\`, "token:", "token:a", "token: a ",
 		"phone: A ", "phone=1", `pin:"`, "pin:[", "pin:{a}", "cookie:a;", "ул. А ", "1 A St ", "GET /", "Basic ", `"a://b?`, "-----BEGIN ", "a://:",
-		"pin=token ", "pin:digest ", "basic:", "GET a,",
+		"pin=token ", "pin:digest ", "basic:", "GET a,", "pin:[]", "pin=[redacted]", "a://)",
 	} {
 		for _, size := range []int{16 << 10, 256 << 10} {
 			s := strings.Repeat(unit, size/len(unit))
