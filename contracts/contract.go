@@ -52,9 +52,11 @@ func (e Effect) Gated() bool { return e.Above(Session) }
 
 // A Variant is one way in which an operation appears on the wire.
 type Variant struct {
-	Name    string         `json:"name"`
-	Profile string         `json:"profile,omitzero"`
-	Route   fixtures.Route `json:"route,omitzero"` // zero while nobody knows it
+	Name string `json:"name"`
+	// Generation is the generation of the API that the variant belongs to, if there are several.
+	Generation string         `json:"generation,omitzero"`
+	Profile    string         `json:"profile,omitzero"`
+	Route      fixtures.Route `json:"route,omitzero"` // zero while nobody knows it
 	// Match holds the constants, by path (query.mode, body.step), that tell this
 	// operation from others on its route.
 	Match map[string]string `json:"match,omitempty"`

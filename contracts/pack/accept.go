@@ -169,9 +169,9 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 		ed.fixtures.put(f)
 		ed.settled = append(ed.settled, route)
 	}
-	if ed.Builtin() && ed.home.standIn { // a stand-in's traffic is never evidence
+	if ed.Builtin() && ed.home.standIn {
 		accepted := next.Variants[slices.Index(c.Variants, v)]
-		accepted.Evidence = contracts.Evidence{Request: vouch(v.Evidence.Request, accepted.Evidence.Request), Answer: vouch(v.Evidence.Answer, accepted.Evidence.Answer)}
+		accepted.Evidence = standInEvidence(v.Evidence, accepted.Evidence)
 	}
 	// An overlay that only repeats a built-in variant would hide its later corrections.
 	if !ed.Builtin() || len(contracts.Changes(c, next)) > 0 {
@@ -180,11 +180,15 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 	return nil
 }
 
-func vouch(before, after contracts.Grade) contracts.Grade {
-	if before == contracts.Observed || after != contracts.Observed {
+// standInEvidence keeps a stand-in's traffic from counting as observed.
+func standInEvidence(before, after contracts.Evidence) contracts.Evidence {
+	capped := func(before, after contracts.Grade) contracts.Grade {
+		if after == contracts.Observed && before != contracts.Observed {
+			return contracts.Reported
+		}
 		return after
 	}
-	return contracts.Reported
+	return contracts.Evidence{Request: capped(before.Request, after.Request), Answer: capped(before.Answer, after.Answer)}
 }
 
 func covered(set []*contracts.Contract, route fixtures.Route) bool {
@@ -214,8 +218,7 @@ func (ed *editor) addContracts(set []*contracts.Contract, operations []string) [
 			continue
 		}
 		c := contracts.New(name, f, ed.profileFor(f.Route.Hostname()))
-		u := &url.URL{Host: f.Route.Host, Path: f.Route.Path}
-		if slices.ContainsFunc(ed.money, func(m contracts.Pattern) bool { return m.Matches(f.Route.Method, u) }) {
+		if ed.isMoney(f.Route.Method, &url.URL{Host: f.Route.Host, Path: f.Route.Path}) {
 			c.Effect = contracts.Money
 		}
 		set = append(set, c)

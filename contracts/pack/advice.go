@@ -56,13 +56,13 @@ func (p *Pack) advise(at place, findings contracts.Findings) contracts.Findings 
 			f.File, f.Line = src.shown, src.lineOf(*f)
 		}
 		if f.Severity != contracts.Info {
-			f.Next = at.next(*f)
+			f.Next = at.next(*f, p.TeachCommand(f.Operation))
 		}
 	}
 	return findings
 }
 
-func (at place) next(f contracts.Finding) string {
+func (at place) next(f contracts.Finding, teach string) string {
 	accept := at.Command("contracts accept", f.Operation)
 	bind := at.Command("contracts bind", f.Operation, f.Used, cmp.Or(f.Likely, "NEW_PATH"))
 	switch {
@@ -70,14 +70,12 @@ func (at place) next(f contracts.Finding) string {
 		return accept
 	case f.Mend == contracts.MendBind && f.Likely != "":
 		return bind
-	case f.Mend == contracts.MendRoute:
-		return "capture the official client doing this, so that kalka can see where it went, and run: " + at.Command("import-har", "FILE")
-	case f.Mend == contracts.MendRequest && at.Builtin():
-		return "capture the official client doing this, and run: " + at.Command("import-har", "--learn", "FILE")
+	case f.Mend == contracts.MendRoute, f.Mend == contracts.MendRequest && at.Builtin():
+		return teach
 	case f.Mend == contracts.MendRequest:
-		return fmt.Sprintf("change the request in %s to match, or list the field under omit", f.File)
+		return fmt.Sprintf("change the request in %s to match, or list the field under omit, or run: %s", f.File, teach)
 	case at.Builtin():
-		return "if another field holds this value, run: " + bind
+		return teach
 	case f.Mend == contracts.MendBind:
 		return fmt.Sprintf("take %s out of the result in %s or, if it has moved, run: %s", f.Used, f.File, bind)
 	case f.Rule == contracts.ValueUnknown:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -53,13 +52,19 @@ func (p *Pack) Config() (*Config, error) {
 			return nil, fmt.Errorf("%s: %w. To remove it, run: %s", p.ConfigPath(), err, p.Command("config", "--unset", key))
 		}
 	}
+	if err := p.checkOverrides(map[string]string{settingProfiles: c.values[settingProfiles]}); err != nil {
+		return nil, fmt.Errorf("%s: %w. To remove it, run: %s", p.ConfigPath(), err, p.Command("config", "--unset", settingProfiles))
+	}
 	return c, nil
 }
 
 func (p *Pack) readConfig() (*Config, error) {
 	c := &Config{settings: p.Settings(), values: map[string]string{}}
+	if p.IsSealed() {
+		return c, nil
+	}
 	var doc jsontext.Value
-	_, err := layer{os.DirFS(p.StateDir()), p.StateDir()}.read(configFile, &doc)
+	_, err := p.state().read(configFile, &doc)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -142,6 +147,9 @@ func (p *Pack) Configure(ctx context.Context, values map[string]string) error {
 		} else {
 			c.values[key] = text
 		}
+	}
+	if err := p.checkOverrides(values); err != nil {
+		return err
 	}
 	data, err := encode(c.nest(""))
 	if err != nil {

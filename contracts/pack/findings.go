@@ -114,9 +114,9 @@ func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.F
 func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep ...contracts.Severity) error {
 	checked = slices.DeleteFunc(slices.Clone(checked), func(ch *contracts.Checked) bool {
 		name := fileOf(pendingDir, ch.Contract.RouteOf(ch.Variant))
-		return len(ch.Findings.Only(keep...)) == 0 && !exists(filepath.Join(p.findingsDir(), name)) && !exists(filepath.Join(p.dir, name))
+		return !worthKeeping(ch, keep) && !exists(filepath.Join(p.findingsDir(), name)) && !exists(filepath.Join(p.dir, name))
 	})
-	if len(checked) == 0 {
+	if len(checked) == 0 || p.IsSealed() {
 		return nil // the usual case, and no reason to touch the disk
 	}
 	return p.reading(ctx, func() error {
@@ -132,7 +132,7 @@ func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep 
 				if inPack, err := readPending(p.top(), route); err == nil {
 					inHome.clearElsewhere(ch, inPack)
 				}
-				if len(ch.Findings.Only(keep...)) > 0 {
+				if worthKeeping(ch, keep) {
 					inHome.add(p.storable(ch))
 				}
 			}
@@ -140,6 +140,13 @@ func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep 
 			return nil
 		})
 	})
+}
+
+// worthKeeping also takes the first sight of an answer, for accept or bind to learn from.
+func worthKeeping(ch *contracts.Checked, severities []contracts.Severity) bool {
+	ok := ch.Fixture.Outcomes[fixtures.OK]
+	return len(ch.Findings.Only(severities...)) > 0 ||
+		len(severities) > 0 && ch.Variant.Evidence.Answer == contracts.Assumed && ok != nil && ok.Answer != nil
 }
 
 // storable returns a check whose fixture holds no keys that are data, and has a time.

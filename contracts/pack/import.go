@@ -55,6 +55,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		}
 		done.Held = p.Advise(verdict.Findings().Only(contracts.Breaking))
 		set.save(c)
+		p.overlay.noteGeneration(verdict)
 		inPack.save(c)
 		p.saveManifest(c, t, rec.Fixtures, fixtures.JoinTemplates(templates, rec.Templates))
 		return p.Remember(ctx, verdict.Checked)

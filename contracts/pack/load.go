@@ -22,8 +22,8 @@ type source struct {
 	text  []byte
 	// own lists the variants that come from the overlay.
 	own []string
-	// misfit says why the overlay could not be applied.
-	misfit error
+	// misfit says why the overlay could not be applied, and overridden why the endpoints setting could not.
+	misfit, overridden error
 }
 
 func (at place) load(ctx context.Context) (*Pack, error) {
@@ -40,7 +40,11 @@ func (at place) load(ctx context.Context) (*Pack, error) {
 		if err := p.loadContracts(from); err != nil {
 			return err
 		}
-		return p.loadOverlay()
+		if err := p.loadOverlay(); err != nil {
+			return err
+		}
+		p.overrideEndpoints()
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -63,6 +67,7 @@ func (p *Pack) loadManifest(from layer) error {
 	if p.profiles, err = p.Manifest.resolve(); err != nil {
 		return fmt.Errorf("%s: %w", from.show(manifestFile), err)
 	}
+	p.overrideProfiles()
 	return nil
 }
 
@@ -73,6 +78,9 @@ func (p *Pack) loadContracts(from layer) error {
 	}
 	renamed := map[string]string{}
 	for _, name := range names {
+		if p.IsSealed() && !slices.ContainsFunc(p.sealed, func(operation string) bool { return contractFile(operation) == name }) {
+			continue
+		}
 		c := &contracts.Contract{}
 		text, err := from.read(name, c)
 		if err != nil {

@@ -32,6 +32,20 @@ type Manifest struct {
 	Profiles    map[string]*contracts.Profile  `json:"profiles,omitempty"`
 	// Settings declares the pack's own keys in config.json.
 	Settings map[string]Setting `json:"settings,omitempty"`
+
+	// Generations names the API's generations, the newest first. Traffic on a
+	// variant of one makes it the account's, for every operation.
+	Generations []string `json:"generations,omitempty"`
+	// Bases names the URL prefixes, as host/path, that the endpoints setting can refer to.
+	Bases map[string]string `json:"bases,omitempty"`
+
+	Capture CapturePlan `json:"capture,omitzero"`
+	Walks   []Walk      `json:"walks,omitempty"`
+	Probes  []Probe     `json:"probes,omitempty"`
+	// Login says that a session comes from kalka login, and VaultEnv names a
+	// variable that moves its file. Only a built-in pack has them.
+	Login    bool   `json:"login,omitzero"`
+	VaultEnv string `json:"vault_env,omitzero"`
 }
 
 // defaultName is the name of the profile and the envelope that apply where no other does.
@@ -88,6 +102,9 @@ func (m *Manifest) resolve() (map[string]*contracts.Profile, error) {
 		if err := s.validate(key); err != nil {
 			return nil, fmt.Errorf("setting %q: %w", key, err)
 		}
+	}
+	if err := m.validatePlan(); err != nil {
+		return nil, err
 	}
 	profiles := map[string]*contracts.Profile{defaultName: {Rules: m.Envelopes[defaultName]}}
 	for _, name := range slices.Sorted(maps.Keys(m.Profiles)) {

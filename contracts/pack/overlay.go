@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -16,6 +17,9 @@ import (
 type overlay struct {
 	Format    int                 `json:"format"`
 	Templates []fixtures.Template `json:"templates,omitempty"`
+	// Generation is the API generation that the account's traffic last showed, and Seen when.
+	Generation string    `json:"generation,omitzero"`
+	Seen       time.Time `json:"seen,omitzero"`
 }
 
 // An overlayContract holds a user's variants of a built-in operation. They come
@@ -30,7 +34,7 @@ func contractFile(operation string) string { return path.Join(contractsDir, oper
 
 func (p *Pack) loadOverlay() error {
 	p.overlay = &overlay{Format: fixtures.Format}
-	if !p.Builtin() {
+	if !p.Builtin() || p.IsSealed() {
 		return nil
 	}
 	top := p.top()
@@ -42,8 +46,39 @@ func (p *Pack) loadOverlay() error {
 		if name := contractFile(c.Operation); slices.Contains(names, name) {
 			p.Contracts[i], p.sources[c.Operation].misfit = p.overlaid(c, name)
 		}
+		p.preferGeneration(p.Contracts[i])
 	}
 	return err
+}
+
+// Generation returns the account's generation of the API: the one that its
+// traffic has shown, or else the newest. It is "" for a pack that has only one.
+func (p *Pack) Generation() string {
+	if slices.Contains(p.Manifest.Generations, p.overlay.Generation) || len(p.Manifest.Generations) == 0 {
+		return p.overlay.Generation
+	}
+	return p.Manifest.Generations[0]
+}
+
+// preferGeneration puts the variants of other generations last.
+func (p *Pack) preferGeneration(c *contracts.Contract) {
+	rank := func(v *contracts.Variant) int {
+		if v.Generation == "" || v.Generation == p.Generation() {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(c.Variants, func(a, b *contracts.Variant) int { return rank(a) - rank(b) })
+}
+
+// noteGeneration takes the generation from the newest traffic that shows one.
+func (o *overlay) noteGeneration(verdict *contracts.Verdict) {
+	for _, ch := range verdict.Checked {
+		own := ch.Contract.VariantOn(ch.Fixture.Route) != nil
+		if own && ch.Variant.Generation != "" && ch.Unseen == "" && !ch.Fixture.Time.Before(o.Seen) {
+			o.Generation, o.Seen = ch.Variant.Generation, ch.Fixture.Time
+		}
+	}
 }
 
 // overlaid returns c with the overlay's variants or, if they do not fit, c
@@ -79,6 +114,7 @@ func (p *Pack) overlaid(c *contracts.Contract, name string) (*contracts.Contract
 // built-in one it stores only those, with the user's earlier ones.
 func (p *Pack) saveContract(ch *change, c *contracts.Contract) {
 	src, old := p.sources[c.Operation], p.Contract(c.Operation)
+	c = withoutConfigVariant(c)
 	switch {
 	case src == nil:
 		ch.put(contractFile(c.Operation), c)
@@ -86,8 +122,8 @@ func (p *Pack) saveContract(ch *change, c *contracts.Contract) {
 		ch.put(src.name, c)
 	default:
 		own := overlayContract{Format: fixtures.Format, Operation: c.Operation}
-		for i, v := range c.Variants {
-			if i == 0 || slices.Contains(src.own, v.Name) || !slices.Contains(old.Variants, v) {
+		for _, v := range c.Variants {
+			if slices.Contains(src.own, v.Name) || !slices.Contains(old.Variants, v) {
 				own.Variants = append(own.Variants, v)
 			}
 		}

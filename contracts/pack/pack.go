@@ -38,11 +38,12 @@ type Pack struct {
 type place struct {
 	ref    string // what follows --pack
 	home   Home
-	key    string // its folder's name in the home
-	base   *layer // of a built-in pack
-	dir    string // where changes go: the pack's own folder, or its overlay
-	create bool   // a folder without a manifest is a new pack
-	locked bool   // this snapshot belongs to an update, which holds dir's lock
+	key    string   // its folder's name in the home
+	base   *layer   // of a built-in pack
+	dir    string   // where changes go: the pack's own folder, or its overlay
+	create bool     // a folder without a manifest is a new pack
+	sealed []string // the only operations of a pack that ignores the home
+	locked bool     // this snapshot belongs to an update, which holds dir's lock
 }
 
 // Open opens a pack: ref is a folder, or the name of a built-in pack.
@@ -117,9 +118,28 @@ func (at place) Home() Home { return at.home }
 func (at place) StateDir() string { return filepath.Join(at.home.Dir(), "packs", at.key) }
 
 // Vault returns the vault that holds the pack's session.
-func (at place) Vault() *vault.Vault {
-	return vault.Open(filepath.Join(at.home.Dir(), "vault", at.key+".json"))
+func (p *Pack) Vault() *vault.Vault {
+	if moved := os.Getenv(p.Manifest.VaultEnv); moved != "" && p.Builtin() && !p.home.standIn {
+		return vault.Open(moved)
+	}
+	return vault.Open(filepath.Join(p.home.Dir(), "vault", p.key+".json"))
 }
+
+// Sealed returns a built-in pack exactly as it was shipped, cut down to the named
+// operations. It reads no overlay, setting or finding, and keeps none.
+func (p *Pack) Sealed(ctx context.Context, operations ...string) (*Pack, error) {
+	if !p.Builtin() || len(operations) == 0 {
+		return nil, errors.New("only a built-in pack can be sealed, to at least one operation")
+	}
+	at := p.place
+	at.sealed = operations
+	return at.load(ctx)
+}
+
+// IsSealed reports whether the pack came from Sealed.
+func (at place) IsSealed() bool { return at.sealed != nil }
+
+func (at place) state() layer { return layer{os.DirFS(at.StateDir()), at.StateDir()} }
 
 // top returns the layer that changes go to.
 func (at place) top() layer {
@@ -131,7 +151,7 @@ func (at place) top() layer {
 
 // reading runs read while no change is being made to the pack.
 func (at place) reading(ctx context.Context, read func() error) error {
-	if !at.locked && exists(at.dir) {
+	if !at.locked && !at.IsSealed() && exists(at.dir) {
 		unlock, err := lockDir(ctx, at.dir, false)
 		if err != nil {
 			return err
@@ -170,7 +190,7 @@ func (at place) update(ctx context.Context, edit func(p *Pack, c *change) error)
 
 // Current returns the pack as it stands now, which is p itself if nothing has changed.
 func (p *Pack) Current(ctx context.Context) (*Pack, error) {
-	if p.stamp == p.takeStamp() {
+	if p.IsSealed() || p.stamp == p.takeStamp() {
 		return p, nil
 	}
 	return p.load(ctx)
@@ -181,8 +201,12 @@ func (at place) takeStamp() string {
 	top := at.top()
 	names, err := top.list(contractsDir)
 	stamp := fmt.Append(nil, err)
-	for _, name := range append(names, manifestFile, overlayFile, commitDir) {
-		if info, err := fs.Stat(top.fsys, name); !errors.Is(err, fs.ErrNotExist) {
+	for _, name := range append(names, manifestFile, overlayFile, commitDir, configFile) {
+		from := top
+		if name == configFile { // which can override endpoints and profiles
+			from = at.state()
+		}
+		if info, err := fs.Stat(from.fsys, name); !errors.Is(err, fs.ErrNotExist) {
 			stamp = fmt.Append(stamp, name, err)
 			if err == nil {
 				stamp = fmt.Append(stamp, info.Size(), info.ModTime().UnixNano())

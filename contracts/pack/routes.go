@@ -2,6 +2,7 @@ package pack
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -122,7 +123,7 @@ func matches(v *contracts.Variant, e *har.Exchange) bool {
 // then the contracts, then its method. Where the constants that tell a route's
 // operations apart match none, it assumes the most dangerous of them.
 func (p *Pack) EffectOf(e *har.Exchange) contracts.Effect {
-	if slices.ContainsFunc(p.money, func(m contracts.Pattern) bool { return m.Matches(e.Method, e.URL) }) {
+	if p.isMoney(e.Method, e.URL) {
 		return contracts.Money
 	}
 	if found := p.ContractsOf(e); len(found) > 0 {
@@ -139,6 +140,10 @@ func (p *Pack) EffectOf(e *har.Exchange) contracts.Effect {
 		}
 	}
 	return effect
+}
+
+func (p *Pack) isMoney(method string, u *url.URL) bool {
+	return slices.ContainsFunc(p.money, func(m contracts.Pattern) bool { return m.Matches(method, u) })
 }
 
 // annotate reads an exchange by the pack's rules, for a recorder.

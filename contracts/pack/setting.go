@@ -33,12 +33,22 @@ const (
 	SettingTimeout   = "timeout"
 	SettingMaxBody   = "max_body"
 	SettingMaxResult = "max_result"
+	SettingTransport = "transport"
+	SettingBrowser   = "browser.path"
+	SettingAttach    = "browser.attach"
+	settingEndpoints = "endpoints"
+	settingProfiles  = "profiles"
 )
 
 var commonSettings = map[string]Setting{
 	SettingTimeout:   {Type: "duration", Default: "30s", About: "How long one request may take, answer included."},
 	SettingMaxBody:   {Type: "int", Default: "16777216", Pattern: `[1-9]\d{2,}`, About: "The most bytes read of one answer (at least 100)."},
 	SettingMaxResult: {Type: "int", Default: "40000", Pattern: `[1-9]\d{2,}`, About: "The most bytes of JSON that a generic tool returns (at least 100)."},
+	SettingTransport: {Type: "string", Default: "http", Pattern: "http|chrome", About: "How requests are sent: http for kalka's own connections, or chrome for a logged-in tab."},
+	SettingBrowser:   {Type: "string", About: "The browser to run, if not the first that kalka finds."},
+	SettingAttach:    {Type: "string", About: "A running Chrome to send from: its debugging address on this machine, or its profile folder."},
+	settingEndpoints: {Type: "json", About: "By operation, the method, base, path and json template to send instead of the pack's."},
+	settingProfiles:  {Type: "json", About: "By profile, the query and headers to lay over the pack's."},
 }
 
 var (

@@ -21,22 +21,22 @@ func (u *Unverified) Error() string { return u.Operation + " " + u.Reason }
 // Unverified returns why an operation's own contract cannot be used, or nil.
 func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
 	v := c.Active()
-	teach := "capture the official client doing this, and run: " + p.Command("import-har", "--learn", "FILE")
 	root, _ := c.Uses(v) // loading has checked it
 	uses := root.All()
 	unbound := slices.IndexFunc(uses, func(u *contracts.Use) bool { return u.Unbound && !u.Type.Optional })
 	switch src := p.sources[c.Operation]; {
+	case src.overridden != nil:
+		return &Unverified{c.Operation, fmt.Sprintf("has an entry in the endpoints setting that does not work (%v)", src.overridden), p.Command("config", settingEndpoints, "JSON")}
 	case src.misfit != nil:
 		return &Unverified{c.Operation, fmt.Sprintf("has an overlay that does not fit this release (%v)", src.misfit), p.Command("contracts reset", c.Operation)}
 	case v.Absent:
 		return &Unverified{c.Operation, "is recorded as absent from this account", p.Command("contracts reset", c.Operation)}
 	case !v.Known():
-		return &Unverified{c.Operation, "has no known route", teach}
+		return &Unverified{c.Operation, "has no known route", p.TeachCommand(c.Operation)}
 	case c.Effect.Gated() && v.Evidence.Request == contracts.Assumed:
-		return &Unverified{c.Operation, "has a request that is only assumed", teach}
+		return &Unverified{c.Operation, "has a request that is only assumed", p.TeachCommand(c.Operation)}
 	case unbound >= 0:
-		field := uses[unbound].Field.String()
-		return &Unverified{c.Operation, "does not know where its answer holds " + field, p.Command("contracts bind", c.Operation, field, "NEW_PATH")}
+		return &Unverified{c.Operation, "does not know where its answer holds " + uses[unbound].Field.String(), p.TeachCommand(c.Operation)}
 	}
 	for _, name := range c.Needs {
 		if need := p.Contract(name); need == nil || need.Effect != contracts.Read {

@@ -58,7 +58,17 @@ func invalid(ctx context.Context, p *pack.Pack, c *contracts.Contract, err error
 
 // run sends the call, and notes in the scope how it ended.
 func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, error) {
+	started := time.Now()
 	answer, failure := cl.attempt(ctx, decode)
+	if observe := cl.client.observe; observe != nil {
+		event := Event{Operation: cl.contract.Operation, Route: cl.variant.Route.String(), Took: time.Since(started)}
+		if failure != nil {
+			event.Status, event.Code, event.Fate = failure.Status, failure.Code, failure.Fate
+		} else {
+			event.Status, event.Bytes = answer.Status, len(answer.Body)
+		}
+		observe(event)
+	}
 	switch s, name := scopeOf(ctx), cl.contract.Operation; {
 	case cl.contract.Effect == contracts.Read:
 		r := read{cl.client, name, cl.args, failure}
@@ -168,7 +178,7 @@ func (cl *call) unknown(why string) *Error {
 // hands out cookies to a visitor starts no session.
 func (cl *call) keepCookies(ctx context.Context, e *har.Exchange, had *vault.Secrets) {
 	cookies := slices.DeleteFunc(pack.CookiesSetBy(e), func(c vault.Cookie) bool { return slices.Contains(had.Cookies, c) })
-	if len(cookies) == 0 || had.Empty() && cl.contract.Effect != contracts.Session {
+	if len(cookies) == 0 || cl.pack.IsSealed() || had.Empty() && cl.contract.Effect != contracts.Session {
 		return
 	}
 	// If this fails, the answer in hand still counts, and the next call reports an expired session.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +27,19 @@ type Options struct {
 	Transport Transport
 	// Sign runs last, on the request as it will be sent. It may add headers.
 	Sign func(operation string, req *http.Request, body []byte) error
+	// Observe is told of each call once it has ended, for a log.
+	Observe func(Event)
+}
+
+// An Event describes one call. It holds no value of the request or the answer.
+type Event struct {
+	Operation string
+	Route     string // the template
+	Status    int    // 0 if no answer came
+	Bytes     int    // of a success answer
+	Took      time.Duration
+	Code      Code // "" for success
+	Fate      Fate
 }
 
 // A Client calls the operations of one pack. It is safe for concurrent use, and
@@ -34,6 +48,7 @@ type Client struct {
 	pack      atomic.Pointer[pack.Pack]
 	transport Transport
 	sign      func(string, *http.Request, []byte) error
+	observe   func(Event)
 }
 
 // Open returns a client for a pack in the user's home: ref is a folder, or the
@@ -63,7 +78,7 @@ func New(p *pack.Pack, opts Options) (*Client, error) {
 			return nil, errors.New("a stand-in server must not get real credentials: open the pack in the home that Home.StandIn returns")
 		}
 	}
-	c := &Client{transport: opts.Transport, sign: opts.Sign}
+	c := &Client{transport: opts.Transport, sign: opts.Sign, observe: opts.Observe}
 	if c.transport == nil {
 		c.transport = Direct(opts.Roots, opts.StandIn)
 	}

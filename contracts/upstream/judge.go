@@ -87,7 +87,7 @@ func (cl *call) success(e *har.Exchange, answer *Answer, breaking contracts.Find
 // failure words an answer that is not a success.
 func (cl *call) failure(e *har.Exchange, outcome string, answer *Answer, breaking contracts.Findings) *Error {
 	name, doc := cl.contract.Operation, fixtures.Document(e.Response.Body)
-	session := "save a new session from the official client: " + cl.pack.Command("import-har", "--save-session", "FILE")
+	session := cl.pack.SessionCommand()
 	var failure *Error
 	switch outcome {
 	case fixtures.Expired:
