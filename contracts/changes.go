@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -55,6 +57,15 @@ func (c *Contract) outline() map[string]string {
 			set(prefix+"body", string(kind))
 		}
 		set(prefix+"returns", string(v.Returns))
+		set(prefix+"lacks", strings.Join(v.Lacks, ", "))
+		for part, template := range map[string]jsontext.Value{"query": v.Query, "headers": v.Headers, "json": v.JSON, "form": v.Form} {
+			if compact := template.Clone(); compact.Compact() == nil && !v.FollowsTraffic() {
+				set(prefix+part, string(compact))
+			}
+		}
+		if v.Absent {
+			set(prefix+"absent", "from this account")
+		}
 		set(prefix+"session", strings.Join(v.Session, ", "))
 		set(prefix+"errors", strings.Trim(fmt.Sprint(v.Errors), "[]"))
 		set(prefix+"evidence", fmt.Sprintf("request %s, answer %s", v.Evidence.Request, v.Evidence.Answer))

@@ -78,8 +78,11 @@ type Variant struct {
 	// Errors lists the statuses with which the route is known to say "no such thing".
 	Errors []int `json:"errors,omitempty"`
 	// Bind maps a field of the result to its path in the answer, where the two
-	// differ. Nil means that this variant has no such field.
+	// differ. Nil leaves the field unbound.
 	Bind map[string]*fixtures.Path `json:"bind,omitempty"`
+	// Lacks lists those unbound fields that the person has recorded as not
+	// existing for their account. Any other is merely not taught yet.
+	Lacks []string `json:"lacks,omitempty"`
 	// Absent records that the operation does not exist for this account.
 	Absent   bool     `json:"absent,omitzero"`
 	Evidence Evidence `json:"evidence"`

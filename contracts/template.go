@@ -3,6 +3,7 @@ package contracts
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,19 +28,20 @@ const (
 //	"{details:json}"     the value as JSON text inside a string
 //	"Bearer {token}"     text with a value in it; "{{" is a plain brace
 //
-// A member whose placeholder has no value is left out, and if that is the whole
-// template the result is nil. There are no conditions and no loops.
+// A member whose placeholder has no value is left out, and so is an inner object
+// that this leaves empty. If the whole template is such a placeholder, the result
+// is nil. There are no conditions and no loops.
 func Render(template jsontext.Value, value func(name string) jsontext.Value) (jsontext.Value, error) {
 	switch kind := template.Kind(); kind {
 	case '{', '[':
 		out := NewComposite(kind)
 		for name, member := range fixtures.Members(template) {
-			member, err := Render(member, value)
+			filled, err := Render(member, value)
 			if err != nil {
 				return nil, err
 			}
-			if member != nil {
-				out.Add(name, member)
+			if emptied := member.Kind() == '{' && isSet(member) && !isSet(filled); filled != nil && !emptied {
+				out.Add(name, filled)
 			}
 		}
 		return out.Value(), nil
@@ -112,6 +114,9 @@ func wireType(template jsontext.Value, args *Type) (*Type, error) {
 			field, err := wireType(member, args)
 			if err != nil {
 				return nil, err
+			}
+			if member.Kind() == '{' && len(field.Fields) > 0 {
+				field.Optional = !slices.ContainsFunc(field.Fields, func(f Field) bool { return !f.Type.Optional })
 			}
 			t.Fields = append(t.Fields, Field{name, field})
 		}

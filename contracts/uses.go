@@ -132,6 +132,7 @@ func (c *Contract) Rebind(v *Variant, field, source fixtures.Path) (*Variant, er
 	moved := *v
 	moved.Bind = map[string]*fixtures.Path{}
 	maps.Copy(moved.Bind, v.Bind)
+	moved.Lacks = slices.DeleteFunc(slices.Clone(v.Lacks), func(name string) bool { return name == uses[i].Field.String() })
 	for _, u := range uses[i].All() {
 		if rest, _ := u.Source.CutPrefix(uses[i].Source); u == uses[i] || v.Bind[u.Field.String()] != nil {
 			moved.Bind[u.Field.String()] = new(source.Then(rest...))

@@ -138,3 +138,7 @@ func (g *generation) matchAt(s string, i int) int {
 	}
 	return longest
 }
+
+// Secrets masks the values given to [Remember], and nothing else. It is for
+// typed values, which the patterns of [Text] would mangle.
+func Secrets(s string) string { return remembered.mask(s) }

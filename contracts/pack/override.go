@@ -110,7 +110,7 @@ func withoutConfigVariant(c *contracts.Contract) *contracts.Contract {
 		return c
 	}
 	stored, v := *c, *c.Variants[1]
-	v.Returns, v.Bind, v.Answer, v.Evidence.Answer = from.Returns, from.Bind, from.Answer, from.Evidence.Answer
+	v.Returns, v.Bind, v.Lacks, v.Answer, v.Evidence.Answer = from.Returns, from.Bind, from.Lacks, from.Answer, from.Evidence.Answer
 	stored.Variants = append([]*contracts.Variant{&v}, c.Variants[2:]...)
 	return &stored
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 // A CapturePlan says how a service is captured safely.
@@ -22,7 +23,7 @@ type CapturePlan struct {
 	// those that are no operation of the pack.
 	Harmless       []string            `json:"harmless,omitempty"`
 	HarmlessRoutes []contracts.Pattern `json:"harmless_routes,omitempty"`
-	// LoggedIn names the credentials, as cookie.NAME or header.NAME, of which
+	// LoggedIn names the credentials, as cookie.NAME, header.NAME or vault.NAME, of which
 	// any one shows that traffic has a login.
 	LoggedIn []string `json:"logged_in,omitempty"`
 	// Settings says where in traffic a setting is found. The newest value counts.
@@ -116,9 +117,14 @@ func (m *Manifest) validatePlan() error {
 		}
 		m.Capture.OpenHosts[i] = host
 	}
-	for key := range m.Capture.Settings {
+	for key, sources := range m.Capture.Settings {
 		if _, ok := m.Settings[key]; !ok {
 			return fmt.Errorf("capture.settings: %q is not among the pack's settings", key)
+		}
+		for _, source := range sources {
+			if _, err := fixtures.ParsePath(source.From); err != nil {
+				return fmt.Errorf("capture.settings: %w", err)
+			}
 		}
 	}
 	return nil

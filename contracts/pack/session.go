@@ -1,206 +1,51 @@
 package pack
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
-	"golang.org/x/net/publicsuffix"
-
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
-// maxPicked bounds the names remembered from one body of traffic.
-const maxPicked = 10_000
-
-// A sessionPicker gathers the newest credentials that traffic shows, by host.
-type sessionPicker struct {
-	pack    *Pack
-	picked  map[pickKey]*pick
-	domains map[pickKey]vault.Cookie // cookies as a server set them, under their own domain
-	api     map[string]bool          // hosts that gave JSON
-}
-
-type pickKey struct{ host, part, name string }
-
-const partCookie = "cookie"
-
-type pick struct {
-	value  string
-	time   time.Time
-	wanted bool // declared, or a credential by its name
-	varies bool
-}
-
-func newSessionPicker(p *Pack) *sessionPicker {
-	return &sessionPicker{pack: p, picked: map[pickKey]*pick{}, domains: map[pickKey]vault.Cookie{}, api: map[string]bool{}}
-}
-
-func (sp *sessionPicker) add(e *har.Exchange) {
-	host := contracts.HostOf(e.URL)
-	recipe := sp.pack.profileFor(host).Session
-	if found := sp.pack.matching(sp.pack.RouteOf(e), e); len(found) > 0 {
-		recipe = found[0].variant.Resolved.Session
-	}
-	sp.api[host] = sp.api[host] || fixtures.Document(e.Response.Body) != nil || e.Withheld
-	if e.Status != http.StatusUnauthorized { // what was turned down is no session
-		for name, values := range e.Request.Header {
-			name = strings.ToLower(name)
-			if recipe != nil || name == "user-agent" || !fixtures.IsRoutineHeader(name) && !contracts.IsPerRequest(name) {
-				sp.offer(pickKey{host, fixtures.PartHeader, name}, values[0], e.Time, recipe)
-			}
-		}
-		for _, f := range har.ParseFields(e.URL.RawQuery) {
-			if recipe != nil || redact.IsSecretName(f.Name) {
-				sp.offer(pickKey{host, fixtures.PartQuery, f.Name}, f.Value, e.Time, recipe)
-			}
-		}
-		for _, line := range e.Request.Header.Values("Cookie") {
-			for pair := range strings.SplitSeq(line, ";") {
-				if name, value, ok := strings.Cut(strings.TrimSpace(pair), "="); ok {
-					sp.offer(pickKey{host, partCookie, name}, value, e.Time, nil)
-				}
-			}
-		}
-	}
-	for _, c := range CookiesSetBy(e) {
-		if len(sp.domains) < maxPicked {
-			sp.domains[pickKey{c.Domain, partCookie, c.Name}] = c
-			sp.offer(pickKey{c.Domain, partCookie, c.Name}, c.Value, e.Time.Add(time.Nanosecond), nil)
-		}
-	}
-}
-
-func (sp *sessionPicker) offer(key pickKey, value string, at time.Time, recipe []string) {
-	if recipe != nil && !slices.Contains(recipe, fixtures.Path{{Name: key.part}, {Name: key.name}}.String()) {
-		return
-	}
-	switch p := sp.picked[key]; {
-	case p == nil && len(sp.picked) < maxPicked:
-		wanted := recipe != nil || key.part == partCookie || key.name == "user-agent" || redact.IsSecretName(key.name)
-		sp.picked[key] = &pick{value: value, time: at, wanted: wanted}
-	case p != nil:
-		p.varies = p.varies || p.value != value
-		if !at.Before(p.time) {
-			p.value, p.time = value, at
-		}
-	}
-}
-
-// CookiesSetBy returns the cookies that an answer sets, less any for a domain
-// that its host may not speak for.
-func CookiesSetBy(e *har.Exchange) []vault.Cookie {
-	host := contracts.HostOf(e.URL)
-	var cookies []vault.Cookie
-	for _, line := range e.Response.Header.Values("Set-Cookie") {
-		set, err := http.ParseSetCookie(line)
-		if err != nil {
-			continue
-		}
-		domain := strings.ToLower(strings.TrimPrefix(set.Domain, "."))
-		if domain != "" && domain != host && (!strings.HasSuffix(host, "."+domain) || isPublicSuffix(domain)) {
-			continue
-		}
-		c := vault.Cookie{Name: set.Name, Value: set.Value, Domain: cmp.Or(domain, host), HostOnly: domain == "", Path: cmp.Or(set.Path, "/"), Expires: set.Expires}
-		if set.Quoted {
-			c.Value = `"` + c.Value + `"`
-		}
-		if set.MaxAge != 0 {
-			c.Expires = cmp.Or(e.Time, time.Now()).Add(time.Duration(set.MaxAge) * time.Second)
-		}
-		cookies = append(cookies, c)
-	}
-	return cookies
-}
-
-// secrets returns the session, and how many of its parts are credentials.
-func (sp *sessionPicker) secrets() (s *vault.Secrets, credentials int) {
-	s = &vault.Secrets{Hosts: map[string]vault.Host{}}
-	for _, key := range slices.SortedFunc(maps.Keys(sp.picked), func(a, b pickKey) int {
-		return cmp.Or(sp.picked[a].time.Compare(sp.picked[b].time), cmp.Compare(a.host+a.name, b.host+b.name))
-	}) {
-		p := sp.picked[key]
-		cookie := sp.cookie(key, p.value)
-		// Any other header is sent again only if it never changed, as a client's version does not.
-		if !p.wanted && p.varies || !sp.reachesAPI(key, cookie) {
-			continue
-		}
-		if key.part == partCookie || redact.IsSecretName(key.name) {
-			credentials++
-		}
-		if key.part == partCookie {
-			s.SetCookie(cookie)
-			continue
-		}
-		host, ok := s.Hosts[key.host]
-		if !ok {
-			host = vault.Host{Headers: map[string]string{}, Query: map[string]string{}}
-			s.Hosts[key.host] = host
-		}
-		if key.part == fixtures.PartHeader {
-			host.Headers[key.name] = p.value
-		} else {
-			host.Query[key.name] = p.value
-		}
-	}
-	return s, credentials
-}
-
-// cookie binds a cookie to the domain it was set for or, if the traffic does
-// not show that, to the one host it was sent to.
-func (sp *sessionPicker) cookie(key pickKey, value string) vault.Cookie {
-	for domain, ok := key.host, true; ok; _, domain, ok = strings.Cut(domain, ".") {
-		if c, set := sp.domains[pickKey{domain, partCookie, key.name}]; set && (domain == key.host || !c.HostOnly) {
-			if c.Value != value {
-				c.Value, c.Expires = value, time.Time{}
-			}
-			return c
-		}
-	}
-	return vault.Cookie{Name: key.name, Value: value, Domain: key.host, Path: "/", HostOnly: true}
-}
-
-// reachesAPI keeps out of the vault the credentials of hosts that only served
-// pages or assets, unless the pack lists its hosts itself.
-func (sp *sessionPicker) reachesAPI(key pickKey, c vault.Cookie) bool {
-	if !sp.pack.Manifest.AddHosts && sp.pack.Manifest.Allows(&url.URL{Host: key.host}) {
-		return true
-	}
-	for host, api := range sp.api {
-		if api && (host == key.host || key.part == partCookie && !c.HostOnly && strings.HasSuffix(host, "."+c.Domain)) {
-			return true
-		}
-	}
-	return false
+// A SavedSession says what SaveSession found, and holds none of it.
+type SavedSession struct {
+	LoggedIn    bool
+	Credentials int
+	Settings    []string // the keys that were set
 }
 
 // SaveSession puts the credentials of traffic gathered with
 // [TrafficOptions.Session] into the vault, in place of what it had for the same
-// hosts, and returns how many there were. If there were none, as in an export
-// that a browser has sanitised, the saved session stays.
-func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (int, error) {
+// hosts, and the settings that the traffic shows into the config. Traffic with
+// no login, such as an export that a browser has sanitised, never replaces a session.
+func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error) {
 	if t.session == nil {
-		return 0, nil
+		return SavedSession{}, nil
 	}
 	found, credentials := t.session.secrets()
-	if found.Empty() {
-		return 0, nil
+	values := map[string]string{}
+	for key, picked := range t.session.settings {
+		values[key] = picked.value
 	}
-	return credentials, p.Vault().Update(ctx, func(s *vault.Secrets) error {
-		for name, host := range found.Hosts {
-			if _, had := s.Hosts[name]; credentials > 0 || !had {
-				s.Hosts[name] = host
-			}
+	saved := SavedSession{p.LoggedIn(found), credentials, slices.Sorted(maps.Keys(values))}
+	if len(values) > 0 {
+		if err := p.Configure(ctx, values); err != nil {
+			return saved, err
 		}
+	}
+	if found.Empty() {
+		return saved, nil
+	}
+	return saved, p.Vault().Update(ctx, func(s *vault.Secrets) error {
+		if !saved.LoggedIn && p.LoggedIn(s) {
+			return nil
+		}
+		maps.Copy(s.Hosts, found.Hosts)
 		s.Cookies = slices.DeleteFunc(s.Cookies, func(old vault.Cookie) bool {
 			return slices.ContainsFunc(found.Cookies, func(c vault.Cookie) bool { return c.Domain == old.Domain })
 		})
@@ -209,7 +54,56 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (int, error) {
 	})
 }
 
-func isPublicSuffix(domain string) bool {
-	suffix, _ := publicsuffix.PublicSuffix(domain)
-	return suffix == domain
+// LoggedIn reports whether secrets hold a login: one of the credentials that
+// the pack names for it or, if it names none, any credential at all.
+func (p *Pack) LoggedIn(s *vault.Secrets) bool {
+	marks := p.Manifest.Capture.LoggedIn
+	shows := func(part, name string) bool {
+		if len(marks) == 0 {
+			return part == partCookie || redact.IsSecretName(name)
+		}
+		return slices.Contains(marks, part+"."+name)
+	}
+	for _, host := range s.Hosts {
+		for part, values := range map[string]map[string]string{fixtures.PartHeader: host.Headers, fixtures.PartQuery: host.Query} {
+			for name := range values {
+				if shows(part, name) {
+					return true
+				}
+			}
+		}
+	}
+	for name := range s.Values {
+		if shows("vault", name) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Cookies, func(c vault.Cookie) bool { return shows(partCookie, c.Name) })
+}
+
+// addSettings notes the settings that a successful call of an operation shows.
+func (sp *sessionPicker) addSettings(b binding, e *har.Exchange) {
+	for key, sources := range sp.pack.Manifest.Capture.Settings {
+		for _, source := range sources {
+			if source.Operation != b.contract.Operation || e.Status/100 != 2 {
+				continue
+			}
+			value := source.valueIn(b.variant.Route, e)
+			_, invalid := sp.pack.Manifest.Settings[key].parse(value)
+			if old := sp.settings[key]; value != "" && invalid == nil && (old == nil || !e.Time.Before(old.time)) {
+				sp.settings[key] = &pick{value: value, time: e.Time}
+			}
+		}
+	}
+}
+
+func (s SettingSource) valueIn(route fixtures.Route, e *har.Exchange) string {
+	if param, inPath := strings.CutPrefix(s.From, "path."); inPath {
+		return route.Values(e.URL)[param]
+	}
+	at, _ := fixtures.ParsePath(s.From) // loading has checked it
+	for v := range at.SelectIn(e) {
+		return fixtures.Text(v)
+	}
+	return ""
 }
