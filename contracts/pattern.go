@@ -63,9 +63,12 @@ func MatchHost(pattern, host string) bool {
 	return pattern == host
 }
 
+// CoversHost reports whether the route is on a host, given as [HostOf] gives it.
+func (p Pattern) CoversHost(host string) bool { return MatchHost(p.host, host) }
+
 // Matches reports whether a request could reach the route.
 func (p Pattern) Matches(method string, u *url.URL) bool {
-	if p.method != "*" && !strings.EqualFold(p.method, method) || !MatchHost(p.host, HostOf(u)) {
+	if p.method != "*" && !strings.EqualFold(p.method, method) || !p.CoversHost(HostOf(u)) {
 		return false
 	}
 	// Servers differ in whether an escaped slash divides segments.

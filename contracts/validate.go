@@ -74,7 +74,12 @@ func (c *Contract) validateVariant(v *Variant) error {
 	if c.Result != nil && v.Returns != ReturnsJSON && v.Returns != ReturnsAny && v.Returns != ReturnsEmpty {
 		return fmt.Errorf("it returns %s, which has no fields: remove the result", v.Returns)
 	}
-	_, err := c.Uses(v)
+	root, err := c.Uses(v)
+	for _, field := range v.Lacks {
+		if err == nil && !slices.ContainsFunc(root.All(), func(u *Use) bool { return u.Field.String() == field && u.Unbound && u.Type.Optional }) {
+			err = fmt.Errorf("lacks: %q must be an optional field of the result that is bound to null", field)
+		}
+	}
 	return err
 }
 

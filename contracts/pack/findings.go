@@ -81,6 +81,16 @@ func (p *Pack) openSamples(ctx context.Context, at place, c *contracts.Contract,
 	return open, nil
 }
 
+// Pending returns the traffic that is pending against the variant of an operation that is sent, oldest first.
+func (p *Pack) Pending(ctx context.Context, c *contracts.Contract) ([]*fixtures.Fixture, error) {
+	open, err := p.openSamples(ctx, p.place, c, c.Active())
+	var list []*fixtures.Fixture
+	for _, s := range open {
+		list = append(list, s.fixture)
+	}
+	return list, err
+}
+
 // Standing returns the breaking findings that stand against the variant of an
 // operation that is sent. It reads them from disk each time. An error means
 // that they are unknown, and must be taken as a block.

@@ -15,57 +15,100 @@ type Imported struct {
 	Summary
 	Fixtures []*fixtures.Fixture // of this traffic alone
 	New      []fixtures.Route    // those that the pack did not have
+	Shown    []string            // the operations that the traffic showed
 	// Held is the drift for which traffic was kept as pending instead of merged.
 	Held contracts.Findings
 }
 
 // Import adds traffic to the pack. Traffic that breaks a contract is not merged:
 // it becomes that route's pending fixture. With replace, the fixtures start afresh.
+// Importing the same Traffic again revises what it gave the last time.
 func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported, error) {
-	rec := t.recorder.Recording()
-	done := &Imported{Summary: t.summary(rec), Fixtures: rec.Fixtures}
+	var done *Imported
 	err := p.update(ctx, func(p *Pack, c *change) error {
 		set, err := p.loadFixtures(ctx)
 		if err != nil {
 			return err
 		}
-		had := map[string]bool{}
-		for key := range set.byKey {
-			had[key] = true
-		}
+		seen := t.snapshot()
+		done = &Imported{Summary: seen.summary, Fixtures: seen.Fixtures}
 		templates := slices.Concat(p.Manifest.Templates, p.overlay.Templates)
 		inPack := newPendingSet(p.top())
 		if replace {
-			if templates, err = p.startAfresh(c, set, inPack, templates); err != nil {
-				return err
-			}
+			templates, err = p.startAfresh(c, set, inPack, templates)
+		} else {
+			templates, err = t.draft.withdraw(set, inPack, templates, seen.Fixtures)
 		}
-		verdict := contracts.Verify(p.Contracts, rec.Fixtures, func(r fixtures.Route) bool { return had[r.Key()] })
+		if err != nil {
+			return err
+		}
+		had := func(r fixtures.Route) bool { return set.get(r) != nil && !slices.Contains(t.draft.routes, r) }
+		verdict := contracts.Verify(p.Contracts, seen.Fixtures, had)
 		held, err := p.hold(verdict, inPack)
 		if err != nil {
 			return err
 		}
-		for _, f := range rec.Fixtures {
-			if !had[f.Route.Key()] {
+		for _, f := range seen.Fixtures {
+			if !had(f.Route) {
 				done.New = append(done.New, f.Route)
 			}
-			if !held[f] {
+			if !slices.ContainsFunc(held, func(ch *contracts.Checked) bool { return ch.Fixture == f }) {
 				set.put(set.get(f.Route).Join(f))
 			}
 		}
+		for _, ch := range verdict.Checked {
+			if ch.Unseen == "" {
+				done.Shown = append(done.Shown, ch.Contract.Operation)
+			}
+		}
 		done.Held = p.Advise(verdict.Findings().Only(contracts.Breaking))
+		t.draft = draft{done.New, held, without(seen.Templates, templates)}
 		set.save(c)
-		p.overlay.noteGeneration(verdict)
 		inPack.save(c)
-		p.saveManifest(c, t, rec.Fixtures, fixtures.JoinTemplates(templates, rec.Templates))
+		p.overlay.noteGeneration(verdict)
+		p.saveManifest(c, p.Manifest.withHosts(t.hosts, seen), fixtures.JoinTemplates(templates, seen.Templates))
 		return p.Remember(ctx, verdict.Checked)
 	})
 	return done, err
 }
 
-// hold makes pending the fixtures that break a contract, and returns them.
-func (p *Pack) hold(verdict *contracts.Verdict, inPack *pendingSet) (map[*fixtures.Fixture]bool, error) {
-	held := map[*fixtures.Fixture]bool{}
+// A draft is what one Traffic last added to the pack. More traffic can overturn
+// it: a word turns out to be a login, or a field missing from the first answer
+// turns out to be optional.
+type draft struct {
+	routes    []fixtures.Route
+	held      []*contracts.Checked
+	templates []fixtures.Template
+}
+
+// withdraw takes the draft's conclusions back out, and returns the other templates.
+func (d draft) withdraw(set *fixtureSet, inPack *pendingSet, templates []fixtures.Template, now []*fixtures.Fixture) ([]fixtures.Template, error) {
+	for _, route := range d.routes {
+		if !slices.ContainsFunc(now, func(f *fixtures.Fixture) bool { return f.Route == route }) {
+			set.drop(route)
+		}
+	}
+	for _, ch := range d.held {
+		pd, err := inPack.get(ch.Contract.RouteOf(ch.Variant))
+		if err != nil {
+			return nil, err
+		}
+		pd.Samples = slices.DeleteFunc(pd.Samples, func(s *sample) bool { return s.Fixture.Time.Equal(ch.Fixture.Time) })
+	}
+	return without(templates, d.templates), nil
+}
+
+func without(templates, others []fixtures.Template) []fixtures.Template {
+	drop := map[string]bool{}
+	for _, t := range others {
+		drop[t.String()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(templates), func(t fixtures.Template) bool { return drop[t.String()] })
+}
+
+// hold makes pending the fixtures that break a contract, and returns their checks.
+func (p *Pack) hold(verdict *contracts.Verdict, inPack *pendingSet) ([]*contracts.Checked, error) {
+	var held []*contracts.Checked
 	for _, ch := range verdict.Checked {
 		route := ch.Contract.RouteOf(ch.Variant)
 		pd, err := inPack.get(route)
@@ -75,7 +118,7 @@ func (p *Pack) hold(verdict *contracts.Verdict, inPack *pendingSet) (map[*fixtur
 		pd.clear(ch, p.contractsOn(route))
 		if ch.Findings.Break() {
 			pd.add(ch)
-			held[ch.Fixture] = true
+			held = append(held, ch)
 		}
 	}
 	return held, nil
@@ -103,29 +146,34 @@ func (p *Pack) startAfresh(c *change, set *fixtureSet, inPack *pendingSet, templ
 	return templates, err
 }
 
-func (p *Pack) saveManifest(c *change, t *Traffic, recorded []*fixtures.Fixture, templates []fixtures.Template) {
+// saveManifest stores m with these templates. Of a built-in pack it stores only
+// the templates, in the overlay.
+func (p *Pack) saveManifest(c *change, m Manifest, templates []fixtures.Template) {
 	if p.Builtin() {
 		own := *p.overlay
-		own.Templates = slices.DeleteFunc(templates, func(t fixtures.Template) bool {
-			return slices.ContainsFunc(p.Manifest.Templates, func(base fixtures.Template) bool { return base.String() == t.String() })
-		})
+		own.Templates = without(templates, p.Manifest.Templates)
 		c.put(overlayFile, own)
 		return
 	}
-	m := *p.Manifest
 	m.Templates = templates
-	m.AddHosts = m.AddHosts && len(t.hosts) == 0
-	m.Hosts = slices.Concat(m.Hosts, t.hosts)
+	c.put(manifestFile, &m)
+}
+
+// withHosts returns the manifest with the hosts of some traffic, which was
+// narrowed to chosen unless that is empty.
+func (m Manifest) withHosts(chosen []string, seen snapshot) Manifest {
+	m.AddHosts = m.AddHosts && len(chosen) == 0
+	m.Hosts = slices.Concat(m.Hosts, chosen)
 	m.PlainHTTP = slices.Clone(m.PlainHTTP)
-	for _, f := range recorded {
+	for _, f := range seen.Fixtures {
 		if host := strings.TrimRight(f.Route.Hostname(), "."); !matchAny(m.Hosts, host) {
 			m.Hosts = append(m.Hosts, host)
 		}
-		if t.plain[f.Route.Host] {
+		if seen.plain[f.Route.Host] {
 			m.PlainHTTP = append(m.PlainHTTP, f.Route.Host)
 		}
 	}
 	m.Hosts = slices.Compact(slices.Sorted(slices.Values(m.Hosts)))
 	m.PlainHTTP = slices.Compact(slices.Sorted(slices.Values(m.PlainHTTP)))
-	c.put(manifestFile, &m)
+	return m
 }

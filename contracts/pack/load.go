@@ -114,11 +114,7 @@ func (p *Pack) adopt(c *contracts.Contract) error {
 		return err
 	}
 	for _, v := range c.Variants {
-		v.Resolved = p.profiles[v.Profile]
-		switch {
-		case v.Profile == "":
-			v.Resolved = p.profileFor(v.Route.Hostname())
-		case v.Resolved == nil:
+		if v.Resolved = p.ProfileOf(v); v.Resolved == nil {
 			return fmt.Errorf("variant %q: there is no profile %q: add it to %s", v.Name, v.Profile, manifestFile)
 		}
 	}

@@ -125,6 +125,15 @@ func (p *Pack) Vault() *vault.Vault {
 	return vault.Open(filepath.Join(p.home.Dir(), "vault", p.key+".json"))
 }
 
+// CAVault returns the vault that holds the key of the capture proxy's CA. It is
+// apart from the session, which comes and goes.
+func (at place) CAVault() *vault.Vault {
+	return vault.Open(filepath.Join(at.home.Dir(), "vault", at.key+".ca.json"))
+}
+
+// BrowserProfile returns the folder of the browser profile that captures and the tab transport share.
+func (at place) BrowserProfile() string { return filepath.Join(at.StateDir(), "browser") }
+
 // Sealed returns a built-in pack exactly as it was shipped, cut down to the named
 // operations. It reads no overlay, setting or finding, and keeps none.
 func (p *Pack) Sealed(ctx context.Context, operations ...string) (*Pack, error) {

@@ -58,13 +58,8 @@ func (p *Pack) superseded(v *contracts.Variant) bool {
 
 // RouteOf returns the route that an exchange belongs to. It is safe to print.
 func (p *Pack) RouteOf(e *har.Exchange) fixtures.Route {
-	template, ok := p.router.Match(e.URL)
-	if !ok {
-		template = fixtures.Guess(e.URL)
-	}
-	tag, _ := fixtures.TagOf(e)
-	route := template.Route(e.Method, tag)
-	if matched := p.matching(route, e); len(matched) > 0 {
+	route, _, matched := p.lookup(e)
+	if len(matched) > 0 {
 		return matched[0].contract.RouteOf(matched[0].variant)
 	}
 	return route
@@ -73,11 +68,22 @@ func (p *Pack) RouteOf(e *har.Exchange) fixtures.Route {
 // ContractsOf returns the contracts that an exchange may be a call of, the most
 // dangerous first.
 func (p *Pack) ContractsOf(e *har.Exchange) []*contracts.Contract {
+	_, _, matched := p.lookup(e)
 	var found []*contracts.Contract
-	for _, b := range p.matching(p.RouteOf(e), e) {
+	for _, b := range matched {
 		found = append(found, b.contract)
 	}
 	return found
+}
+
+func (p *Pack) lookup(e *har.Exchange) (fixtures.Route, *fixtures.GraphQL, []binding) {
+	template, ok := p.router.Match(e.URL)
+	if !ok {
+		template = fixtures.Guess(e.URL)
+	}
+	tag, graphQL := fixtures.TagOf(e)
+	route := template.Route(e.Method, tag)
+	return route, graphQL, p.matching(route, e)
 }
 
 // matching returns the variants on a route that fit an exchange, the most
@@ -120,26 +126,37 @@ func matches(v *contracts.Variant, e *har.Exchange) bool {
 }
 
 // EffectOf returns the most that a request could do, going by the money routes,
-// then the contracts, then its method. Where the constants that tell a route's
-// operations apart match none, it assumes the most dangerous of them.
+// then the contracts, then its method. Where a route has several operations and
+// the request does not show which it is, it assumes the most dangerous.
 func (p *Pack) EffectOf(e *har.Exchange) contracts.Effect {
 	if p.isMoney(e.Method, e.URL) {
 		return contracts.Money
 	}
-	if found := p.ContractsOf(e); len(found) > 0 {
-		return found[0].Effect
+	route, graphQL, matched := p.lookup(e)
+	unseen := e.Request.Body.Kind == har.Unseen
+	if len(matched) > 0 && !unseen {
+		return matched[0].contract.Effect
 	}
 	effect := contracts.Write
-	if op, ok := e.GraphQL(); ok && !op.Mutation ||
-		!ok && slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, e.Method) {
+	if graphQL != nil && !graphQL.Mutation && !unseen ||
+		graphQL == nil && slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, e.Method) {
 		effect = contracts.Read
 	}
-	for _, b := range p.onRoute[untagged(p.RouteOf(e))] {
-		if len(b.variant.Match) > 0 && b.contract.Effect.Above(effect) {
+	for _, b := range p.onRoute[untagged(route)] {
+		if (unseen || graphQL == nil || len(b.variant.Match) > 0) && b.contract.Effect.Above(effect) {
 			effect = b.contract.Effect
 		}
 	}
 	return effect
+}
+
+// HasMoneyRoute reports whether money can be moved through a host.
+func (p *Pack) HasMoneyRoute(host string) bool {
+	return slices.ContainsFunc(p.money, func(m contracts.Pattern) bool { return m.CoversHost(host) }) ||
+		slices.ContainsFunc(p.Contracts, func(c *contracts.Contract) bool {
+			return c.Effect == contracts.Money &&
+				slices.ContainsFunc(c.Variants, func(v *contracts.Variant) bool { return v.Route.Hostname() == host })
+		})
 }
 
 func (p *Pack) isMoney(method string, u *url.URL) bool {

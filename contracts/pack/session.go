@@ -27,11 +27,13 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 	if t.session == nil {
 		return SavedSession{}, nil
 	}
+	t.mu.Lock()
 	found, credentials := t.session.secrets()
 	values := map[string]string{}
 	for key, picked := range t.session.settings {
 		values[key] = picked.value
 	}
+	t.mu.Unlock()
 	saved := SavedSession{p.LoggedIn(found), credentials, slices.Sorted(maps.Keys(values))}
 	if len(values) > 0 {
 		if err := p.Configure(ctx, values); err != nil {

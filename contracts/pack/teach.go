@@ -19,6 +19,9 @@ type Lesson struct {
 	// Fixture, if not nil, is the traffic that it was learned from. It takes the
 	// place of whatever was pending on the route.
 	Fixture *fixtures.Fixture
+	// Replaces lists routes under which an import has recorded the same traffic,
+	// with a plain word where the variant has a parameter.
+	Replaces []fixtures.Route
 }
 
 // Teach stores lessons, all or none: in the overlay of a built-in pack, and in
@@ -31,8 +34,28 @@ func (p *Pack) Teach(ctx context.Context, lessons []Lesson) ([]*Edit, error) {
 				return fmt.Errorf("%s was not learned, so nothing was changed: %w", l.Operation, err)
 			}
 		}
+		ed.retemplate(lessons)
 		return nil
 	})
+}
+
+// retemplate makes the learned routes the pack's templates, and forgets the
+// routes that they replace, whose fixed words were values.
+func (ed *editor) retemplate(lessons []Lesson) {
+	templates := slices.Concat(ed.Manifest.Templates, ed.overlay.Templates)
+	var learned []fixtures.Template
+	for _, l := range lessons {
+		if l.Variant.Known() {
+			learned = append(learned, l.Variant.Route.Template())
+		}
+		for _, route := range l.Replaces {
+			if ed.onRoute[untagged(route)] == nil && untagged(route) != untagged(l.Variant.Route) {
+				ed.fixtures.drop(route)
+				templates = slices.DeleteFunc(templates, func(t fixtures.Template) bool { return untagged(t.Route(route.Method, "")) == untagged(route) })
+			}
+		}
+	}
+	ed.saveManifest(ed.change, *ed.Manifest, fixtures.JoinTemplates(learned, templates))
 }
 
 func (ed *editor) teach(l Lesson) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -24,10 +25,13 @@ type TrafficOptions struct {
 }
 
 // Traffic gathers exchanges, read by a pack's rules, to be imported or verified.
-// It is not safe for concurrent use.
+// It can be imported again and again while exchanges are still being added.
 type Traffic struct {
-	pack     *Pack
-	hosts    []string
+	pack  *Pack
+	hosts []string
+	draft draft // guarded by the pack's lock
+
+	mu       sync.Mutex
 	recorder *fixtures.Recorder
 	session  *sessionPicker
 	entries  int
@@ -56,6 +60,8 @@ func (t *Traffic) Wants(host string) bool {
 
 // Add takes one exchange, and keeps no reference to it.
 func (t *Traffic) Add(e *har.Exchange) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.entries++
 	if !t.Wants(contracts.HostOf(e.URL)) {
 		t.skipped[SkipOtherHost]++
@@ -73,13 +79,12 @@ func (t *Traffic) Add(e *har.Exchange) error {
 // Read takes every exchange of a capture file, and also shows each to the given
 // functions. An odd entry is counted and skipped.
 func (t *Traffic) Read(ctx context.Context, r io.Reader, also ...func(*har.Exchange)) error {
-	t.recorder.NextSource()
+	t.locked(t.recorder.NextSource)
 	file := har.NewReader(r)
 	for ctx.Err() == nil {
 		e, err := file.Next()
 		if skip, ok := errors.AsType[*har.SkipError](err); ok {
-			t.entries++
-			t.skipped[skip.Reason]++
+			t.locked(func() { t.entries++; t.skipped[skip.Reason]++ })
 			continue
 		}
 		if errors.Is(err, io.EOF) {
@@ -99,7 +104,20 @@ func (t *Traffic) Read(ctx context.Context, r io.Reader, also ...func(*har.Excha
 }
 
 // Fixtures returns the outline of the traffic so far.
-func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.recorder.Recording().Fixtures }
+func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures }
+
+func (t *Traffic) locked(do func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	do()
+}
+
+// A snapshot is the traffic at one moment.
+type snapshot struct {
+	*fixtures.Recording
+	summary Summary
+	plain   map[string]bool
+}
 
 // A Summary counts what traffic held. Imported and the skipped add up to Entries.
 type Summary struct {
@@ -110,7 +128,10 @@ type Summary struct {
 	Routes        []string       `json:"routes"`
 }
 
-func (t *Traffic) summary(rec *fixtures.Recording) Summary {
+func (t *Traffic) snapshot() snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	rec := t.recorder.Recording()
 	s := Summary{Entries: t.entries, Imported: rec.Recorded, JSONResponses: rec.JSON, Skipped: maps.Clone(t.skipped), Routes: []string{}}
 	for reason, n := range rec.Skipped {
 		s.Skipped[reason] += n
@@ -119,5 +140,5 @@ func (t *Traffic) summary(rec *fixtures.Recording) Summary {
 		s.Routes = append(s.Routes, f.Route.String())
 	}
 	slices.Sort(s.Routes)
-	return s
+	return snapshot{rec, s, maps.Clone(t.plain)}
 }

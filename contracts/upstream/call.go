@@ -60,7 +60,7 @@ func invalid(ctx context.Context, p *pack.Pack, c *contracts.Contract, err error
 func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, error) {
 	started := time.Now()
 	answer, failure := cl.attempt(ctx, decode)
-	if observe := cl.client.observe; observe != nil {
+	if observe := cl.client.opts.Observe; observe != nil {
 		event := Event{Operation: cl.contract.Operation, Route: cl.variant.Route.String(), Took: time.Since(started)}
 		if failure != nil {
 			event.Status, event.Code, event.Fate = failure.Status, failure.Code, failure.Fate
@@ -103,8 +103,8 @@ func (cl *call) attempt(ctx context.Context, decode func(*Answer) error) (*Answe
 	if failure := cl.admit(ctx, har.NewExchange(req, body, nil, nil, cl.made)); failure != nil {
 		return nil, failure
 	}
-	if cl.client.sign != nil {
-		if err := cl.client.sign(name, req, body); err != nil {
+	if cl.client.opts.Sign != nil {
+		if err := cl.client.opts.Sign(name, req, body); err != nil {
 			return nil, notSent(NotAllowed, name, "it could not be signed: %s", inert(err.Error())).because(err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/har"
 )
 
 // Options configures a Client. The zero value is right for most.
@@ -29,6 +30,12 @@ type Options struct {
 	Sign func(operation string, req *http.Request, body []byte) error
 	// Observe is told of each call once it has ended, for a log.
 	Observe func(Event)
+	// Inspect is shown each exchange that was answered, with its check. The
+	// exchange holds secrets, and is valid only during the call.
+	Inspect func(*har.Exchange, *contracts.Checked)
+	// Environment takes credentials from KALKA_BEARER, KALKA_HEADER_*, KALKA_QUERY_*
+	// and KALKA_VAULT_* before the vault's. A stand-in never gets them.
+	Environment bool
 }
 
 // An Event describes one call. It holds no value of the request or the answer.
@@ -47,8 +54,7 @@ type Event struct {
 type Client struct {
 	pack      atomic.Pointer[pack.Pack]
 	transport Transport
-	sign      func(string, *http.Request, []byte) error
-	observe   func(Event)
+	opts      Options
 }
 
 // Open returns a client for a pack in the user's home: ref is a folder, or the
@@ -78,7 +84,7 @@ func New(p *pack.Pack, opts Options) (*Client, error) {
 			return nil, errors.New("a stand-in server must not get real credentials: open the pack in the home that Home.StandIn returns")
 		}
 	}
-	c := &Client{transport: opts.Transport, sign: opts.Sign, observe: opts.Observe}
+	c := &Client{transport: opts.Transport, opts: opts}
 	if c.transport == nil {
 		c.transport = Direct(opts.Roots, opts.StandIn)
 	}

@@ -20,6 +20,9 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 		notes.Outcome = fixtures.Error // whatever an envelope says
 	}
 	checked := contracts.Check(c, fixtures.OfAnswer(c.RouteOf(v), e, notes))
+	if inspect := cl.client.opts.Inspect; inspect != nil {
+		inspect(e, checked)
+	}
 	keep := []contracts.Severity{contracts.Breaking}
 	if c.Result == nil && c.Effect == contracts.Read {
 		keep = append(keep, contracts.Warning) // it fails the gate, so accept must be able to take it
@@ -55,7 +58,7 @@ func (cl *call) success(e *har.Exchange, answer *Answer, breaking contracts.Find
 	}
 	answer.Result, _ = v.Envelope().Unwrap(doc)
 	if root, _ := c.Uses(v); root != nil {
-		answer.Result, answer.unbound = project(root, answer.Result, breaking)
+		answer.Result, answer.unbound = project(root, v.Lacks, answer.Result, breaking)
 	}
 	var undecoded error
 	if decode != nil {

@@ -11,9 +11,9 @@ import (
 )
 
 // project returns the declared result of an answer, under the result's own names,
-// and the paths of its unbound fields. A value that a finding calls changed is
+// and the paths of the fields that nobody has taught. A value that a finding calls changed is
 // left out, since it may no longer mean what it did.
-func project(root *contracts.Use, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
+func project(root *contracts.Use, lacks []string, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
 	var p projector
 	for _, f := range findings {
 		if f.Rule == contracts.FieldTypeChanged || f.Rule == contracts.FieldFormatChanged || f.Rule == contracts.ValueUnknown {
@@ -22,7 +22,7 @@ func project(root *contracts.Use, payload jsontext.Value, findings contracts.Fin
 	}
 	var unbound []string
 	for _, u := range root.All() {
-		if u.Unbound {
+		if u.Unbound && !slices.Contains(lacks, u.Field.String()) {
 			unbound = append(unbound, u.Field.String())
 		}
 	}

@@ -22,7 +22,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
-	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -62,48 +61,11 @@ func (b builder) value(name string) jsontext.Value {
 		return strconv.AppendInt(nil, b.made.UnixMilli(), 10)
 	case !secret:
 		return contracts.Argument(b.args, name)
-	case b.secrets == nil:
-	case b.secrets.Values[entry] != "":
-		return contracts.Quote(b.secrets.Values[entry])
-	case b.madeUp():
-		return contracts.Quote(madeUp)
+	}
+	if value := b.entry(entry); value != "" {
+		return contracts.Quote(value)
 	}
 	return nil
-}
-
-// madeUp is every credential of a stand-in home that has no session of its own.
-const madeUp = "stand-in"
-
-func (b builder) madeUp() bool {
-	return b.secrets != nil && b.secrets.Empty() && b.pack.Home().IsStandIn()
-}
-
-// saved returns what the session holds for one part of a request to this host.
-func (b builder) saved(part string) map[string]string {
-	if b.secrets == nil {
-		return nil
-	}
-	host := b.secrets.Hosts[b.variant.Route.Hostname()]
-	all := host.Query
-	if part == fixtures.PartHeader {
-		if all = host.Headers; b.variant.Resolved.Session == nil && !b.madeUp() {
-			return all // the official client sent each of them to this host
-		}
-	}
-	values := map[string]string{}
-	for _, text := range slices.Concat(b.variant.Resolved.Session, b.variant.Session) {
-		if p, _ := fixtures.ParsePath(text); p[0].Name == part { // Validate has checked it
-			switch name := p.Name(); {
-			case all[name] != "":
-				values[name] = all[name]
-			case b.madeUp() && strings.HasSuffix(name, "authorization"):
-				values[name] = "Bearer " + madeUp
-			case b.madeUp() && redact.IsSecretName(name):
-				values[name] = madeUp
-			}
-		}
-	}
-	return values
 }
 
 // layers renders the profile's template, the session's values and the variant's
@@ -257,22 +219,4 @@ func (b builder) headers(req *http.Request) error {
 		}
 	}
 	return nil
-}
-
-func (b builder) cookies(req *http.Request) {
-	if b.secrets == nil {
-		return
-	}
-	pairs := req.Header.Values("Cookie")
-	for _, c := range b.secrets.CookiesFor(req.URL, b.made) {
-		if names := b.variant.Resolved.Cookies; names == nil || slices.ContainsFunc(names, func(pattern string) bool {
-			prefix, wild := strings.CutSuffix(pattern, "*")
-			return c.Name == pattern || wild && strings.HasPrefix(c.Name, prefix)
-		}) {
-			pairs = append(pairs, c.Name+"="+c.Value)
-		}
-	}
-	if len(pairs) > 0 {
-		req.Header.Set("Cookie", strings.Join(pairs, "; "))
-	}
 }

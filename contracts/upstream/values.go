@@ -94,7 +94,7 @@ type presence uint8
 const (
 	absent  presence = iota
 	null             // absent, and written as null
-	unbound          // this variant's answers have no such field
+	unbound          // nobody has taught the contract where it is
 	present
 )
 
@@ -116,7 +116,7 @@ func (o Optional[T]) Or(fallback T) T {
 }
 
 // Unbound reports whether the contract does not know where the value is. That
-// is not the same as the service saying that there is none.
+// is not the same as the service, or the person, saying that there is none.
 func (o Optional[T]) Unbound() bool { return o.state == unbound }
 
 // IsZero reports whether omitzero leaves the value out.
