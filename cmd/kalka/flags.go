@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures/packs"
+)
+
+// Flags that several commands share, and that choose the home.
+const (
+	standInFlag  = "stand-in"
+	upstreamFlag = "upstream"
+	demoFlag     = "demo"
+)
+
+// packFlag adds the required --pack.
+func packFlag(cmd *cobra.Command) *string {
+	ref := cmd.Flags().String("pack", "", "a pack's `folder`, or a built-in pack: "+strings.Join(packs.Names(), ", "))
+	_ = cmd.MarkFlagRequired("pack") // fails only for a flag that does not exist
+	return ref
+}
+
+// A standInURL is the value of --upstream. Its URL is nil if that was not given.
+type standInURL struct{ *url.URL }
+
+func (s *standInURL) Type() string { return "URL" }
+
+func (s *standInURL) String() string {
+	if s.URL == nil {
+		return ""
+	}
+	return s.URL.String()
+}
+
+func (s *standInURL) Set(text string) (err error) {
+	s.URL, err = upstream.ParseStandIn(text)
+	return err
+}
+
+func addUpstreamFlag(cmd *cobra.Command) *standInURL {
+	s := &standInURL{}
+	cmd.Flags().Var(s, upstreamFlag, "send every request to a stand-in server on this machine, and use the stand-in home")
+	return s
+}
+
+// A hostList is the value of --host.
+type hostList []string
+
+func (h *hostList) Type() string   { return "host" }
+func (h *hostList) String() string { return strings.Join(*h, ",") }
+
+func (h *hostList) Set(list string) error {
+	for text := range strings.SplitSeq(list, ",") {
+		host, err := pack.ParseHost(strings.TrimSpace(text))
+		if err != nil {
+			return err
+		}
+		*h = append(*h, host)
+	}
+	return nil
+}
+
+// homeOf returns the home that a command's flags ask for.
+func homeOf(cmd *cobra.Command) (pack.Home, error) {
+	home, err := pack.DefaultHome()
+	for _, name := range []string{standInFlag, upstreamFlag, demoFlag} {
+		if f := cmd.Flag(name); f != nil && f.Changed && f.Value.String() != "false" {
+			home = home.StandIn()
+		}
+	}
+	return home, err
+}
+
+func openPack(cmd *cobra.Command, ref string) (*pack.Pack, error) {
+	home, err := homeOf(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return pack.Open(ref, home)
+}
+
+// openOrNewPack is for the commands that can start a pack. hosts is their --host.
+func openOrNewPack(cmd *cobra.Command, ref string, hosts hostList) (*pack.Pack, error) {
+	home, err := homeOf(cmd)
+	if err != nil {
+		return nil, err
+	}
+	p, err := pack.OpenOrNew(ref, home)
+	if err != nil {
+		return nil, err
+	}
+	for _, host := range hosts {
+		if p.Builtin() && !p.Manifest.Allows(&url.URL{Host: host}) {
+			return nil, fmt.Errorf("a built-in pack takes no new hosts, and %s is not one of %s: name a folder with --pack instead",
+				host, strings.Join(p.Manifest.Hosts, ", "))
+		}
+	}
+	return p, nil
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func newRoot() *cobra.Command {
+	root := group(&cobra.Command{
+		Use:   "kalka",
+		Short: "Contracts for private APIs, and MCP servers that refuse to write after drift",
+		Long: `kalka takes the outline of an API from your own traffic, and none of its content.
+It checks new traffic against that outline, and serves the API as MCP tools that
+refuse to write once it has changed.
+
+Exit status: 0 fine, 1 breaking drift or stale generated code, 2 a bad call or bad
+input, 3 verify could check nothing.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	},
+		newImportHAR(),
+		group(&cobra.Command{Use: "contracts", Short: "Make, check and mend a pack's contracts"},
+			newAccept(), newVerify(), newList(), newBind(), newReset(), newGenerate()),
+		newConfig(),
+	)
+	root.PersistentFlags().Bool(standInFlag, false, "use the stand-in home, as --upstream and --demo do")
+	root.SetFlagErrorFunc(usageError)
+	return root
+}
+
+// group makes a command that only holds others. Unlike cobra's own, it fails on
+// an unknown one.
+func group(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(children...)
+	cmd.Args, cmd.SuggestionsMinimumDistance = cobra.ArbitraryArgs, 2
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		err := fmt.Errorf("%q is not a command", args[0])
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			err = fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
+		}
+		return usageError(cmd, err)
+	}
+	return cmd
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nFor usage, run: %s --help", err, cmd.CommandPath())
+}
+
+// takes checks the number of a command's arguments; a negative most sets no limit.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return usageError(cmd, fmt.Errorf("wrong number of arguments: the form is %s", cmd.UseLine()))
+		}
+		return nil
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
