@@ -109,9 +109,7 @@ func (s *site) fetch(ctx context.Context, r *request, how *dispatch) (*answer, e
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if failed && a.failure == "net::ERR_ABORTED" {
-		return nil, devtools.ErrGone // the page has moved on
-	} else if failed {
+	if failed {
 		return nil, &networkError{host: r.url.Host, code: a.failure}
 	}
 	if len(a.cookies) > 0 {

@@ -22,7 +22,8 @@ import (
 // OpenDirect opens startURL in a browser that makes its own TLS connections. Each
 // request waits in DevTools for g, and one that is held gets the same refusal as
 // from the proxy. The exchanges of the policy's hosts go to record, one at a time,
-// held ones with Withheld set. It takes the profile as [OpenProxied] does.
+// held ones with Withheld set; record must not call [Window.Close]. It takes the
+// profile as [OpenProxied] does.
 //
 // A browser lets paused requests go when DevTools ends. So its connections pass,
 // unread, through this process, which forwards a byte only if DevTools has

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/target"
 	"golang.org/x/net/websocket"
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
@@ -18,6 +20,7 @@ import (
 	"github.com/kalka-mcp/kalka/capture"
 	"github.com/kalka-mcp/kalka/capture/browser"
 	"github.com/kalka-mcp/kalka/capture/browser/browsertest"
+	"github.com/kalka-mcp/kalka/capture/browser/internal/devtools"
 	"github.com/kalka-mcp/kalka/har"
 )
 
@@ -29,6 +32,7 @@ func stream(w http.ResponseWriter, contentType, text string) {
 }
 
 func TestDirectRecordsBodiesWithoutDisturbingThem(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	// These two never end, so the page gets their first part only if nothing waits for the rest.
 	for path, contentType := range map[string]string{"/b/events": "text/event-stream", "/b/endless": "application/json"} {
@@ -94,13 +98,17 @@ func TestDirectRecordsBodiesWithoutDisturbingThem(t *testing.T) {
 	assert.Check(t, is.Equal(r.first(t, "/b/100%").Method, http.MethodGet))
 	assert.Check(t, is.Equal(r.first(t, "/b/huge").Response.Body.Kind, har.Unseen))
 	assert.NilError(t, r.Close())
-	for _, path := range []string{"/b/events", "/b/endless", "/b/cut"} {
+	for _, path := range []string{"/b/events", "/b/endless"} {
 		assert.Check(t, is.Equal(r.first(t, path).Response.Body.Kind, har.Unseen), path)
 	}
+	// The server's reset may overtake its headers, and then there is no answer at all.
+	cut := r.first(t, "/b/cut")
+	assert.Check(t, cut.Status == 0 || cut.Response.Body.Kind == har.Unseen, "recorded as %q", cut.Response.Body.Kind)
 }
 
 // The browser makes these requests for a page, where DevTools cannot pause them.
 func TestDirectLeavesNoUnguardedSender(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	shop.Handle("GET /reporting", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Reporting-Endpoints", `default="/api/pay?by=report-to"`)
@@ -146,6 +154,7 @@ func (s stalling) Classify(e *har.Exchange) capture.Class {
 }
 
 func TestAPausedPaymentDoesNotLeaveWhenDevToolsEnds(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	policy := stalling{asked: make(chan struct{}, 100), release: t.Context().Done()}
 	page, _ := script(shop, "stall", `for (let i = 0; i < 20; i++) navigator.sendBeacon(payURL("paused"), payment)`)
@@ -153,7 +162,17 @@ func TestAPausedPaymentDoesNotLeaveWhenDevToolsEnds(t *testing.T) {
 	for range 20 {
 		receive(t, policy.asked)
 	}
-	r.DevTools().Close()
+	// The pipe breaks while its reader is busy, so the window is slow to learn of it.
+	busy, conn := make(chan struct{}, 100), r.DevTools()
+	conn.Listen(func(*cdproto.Message) {
+		busy <- struct{}{}
+		<-r.Exited()
+	})
+	go func() {
+		_ = devtools.Do(t.Context(), conn.Browser(), target.CreateTarget, target.CreateTargetParams{URL: "about:blank"})
+	}()
+	receive(t, busy)
+	conn.Close()
 	receive(t, r.Done())
 	assert.Check(t, is.Len(shop.Payments(), 0))
 }
@@ -166,6 +185,7 @@ func (loopbackPolicy) Captures(host string) bool { return host == "127.0.0.1" }
 // With no upstream the browser shakes hands with the server itself. The rehearsal
 // keeps it from every other host.
 func TestDirectKeepsTheBrowsersOwnTLSAndTrust(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	shop.Handle("GET /cached", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "max-age=600")

@@ -15,6 +15,9 @@ import (
 // Process returns the browser's process.
 func (w *Window) Process() *os.Process { return w.browser.cmd.Process }
 
+// Exited is closed when that process has ended.
+func (w *Window) Exited() <-chan struct{} { return w.browser.exited }
+
 // DevTools returns the window's connection.
 func (w *Window) DevTools() *devtools.Conn { return w.browser.conn }
 

@@ -45,11 +45,10 @@ func isWeb(u *url.URL) bool {
 	return u != nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
 
-// parsePage checks the address of a page to open; what names it in the error.
-func parsePage(what, address string) (*url.URL, error) {
-	u, err := url.Parse(address)
-	if err != nil || !isWeb(u) {
-		return nil, fmt.Errorf("the %s must be a full http or https URL", what)
+// checkPage checks the address of a page to open; what names it in the error.
+func checkPage(what, address string) error {
+	if u, err := url.Parse(address); err != nil || !isWeb(u) {
+		return fmt.Errorf("the %s must be a full http or https URL", what)
 	}
-	return u, nil
+	return nil
 }

@@ -84,7 +84,10 @@ const (
 	eager = "SpareRendererForSitePerProcess,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup"
 )
 
-// flags hold no URL: a browser that handed over to a running one would open it there, unguarded.
+// nowhere has a port that browsers refuse, so it is not even looked up.
+const nowhere = "https://nowhere.invalid:1/"
+
+// flags hold no page to open: a browser that handed over to a running one would open it there, unguarded.
 func flags(o Options, p profile) []string {
 	args := []string{
 		"--user-data-dir=" + string(p),
@@ -97,6 +100,9 @@ func flags(o Options, p profile) []string {
 		"--disable-search-engine-choice-screen",
 		"--disable-background-networking",
 		"--disable-component-update",
+		// These two call home regardless, and would show up as held hosts.
+		"--component-updater=url-source=" + nowhere,
+		"--gaia-url=" + nowhere,
 		"--disable-sync",
 		"--disable-breakpad",
 		"--disable-default-apps",

@@ -87,6 +87,7 @@ func awaitNoOwner(t *testing.T, o browser.Options) {
 }
 
 func TestProcessesShareOneBrowserThatEndsWithTheLast(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	o := shop.Options(t)
 	firstReady, killFirst := otherProcess(t, o, "tab", shopURL+"/api/login")
@@ -120,6 +121,7 @@ func TestProcessesShareOneBrowserThatEndsWithTheLast(t *testing.T) {
 }
 
 func TestACaptureTakesTheProfileFromATabAndGivesItBack(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	o := shop.Options(t)
 	tab := newTab(t, browser.TabOptions{Options: o})
@@ -158,6 +160,7 @@ func TestACaptureTakesTheProfileFromATabAndGivesItBack(t *testing.T) {
 }
 
 func TestNothingLeavesWhenEitherSideIsEnded(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	o := shop.Options(t)
 	page, paying := script(shop, "insist", `
@@ -203,6 +206,7 @@ func personsBrowser(t *testing.T, profile string, args ...string) (address strin
 }
 
 func TestAttachLeavesThePersonsTabsAlone(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	origin, profile := shop.Upstream.String(), t.TempDir()
 	assert.NilError(t, browser.Prepare(profile, shop.Root))

@@ -53,6 +53,9 @@ type site struct {
 
 // isLost reports whether err means that a page or its browser went away.
 func isLost(err error) bool {
+	if failure, ok := errors.AsType[*networkError](err); ok {
+		return failure.code == "net::ERR_ABORTED" // the page has moved on
+	}
 	_, refused := errors.AsType[*cdproto.Error](err)
 	return refused || errors.Is(err, devtools.ErrGone)
 }
@@ -154,8 +157,10 @@ func (s *site) enter(ctx context.Context) error {
 	return fmt.Errorf("the page on %s led to %s: %w", s.page.Host, redact.Clean(redact.Text(origin), 100), ErrNeedsPerson)
 }
 
-// isOn reports whether the tab's document is of the site. It gives a new document a sender.
+// isOn reports whether the tab's document is of the site. It gives a new document
+// a sender, and gives up a tab that hangs.
 func (s *site) isOn(ctx context.Context) (bool, error) {
+	defer time.AfterFunc(2*loadTimeout, s.lose).Stop()
 	if on, err := ask[bool](ctx, s, "isOn", s.page.String()); !isLost(err) {
 		return on, err
 	}

@@ -215,7 +215,7 @@ func (t *Tab) connect(ctx context.Context) (err error) {
 		}
 	}
 	o := t.options
-	if _, err := parsePage("tab's page", o.Page); err != nil {
+	if err := checkPage("tab's page", o.Page); err != nil {
 		return err
 	}
 	switch {

@@ -23,6 +23,7 @@ import (
 )
 
 func TestTab(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	// The page does what it can to get in the way.
 	shop.Handle("GET /awkward", func(w http.ResponseWriter, _ *http.Request) {

@@ -42,7 +42,7 @@ func (w *Window) Close() error {
 }
 
 // OpenProxied opens startURL in a browser whose only way out is the HTTP proxy at
-// proxyAddr (host:port). It trusts the CA with the given [capture.CA.SPKI] until
+// proxyAddr (host:port). It trusts the CA with the given SPKI hash until
 // it closes. If a [Tab] is using the profile, its browser is closed first, after
 // any write in flight.
 func OpenProxied(ctx context.Context, o Options, startURL, proxyAddr, spki string) (*Window, error) {
@@ -106,7 +106,7 @@ func launchForCapture(ctx context.Context, o Options, startURL string, flags []s
 	if err := o.check(); err != nil {
 		return nil, nil, err
 	}
-	if _, err := parsePage("start page", startURL); err != nil {
+	if err := checkPage("start page", startURL); err != nil {
 		return nil, nil, err
 	}
 	p, err := openProfile(o.Profile)

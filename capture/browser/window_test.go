@@ -2,9 +2,11 @@ package browser_test
 
 import (
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -38,7 +40,10 @@ func TestShoppingIsRecordedAndPayNeverArrives(t *testing.T) {
 	recorded := map[bool][]string{}
 	inBothModes(t, func(t *testing.T, p plan) {
 		shop := browsertest.NewShop(t)
-		o := shop.Options(t)
+		// Under the configuration folder, a browser would keep its cache elsewhere.
+		o, home := shop.Options(t), t.TempDir()
+		t.Setenv("HOME", home)
+		o.Profile = filepath.Join(home, ".config", "kalka", "browser")
 		finish := holdRoute(t, shop, "GET /finish")
 		ways := browsertest.PayWays()
 		r := p.open(t, o, browsertest.Run(append([]string{"login", "browse"}, ways...)...))
@@ -71,10 +76,28 @@ func TestShoppingIsRecordedAndPayNeverArrives(t *testing.T) {
 		assert.Check(t, is.Equal(shop.Arrivals("GET /shop.js"), scripts+1))
 		assert.Check(t, is.Equal(shop.Arrivals("POST /api/login"), 1))
 		assert.Check(t, is.Len(shop.Payments(), 0))
+		checkNoSecrets(t, home, o.Profile)
 	})
 	if len(recorded) == 2 {
 		assert.DeepEqual(t, recorded[false], recorded[true])
 	}
+}
+
+func checkNoSecrets(t *testing.T, dir, except string) {
+	t.Helper()
+	assert.NilError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if path == except {
+			return fs.SkipDir
+		}
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		for _, secret := range browsertest.Secrets() {
+			assert.Check(t, !strings.Contains(string(data), secret), "%s holds a secret", path)
+		}
+		return err
+	}))
 }
 
 // describe puts exchanges into words, sorted, without what differs by connection.
@@ -102,6 +125,7 @@ func describe(exchanges []*har.Exchange) []string {
 }
 
 func TestRehearsalHoldsWritesHostsAndSockets(t *testing.T) {
+	t.Parallel()
 	inBothModes(t, func(t *testing.T, p plan) {
 		shop := browsertest.NewShop(t)
 		// Loopback is no way round, by TCP or by UDP.
@@ -153,6 +177,7 @@ func TestRehearsalHoldsWritesHostsAndSockets(t *testing.T) {
 }
 
 func TestAHeadlessPageEndsTheRunByLeaving(t *testing.T) {
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	page, _ := script(shop, "leave", `onpagehide = () => navigator.sendBeacon(payURL("leaving"), payment); location = "about:blank"`)
 	r := plan{}.open(t, shop.Options(t), page)

@@ -114,8 +114,12 @@ func (w *write) send(ctx context.Context) (*answer, error) {
 	if failure, ok := errors.AsType[*networkError](err); ok {
 		code = strings.TrimPrefix(failure.code, "net::")
 	}
-	// These codes end a handshake. As there was no other connection, nothing went before.
 	switch {
+	case !released.Swap(true):
+		return nil, notSent{causeOr(ctx, err)}
+	case w.open.Load():
+		// The browser never came to the gate, so the gate proves nothing.
+	// The next codes end a handshake. As there was no other connection, nothing went before.
 	case code == "ERR_ALPN_NEGOTIATION_FAILED", code == "ERR_H2_OR_QUIC_REQUIRED":
 		return w.sendOurselves(ctx)
 	case w.gate.Reached() == 0, strings.HasPrefix(code, "ERR_CERT_"):
@@ -130,16 +134,17 @@ func (w *write) send(ctx context.Context) (*answer, error) {
 // it the answer's cookies to store by its own rules.
 func (w *write) sendOurselves(ctx context.Context) (*answer, error) {
 	w.gate.Close()
-	composed, settled := make(chan paused, 1), make(chan error, 1)
+	composed, settled := make(chan paused, 1), make(chan struct{})
+	var refusal error
 	go func() {
-		_, err := w.site.fetch(w.site.ctx, w.request, &dispatch{leave: func(p paused) { composed <- p }})
-		settled <- err
+		defer close(settled)
+		_, refusal = w.site.fetch(w.site.ctx, w.request, &dispatch{leave: func(p paused) { composed <- p }})
 	}()
 	var p paused
 	select {
 	case p = <-composed:
-	case err := <-settled:
-		return nil, notSent{errors.Join(errors.New("the browser would not compose the write"), err)}
+	case <-settled:
+		return nil, notSent{fmt.Errorf("the browser would not compose the write: %w", refusal)}
 	case <-ctx.Done():
 		return nil, notSent{context.Cause(ctx)}
 	}

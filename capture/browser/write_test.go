@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/net/http2"
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
@@ -36,7 +37,9 @@ func newFickle(t *testing.T, protocol string) *fickle {
 	f := &fickle{arrivals: map[string]int{}}
 	server := httptest.NewUnstartedServer(f)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.Config.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
+	server.Config.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, c)
+	}
 	server.EnableHTTP2 = protocol == "HTTP/2.0"
 	server.TLS = &tls.Config{NextProtos: []string{"http/1.1"}}
 	if server.EnableHTTP2 {
@@ -58,12 +61,15 @@ func (f *fickle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.mu.Unlock()
 	w.Header().Set("Access-Control-Allow-Origin", shopURL)
 	w.Header().Set("Access-Control-Allow-Credentials", "true")
+	conn := r.Context().Value(connKey{}).(*tls.Conn)
 	switch strings.Split(r.URL.Path, "/")[1] {
 	case "drop":
 		_, _ = io.ReadAll(r.Body)
-		fallthrough
-	case "drop-early":
-		r.Context().Value(connKey{}).(*tls.Conn).NetConn().Close()
+		conn.NetConn().Close()
+	case "disown":
+		// It claims to have seen no request, which asks for all of them again.
+		_ = http2.NewFramer(conn, nil).WriteGoAway(0, http2.ErrCodeNo, nil)
+		<-r.Context().Done()
 	case "408":
 		w.WriteHeader(http.StatusRequestTimeout)
 	case "421":
@@ -82,8 +88,10 @@ func (f *fickle) count(path string) int {
 }
 
 func TestAWriteArrivesOnce(t *testing.T) {
+	t.Parallel()
 	for _, protocol := range []string{"HTTP/1.1", "HTTP/2.0"} {
 		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
 			server := newFickle(t, protocol)
 			tab := newTab(t, browser.TabOptions{Options: server.options})
 
@@ -114,13 +122,15 @@ func TestAWriteArrivesOnce(t *testing.T) {
 					writes.Wait()
 				})
 			}
-			// A stream alone would not do: the browser replays one that it has not read to its end.
-			t.Run("drop before the body has ended", func(t *testing.T) {
-				_, err := send(t, tab.DoOnce, "POST", apiURL+"/drop-early", strings.Repeat("a", 1<<20))
-				assert.Check(t, err != nil && !isNotSent(err), err)
-				assert.Check(t, is.Equal(server.count("/drop-early"), 1))
-			})
-
+			if protocol == "HTTP/2.0" {
+				// Given a second connection, the browser replays a stream that it has not read to its end.
+				t.Run("gets no second connection", func(t *testing.T) {
+					_, err := send(t, tab.DoOnce, "DELETE", apiURL+"/disown", "")
+					assert.Check(t, is.ErrorContains(err, "not sent twice"))
+					assert.Check(t, !isNotSent(err))
+					assert.Check(t, is.Equal(server.count("/disown"), 1))
+				})
+			}
 			for method, proto := range map[string]string{"POST": protocol, "GET": "HTTP/1.1"} {
 				t.Run(method+" carries cookies both ways", func(t *testing.T) {
 					set := func(cookies ...string) string { return apiURL + "/?" + url.Values{"set": cookies}.Encode() }
