@@ -1,0 +1,153 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+)
+
+// A run is one run of a tool's function.
+type run struct {
+	tool    Tool
+	request *mcp.CallToolRequest
+	log     *Log
+	reply   *reply // nil unless a question has been answered
+
+	mu     sync.Mutex
+	images []mcp.Content
+}
+
+type runKey struct{}
+
+// runOf returns nil outside a tool.
+func runOf(ctx context.Context) *run {
+	r, _ := ctx.Value(runKey{}).(*run)
+	return r
+}
+
+// An outcome is how a call ended.
+type outcome struct {
+	result *mcp.CallToolResult
+	code   string
+	bytes  int
+}
+
+// call answers one request, and records it.
+func (ss *session) call(ctx context.Context, t Tool, req *mcp.CallToolRequest) *mcp.CallToolResult {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(ss.serving, cancel)()
+
+	started := time.Now()
+	end := ss.converse(ctx, t, req)
+	ss.options.Log.toolCall(t, req, end, time.Since(started))
+	return end.result
+}
+
+// converse runs a tool until it has a result, or a question that the client must
+// bring the answer to in a new request.
+func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolRequest) outcome {
+	if t.withheld != nil {
+		return t.withheld.outcome()
+	}
+	args, state, responses := jsontext.Value(req.Params.Arguments), req.Params.RequestState, req.Params.InputResponses
+	for range maxRounds {
+		r := &run{tool: t, request: req, log: ss.options.Log}
+		if state != "" || len(responses) > 0 {
+			if r.reply = ss.questions.take(state, t.Name, args, responses); r.reply == nil {
+				return Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
+					"was asked about other arguments, or was never asked.", t.Name).outcome()
+			}
+		}
+		end, asked := r.do(ctx, args)
+		if asked == nil {
+			return end
+		}
+		if !canAsk(req) {
+			return Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name).outcome()
+		}
+		state = ss.questions.put(t.Name, args, asked)
+		if callsAgain(req.Session) {
+			return outcome{result: &mcp.CallToolResult{InputRequests: asked.requests(), RequestState: state}, code: "ASKED"}
+		}
+		responses = ss.elicit(ctx, req.Session, asked)
+	}
+	ss.questions.take(state, t.Name, args, nil)
+	return Errorf(ToolFailed, "%s asked the person %d times, and was stopped.", t.Name, maxRounds).outcome()
+}
+
+// do runs the tool's function once, and returns either how it ended or what it asks.
+func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *asking) {
+	defer func() {
+		if p := recover(); p != nil {
+			end = r.tool.bug(fmt.Errorf("it crashed in %s (%s)", panicSite(), describePanic(p))).outcome()
+		}
+	}()
+	out, err := r.tool.run(upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect), args)
+	if asked, ok := errors.AsType[*asking](err); ok {
+		return outcome{}, asked
+	}
+	if err != nil {
+		return r.tool.failed(err), nil
+	}
+	if end, err = succeeded(out); err != nil {
+		return r.tool.bug(err).outcome(), nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	end.result.Content = append(end.result.Content, r.images...)
+	return end, nil
+}
+
+// describePanic shows only the runtime's own words, as any other value may be personal.
+func describePanic(p any) string {
+	if err, ok := p.(runtime.Error); ok {
+		return err.Error()
+	}
+	return fmt.Sprintf("a panic of type %T", p)
+}
+
+// panicSite returns the function that panicked, when called while recovering.
+func panicSite() string {
+	callers := make([]uintptr, 32)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/") {
+			return fmt.Sprintf("%s, line %d", frame.Function[strings.LastIndex(frame.Function, "/")+1:], frame.Line)
+		}
+	}
+}
+
+// Progress tells the client how far the running tool has got, if it asked to be
+// told. done must grow from one report to the next; total is 0 if unknown.
+func Progress(ctx context.Context, done, total int, message string) {
+	r := runOf(ctx)
+	if r == nil || r.request.Params.GetProgressToken() == nil {
+		return
+	}
+	// A report that is lost changes nothing about the call.
+	_ = r.request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+		ProgressToken: r.request.Params.GetProgressToken(),
+		Progress:      float64(done), Total: float64(total), Message: line(message, maxText),
+	})
+}
+
+// AttachImage adds an image, of a type such as image/png, to the result of the
+// running tool. It is dropped if the tool fails.
+func AttachImage(ctx context.Context, mimeType string, data []byte) {
+	if r := runOf(ctx); r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.images = append(r.images, &mcp.ImageContent{MIMEType: mimeType, Data: data})
+	}
+}

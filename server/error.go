@@ -1,0 +1,204 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
+)
+
+// The server's own codes. Tools also use those of [upstream.Code], and their own.
+const (
+	ToolFailed    = "TOOL_FAILED"    // an error with no code, or a crash
+	Cancelled     = "CANCELLED"      // by the client, or by the server's end
+	CannotAsk     = "CANNOT_ASK"     // the client cannot show a question
+	AnswerInvalid = "ANSWER_INVALID" // an answer fits no open question
+)
+
+const (
+	maxMessage = 4000
+	maxPartial = 40000 // bytes of a drifted answer
+)
+
+// An Error is a tool's failure, as the client gets it. Its strings are treated as
+// those of a result: no pattern is applied, so they must hold nothing personal.
+type Error struct {
+	Code    string `json:"code"`
+	Message string `json:"message"` // shown on one line
+	// Findings are the drift behind the failure.
+	Findings contracts.Findings `json:"findings,omitempty"`
+	// Next lists what can be done, in order, each on a line of its own. A kalka
+	// command comes through unchanged.
+	Next []string `json:"next,omitempty"`
+	// Details is a struct of whatever else the caller needs, such as the choices.
+	Details any `json:"details,omitzero"`
+
+	// These are as in [upstream.Error].
+	Operation      string        `json:"operation,omitzero"`
+	Fate           upstream.Fate `json:"fate,omitzero"`
+	Status         int           `json:"status,omitzero"`
+	Outcome        string        `json:"outcome,omitzero"`
+	ServiceCode    string        `json:"service_code,omitzero"`
+	ServiceMessage string        `json:"service_message,omitzero"`
+}
+
+// Errorf returns an error with a code in capitals, such as CART_EMPTY. An argument
+// that is an error goes through [redact.Error].
+func Errorf[Code ~string](code Code, format string, args ...any) *Error {
+	filtered := slices.Clone(args)
+	for i, arg := range args {
+		if err, ok := arg.(error); ok {
+			filtered[i] = redact.Error(err)
+		}
+	}
+	return &Error{Code: string(code), Message: fmt.Sprintf(format, filtered...)}
+}
+
+// Then returns a copy of e with more steps in Next.
+func (e *Error) Then(steps ...string) *Error {
+	longer := *e
+	longer.Next = slices.Concat(e.Next, steps)
+	return &longer
+}
+
+// Error returns the text that the client gets, less the details.
+func (e *Error) Error() string {
+	var b strings.Builder
+	b.WriteString(line(e.Code, maxText) + ": " + line(e.Message, maxMessage))
+	if said := strings.TrimSpace(e.ServiceCode + " " + e.ServiceMessage); said != "" {
+		fmt.Fprintf(&b, " The service said: %q", line(said, maxMessage))
+	}
+	for _, f := range e.Findings {
+		b.WriteString("\n  " + line(f.String(), maxMessage))
+	}
+	if slices.ContainsFunc(e.Next, isCommand) {
+		b.WriteString("\nNext, for the person, in a terminal:")
+	} else if len(e.Next) > 0 {
+		b.WriteString("\nNext:")
+	}
+	for _, next := range e.Next {
+		b.WriteString("\n  " + step(next))
+	}
+	return b.String()
+}
+
+// AsError returns a new Error that says what the client would be told of err, or
+// nil if err is nil. A tool can add to it, or put it in a result.
+//
+// The code and fields are those of the outermost [*Error] or [*upstream.Error] in
+// err. Any other text goes through [redact.Text].
+func AsError(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	coded := outermost(err)
+	var e Error
+	switch c := coded.(type) { //nolint:errorlint // outermost has unwrapped it
+	case *Error:
+		e = *c
+	case *upstream.Error:
+		e = Error{
+			Code: string(c.Code), Message: c.Message, Findings: c.Findings, Next: c.Next, Operation: c.Operation, Fate: c.Fate,
+			Status: c.Status, Outcome: c.Outcome, ServiceCode: c.ServiceCode, ServiceMessage: c.ServiceMessage,
+		}
+	case *pack.Unverified:
+		e = Error{Code: string(upstream.ContractUnverified), Message: c.Operation + " " + c.Reason + ".", Operation: c.Operation}
+		if c.Next != "" {
+			e.Next = []string{c.Next}
+		}
+	default:
+		if errors.Is(err, context.Canceled) {
+			return Errorf(Cancelled, "%v", err)
+		}
+		return Errorf(ToolFailed, "%v", err)
+	}
+	// What a tool says around an error, such as the steps already done, is kept.
+	if before, after, found := strings.Cut(err.Error(), coded.Error()); found {
+		e.Message = redact.Text(before) + e.Message + redact.Text(after)
+	}
+	e.Code, e.Next = cmp.Or(e.Code, ToolFailed), slices.Clone(e.Next)
+	return &e
+}
+
+// outermost returns the first error in err's tree that has a code, or nil. Among
+// joined errors an unknown outcome comes first, since it must not be retried.
+func outermost(err error) error {
+	switch e := err.(type) { //nolint:errorlint // this is the walk of the tree
+	case *Error, *upstream.Error, *pack.Unverified:
+		return err
+	case interface{ Unwrap() error }:
+		return outermost(e.Unwrap())
+	case interface{ Unwrap() []error }:
+		var first error
+		for _, joined := range e.Unwrap() {
+			if coded := outermost(joined); coded != nil && (first == nil || AsError(coded).Code == string(upstream.OutcomeUnknown)) {
+				first = coded
+			}
+		}
+		return first
+	}
+	return nil
+}
+
+func (e *Error) outcome() outcome {
+	shown := *e
+	shown.Message = line(e.Message, maxMessage)
+	text := e.Error()
+	if e.Details != nil { // some clients give the model the text alone
+		if details, err := encode(e.Details); err == nil {
+			text += "\nDetails: " + string(details)
+		} else {
+			shown.Details = nil
+		}
+	}
+	structured, _ := encode(struct { // only the details could have failed
+		Error *Error `json:"error"`
+	}{&shown})
+	return outcome{
+		result: &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: structured},
+		code:   shown.Code,
+		bytes:  len(text),
+	}
+}
+
+// partial is the result of a read whose answer has drifted.
+type partial struct {
+	Finding *Error `json:"finding"`
+	Excerpt
+}
+
+// failed words the error that a tool returned.
+func (t Tool) failed(err error) outcome {
+	e := AsError(err)
+	drift, ok := outermost(err).(*upstream.Error) //nolint:errorlint // outermost has unwrapped it
+	if !ok || drift.Code != upstream.ContractDrift || drift.Answer == nil || len(drift.Answer.Result) == 0 || !t.readOnly() || t.NoPartial {
+		return e.outcome()
+	}
+	e.Message += " The result holds what is intact of that answer, and not what this tool usually returns."
+	end, err := succeeded(partial{e, NewExcerpt(drift.Answer.Result, maxPartial)})
+	if err != nil {
+		return AsError(drift).outcome()
+	}
+	end.code = e.Code
+	return end
+}
+
+// bug words a fault in a tool's own code, which may have come after a write.
+func (t Tool) bug(err error) *Error {
+	if t.Effect == contracts.Read {
+		return Errorf(ToolFailed, "%s failed through a bug in kalka: %v.", t.Name, err)
+	}
+	e := Errorf(upstream.OutcomeUnknown, "%s failed through a bug in kalka: %v. Whether it took effect is unknown. "+
+		"Do not call it again: read the state back, and tell the user.", t.Name, err)
+	e.Fate = upstream.Unknown
+	return e
+}

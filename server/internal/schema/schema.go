@@ -1,0 +1,173 @@
+// Package schema describes a tool's arguments once, for two uses: the JSON Schema
+// that clients are shown, and the check that arguments must pass.
+package schema
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/contracts"
+)
+
+// A Kind is a sort of value.
+type Kind uint8
+
+// The kinds. Min and Max bound the characters of a String or an ID, the value of
+// an Integer or a Decimal, the members of a List or a Map, and the bytes of Raw.
+const (
+	Raw Kind = iota
+	Bool
+	String
+	ID
+	Integer
+	Decimal
+	List
+	Map
+	Object
+)
+
+// The bounds of a value that declares none.
+const (
+	MaxString  = "1000"
+	MaxID      = "128"
+	MaxMembers = "100"
+	MaxRaw     = "65536"
+
+	maxInt           = "1000000000"
+	maxSafeInt       = "9007199254740991" // what a JavaScript client can hold
+	maxDecimal       = "1000000000000"
+	maxDecimalLength = 40
+)
+
+// A Schema describes one value.
+type Schema struct {
+	Kind     Kind
+	About    string
+	Min, Max string // decimal numbers, or "" for no bound
+	Format   string
+	Pattern  string
+	Enum     []string
+	Default  jsontext.Value
+	Elem     *Schema // of a List or a Map
+	Fields   []Field // of an Object
+
+	pattern *regexp.Regexp
+}
+
+// A Field is one member of an Object.
+type Field struct {
+	Name     string
+	Required bool
+	*Schema
+}
+
+// Field returns the schema of an object's member, or nil.
+func (s *Schema) Field(name string) *Schema {
+	for _, f := range s.Fields {
+		if f.Name == name {
+			return f.Schema
+		}
+	}
+	return nil
+}
+
+var typeNames = [...]string{
+	Bool: "boolean", String: "string", ID: "string", Integer: "integer", Decimal: "string", List: "array", Map: "object", Object: "object",
+}
+
+// JSON returns s as JSON Schema, in the subset that every MCP client takes: one
+// type for each value, and no references or unions. So an id or a decimal is
+// shown as a string, which no client rounds, although a number is taken too.
+func (s *Schema) JSON() jsontext.Value {
+	out := contracts.NewComposite('{')
+	text := func(name, value string) {
+		if value != "" {
+			out.Add(name, contracts.Quote(value))
+		}
+	}
+	literal := func(name, value string) {
+		if value != "" {
+			out.Add(name, jsontext.Value(value))
+		}
+	}
+	size := func(unit string) {
+		if s.Min != "0" {
+			literal("min"+unit, s.Min)
+		}
+		literal("max"+unit, s.Max)
+	}
+	text("type", typeNames[s.Kind])
+	text("description", s.description())
+	switch {
+	case len(s.Enum) > 0:
+		out.Add("enum", s.enum())
+	case s.Kind == String:
+		size("Length")
+	case s.Kind == ID:
+		literal("maxLength", s.Max)
+	case s.Kind == Integer:
+		literal("minimum", s.Min)
+		literal("maximum", s.Max)
+	case s.Kind == Decimal:
+		literal("maxLength", fmt.Sprint(maxDecimalLength))
+	case s.Kind == List:
+		out.Add("items", s.Elem.JSON())
+		size("Items")
+	case s.Kind == Map:
+		out.Add("additionalProperties", s.Elem.JSON())
+		size("Properties")
+	case s.Kind == Object:
+		s.addFields(out)
+	}
+	text("format", s.Format)
+	text("pattern", s.Pattern)
+	literal("default", string(s.Default))
+	return out.Value()
+}
+
+// description says in words what the keywords of a string cannot.
+func (s *Schema) description() string {
+	if s.Kind != Decimal {
+		return s.About
+	}
+	note := "number"
+	switch low, high := s.Min != "" && s.Min != "-"+maxDecimal, s.Max != "" && s.Max != maxDecimal; {
+	case low && high:
+		note += ", " + s.Min + " to " + s.Max
+	case low:
+		note += ", at least " + s.Min
+	case high:
+		note += ", at most " + s.Max
+	}
+	return strings.TrimSpace(s.About + " (" + note + ")")
+}
+
+func (s *Schema) enum() jsontext.Value {
+	members := contracts.NewComposite('[')
+	for _, member := range s.Enum {
+		if s.Kind == Integer {
+			members.Add("", jsontext.Value(member))
+		} else {
+			members.Add("", contracts.Quote(member))
+		}
+	}
+	return members.Value()
+}
+
+func (s *Schema) addFields(out *contracts.Composite) {
+	properties, required := contracts.NewComposite('{'), contracts.NewComposite('[')
+	for _, f := range s.Fields {
+		properties.Add(f.Name, f.JSON())
+		if f.Required {
+			required.Add("", contracts.Quote(f.Name))
+		}
+	}
+	out.Add("properties", properties.Value())
+	if names := required.Value(); string(names) != "[]" {
+		out.Add("required", names)
+	}
+	out.Add("additionalProperties", jsontext.Value("false"))
+}

@@ -1,0 +1,199 @@
+package schema
+
+import (
+	"cmp"
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+)
+
+var (
+	tagKeys      = []string{"json", "about", "min", "max", "itemmin", "itemmax", "pattern", "enum", "default"}
+	plainNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+	optionalType = reflect.TypeFor[upstream.Optional[bool]]()
+)
+
+// Of returns the schema of a struct, from its fields' types and tags. It fails
+// for anything that it cannot bound.
+func Of(t reflect.Type) (*Schema, error) {
+	if t.Kind() != reflect.Struct {
+		return nil, fmt.Errorf("the arguments must be a struct, not %s", t)
+	}
+	s := &Schema{Kind: Object}
+	return s, s.addStruct(t, nil)
+}
+
+func (s *Schema) addStruct(t reflect.Type, within []reflect.Type) error {
+	if slices.Contains(within, t) {
+		return fmt.Errorf("%s contains itself, so it has no bound", t)
+	}
+	within = append(within, t)
+	for f := range t.Fields() {
+		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+		switch {
+		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct:
+			if err := s.addStruct(f.Type, within); err != nil {
+				return err
+			}
+			continue
+		case !f.IsExported() || name == "-":
+			continue
+		case name == "":
+			return fmt.Errorf("the field %s needs a name in a json tag", f.Name)
+		case s.Field(name) != nil:
+			return fmt.Errorf("the argument %s is declared twice", name)
+		}
+		field, err := ofField(f, within)
+		if err != nil {
+			return fmt.Errorf("the argument %s: %w", name, err)
+		}
+		_, optional := unwrap(f.Type)
+		optional = optional || field.Default != nil || strings.Contains(options, "omitzero") || strings.Contains(options, "omitempty")
+		s.Fields = append(s.Fields, Field{name, !optional, field})
+	}
+	return nil
+}
+
+// unwrap returns the type inside a pointer or an upstream.Optional.
+func unwrap(t reflect.Type) (inner reflect.Type, optional bool) {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem(), true
+	}
+	if t.PkgPath() == optionalType.PkgPath() && strings.HasPrefix(t.Name(), "Optional[") {
+		return t.Field(0).Type, true
+	}
+	return t, false
+}
+
+func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
+	for _, key := range tagKeys {
+		if _, ok := f.Tag.Lookup(key); !ok && strings.Contains(" "+string(f.Tag), " "+key+`:"`) {
+			return nil, fmt.Errorf("its %s tag is not a Go string: double each backslash", key)
+		}
+	}
+	s, err := ofType(f.Type, within)
+	if err != nil {
+		return nil, err
+	}
+	s.About = f.Tag.Get("about")
+	scalar := s
+	if s.Elem != nil {
+		scalar = s.Elem
+		err = scalar.bound(f.Tag.Get("itemmin"), f.Tag.Get("itemmax"))
+	}
+	if err := cmp.Or(err, s.bound(f.Tag.Get("min"), f.Tag.Get("max")), scalar.narrow(f.Tag.Get("pattern"), f.Tag.Get("enum"))); err != nil {
+		return nil, err
+	}
+	if text, ok := f.Tag.Lookup("default"); ok {
+		value := jsontext.Value(text)
+		if typeNames[s.Kind] == "string" {
+			value = contracts.Quote(text)
+		}
+		if !value.IsValid() {
+			return nil, errors.New("its default is not JSON")
+		}
+		if s.Default, err = s.check(value, ""); err != nil {
+			return nil, fmt.Errorf("its default does not fit: %w", err)
+		}
+	}
+	return s, nil
+}
+
+func ofType(t reflect.Type, within []reflect.Type) (*Schema, error) {
+	t, _ = unwrap(t)
+	switch {
+	case t == reflect.TypeFor[upstream.ID]():
+		return &Schema{Kind: ID, Min: "1", Max: MaxID}, nil
+	case t == reflect.TypeFor[upstream.Decimal]():
+		return &Schema{Kind: Decimal, Min: "-" + maxDecimal, Max: maxDecimal}, nil
+	case t == reflect.TypeFor[upstream.Raw]():
+		return &Schema{Kind: Raw, Max: MaxRaw}, nil
+	case t == reflect.TypeFor[time.Time]():
+		return &Schema{Kind: String, Format: "date-time", Max: "40"}, nil
+	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return &Schema{Kind: String, Max: MaxString}, nil
+	}
+	switch t.Kind() {
+	case reflect.Bool:
+		return &Schema{Kind: Bool}, nil
+	case reflect.Int, reflect.Int32, reflect.Uint, reflect.Uint32:
+		return &Schema{Kind: Integer, Min: "0", Max: maxInt}, nil
+	case reflect.Int64, reflect.Uint64:
+		return &Schema{Kind: Integer, Min: "0", Max: maxSafeInt}, nil
+	case reflect.Float32, reflect.Float64:
+		return nil, errors.New("a float loses digits: use upstream.Decimal")
+	case reflect.Struct:
+		s := &Schema{Kind: Object}
+		return s, s.addStruct(t, within)
+	case reflect.Slice, reflect.Map:
+		s := &Schema{Kind: List, Max: MaxMembers}
+		if t.Kind() == reflect.Map {
+			s.Kind = Map
+		}
+		if slices.Contains(within, t) || s.Kind == Map && t.Key().Kind() != reflect.String {
+			break
+		}
+		var err error
+		s.Elem, err = ofType(t.Elem(), append(within, t))
+		return s, err
+	}
+	return nil, fmt.Errorf("the type %s has no bounded schema", t)
+}
+
+// bound replaces the default bounds with those that are given.
+func (s *Schema) bound(low, high string) error {
+	if low == "" && high == "" {
+		return nil
+	}
+	if s.Kind == Bool || s.Kind == Object {
+		return errors.New("its type takes no min or max")
+	}
+	for _, text := range []string{low, high} {
+		if text != "" && (!plainNumber.MatchString(text) || s.Kind != Decimal && strings.Contains(text, ".")) {
+			return fmt.Errorf("%q is not a bound for its type", text)
+		}
+	}
+	s.Min, s.Max = cmp.Or(low, s.Min), cmp.Or(high, s.Max)
+	if decimal.RequireFromString(cmp.Or(s.Min, "0")).GreaterThan(decimal.RequireFromString(s.Max)) {
+		return fmt.Errorf("its min %s is above its max %s", s.Min, s.Max)
+	}
+	return nil
+}
+
+// narrow adds a pattern, which the whole value must match, or a closed set.
+func (s *Schema) narrow(pattern, enum string) (err error) {
+	isText := typeNames[s.Kind] == "string"
+	if pattern != "" && !isText || enum != "" && !isText && s.Kind != Integer {
+		return errors.New("its type takes no pattern or enum")
+	}
+	if pattern != "" {
+		whole := "^(?:" + pattern + ")$"
+		if s.pattern, err = regexp.Compile(whole); err != nil {
+			return err
+		}
+		if s.Pattern = whole; strings.HasPrefix(pattern, "^") && strings.HasSuffix(pattern, "$") {
+			s.Pattern = pattern
+		}
+	}
+	if enum != "" {
+		s.Enum = strings.Split(enum, ",")
+	}
+	for _, member := range s.Enum {
+		if n, _ := strconv.Atoi(member); s.Kind == Integer && strconv.Itoa(n) != member {
+			return fmt.Errorf("%q in its enum is not a whole number", member)
+		}
+	}
+	return nil
+}

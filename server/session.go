@@ -1,0 +1,152 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server/internal/stdio"
+)
+
+const (
+	reloadEvery = 2 * time.Second
+	// drainTime is how long calls in flight have once the input has ended.
+	drainTime = 2 * time.Minute
+)
+
+// A session is one client's conversation with a server.
+type session struct {
+	*Server
+	sdk       *mcp.Server
+	serving   context.Context // done when the server is told to stop
+	listening context.Context // done when the client can say no more
+	questions questions
+
+	mu    sync.Mutex
+	tools map[string]Tool
+}
+
+// Serve talks to one client, a message to a line, until in ends or ctx is done,
+// and writes nothing else to out. A line that is no message is answered with an
+// error and skipped.
+//
+// When in ends, calls in flight have two minutes to finish and be answered. When
+// ctx is done they are cancelled, and waited for. Neither end is an error.
+func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) (err error) {
+	if s.service.Close != nil {
+		defer func() { err = errors.Join(err, redact.Error(s.service.Close())) }()
+	}
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	conn := stdio.New(ctx, in, out, drainTime)
+	defer conn.Close()
+	ss := s.newSession(ctx, conn.Listening())
+	// The connection ends itself, once what ctx has cancelled has been answered.
+	connected, err := ss.sdk.Connect(context.WithoutCancel(ctx), conn, nil)
+	if err != nil {
+		return err
+	}
+	if s.service.Reload != nil {
+		watcher.Go(func() { ss.watch(ctx) })
+	}
+	return redact.Error(connected.Wait())
+}
+
+func (s *Server) newSession(serving, listening context.Context) *session {
+	ss := &session{Server: s, serving: serving, listening: listening}
+	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: s.service.Reload != nil}}
+	if len(s.service.Prompts) > 0 {
+		capabilities.Prompts = &mcp.PromptCapabilities{}
+	}
+	ss.sdk = mcp.NewServer(
+		&mcp.Implementation{Name: cmp.Or(s.service.Name, "kalka"), Version: cmp.Or(s.options.Version, "devel")},
+		&mcp.ServerOptions{Instructions: s.service.Instructions, Capabilities: capabilities},
+	)
+	ss.sdk.AddReceivingMiddleware(ss.aroundTools)
+	ss.setTools(s.service.Tools)
+	for _, p := range s.service.Prompts {
+		ss.sdk.AddPrompt(&mcp.Prompt{Name: p.Name, Description: p.Description}, p.get)
+	}
+	return ss
+}
+
+func (p Prompt) get(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+	return &mcp.GetPromptResult{
+		Description: p.Description,
+		Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: p.Text}}},
+	}, nil
+}
+
+// setTools registers even the tools that are not served, so that a call of one is told why.
+func (ss *session) setTools(tools []Tool) {
+	old := ss.tools
+	ss.tools = make(map[string]Tool, len(tools))
+	for _, t := range tools {
+		if t.validate() != nil { // only after a reload
+			continue
+		}
+		t.withheld = ss.refusal(t)
+		ss.tools[t.Name] = t
+		delete(old, t.Name)
+		ss.sdk.AddTool(t.listing(), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return ss.call(ctx, t, req), nil
+		})
+	}
+	for name := range old {
+		ss.sdk.RemoveTools(name)
+	}
+}
+
+// aroundTools keeps the table current, and what is not served out of the list.
+func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method == "tools/list" || method == "tools/call" {
+			ss.reload(ctx)
+		}
+		if method != "tools/list" {
+			return next(ctx, method, req)
+		}
+		ss.mu.Lock()
+		defer ss.mu.Unlock()
+		result, err := next(ctx, method, req)
+		if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
+			list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool { return ss.tools[t.Name].withheld != nil })
+		}
+		return result, err
+	}
+}
+
+func (ss *session) reload(ctx context.Context) {
+	if ss.service.Reload == nil {
+		return
+	}
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if tools, changed := ss.service.Reload(ctx); changed {
+		ss.setTools(tools)
+	}
+}
+
+// watch lets an idle client hear that the table has changed.
+func (ss *session) watch(ctx context.Context) {
+	tick := time.NewTicker(reloadEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			ss.reload(ctx)
+		}
+	}
+}
