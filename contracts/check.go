@@ -59,7 +59,12 @@ func (ch *Checked) answer() {
 	ok := v.success(ch.Fixture)
 	switch {
 	case v.Returns == ReturnsAny && c.Result == nil:
-		return // it promises nothing of the answer
+		// It promises nothing of the answer, so only a write's request or a real answer shows anything.
+		answered := func(o *fixtures.Outcome) bool { return o.Answer != nil }
+		if !c.Effect.Gated() && !slices.ContainsFunc(slices.Collect(maps.Values(ch.Fixture.Outcomes)), answered) {
+			ch.Unseen = "no answer of it has been saved with its body"
+		}
+		return
 	case ok == nil:
 		ch.failures()
 		return

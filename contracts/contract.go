@@ -3,10 +3,12 @@ package contracts
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
 )
 
 // A Contract is the reviewed promise for one operation.
@@ -165,6 +167,19 @@ func (c *Contract) RouteOf(v *Variant) fixtures.Route {
 
 // Known reports whether the variant has a route to send to.
 func (v *Variant) Known() bool { return v.Route != fixtures.Route{} }
+
+// Matches reports whether a request holds all the constants of Match.
+func (v *Variant) Matches(e *har.Exchange) bool {
+	for text, want := range v.Match {
+		at, _ := fixtures.ParsePath(text) // Validate has checked it
+		values := slices.Collect(at.SelectIn(e))
+		values = slices.AppendSeq(values, at.Then(fixtures.Step{Into: fixtures.IntoItems}).SelectIn(e)) // a repeated name
+		if !slices.ContainsFunc(values, func(got jsontext.Value) bool { return strings.EqualFold(fixtures.Text(got), want) }) {
+			return false
+		}
+	}
+	return true
+}
 
 // IsGraphQL reports whether the route's tag names a GraphQL operation.
 func (v *Variant) IsGraphQL() bool { return v.Route.Tag != "" && len(v.Match) == 0 }

@@ -217,7 +217,7 @@ func (ed *editor) addContracts(set []*contracts.Contract, operations []string) [
 		if len(operations) > 0 && !slices.Contains(operations, name) && !slices.Contains(operations, f.Route.String()) {
 			continue
 		}
-		c := contracts.New(name, f, ed.profileFor(f.Route.Hostname()))
+		c := contracts.New(name, f, ed.ProfileFor(f.Route.Hostname()))
 		if ed.isMoney(f.Route.Method, &url.URL{Host: f.Route.Host, Path: f.Route.Path}) {
 			c.Effect = contracts.Money
 		}

@@ -139,13 +139,13 @@ func (m *Manifest) resolveProfile(name string, depth int) (*contracts.Profile, e
 // ProfileOf returns the profile in force for a variant, or nil if it names one that the pack lacks.
 func (p *Pack) ProfileOf(v *contracts.Variant) *contracts.Profile {
 	if v.Profile == "" {
-		return p.profileFor(v.Route.Hostname())
+		return p.ProfileFor(v.Route.Hostname())
 	}
 	return p.profiles[v.Profile]
 }
 
-// profileFor returns the profile of requests to a host that name none.
-func (p *Pack) profileFor(host string) *contracts.Profile {
+// ProfileFor returns the profile of requests to a host that name none.
+func (p *Pack) ProfileFor(host string) *contracts.Profile {
 	for _, name := range slices.Sorted(maps.Keys(p.profiles)) {
 		if matchAny(p.profiles[name].Hosts, host) {
 			return p.profiles[name]

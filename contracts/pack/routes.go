@@ -4,9 +4,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -92,7 +89,7 @@ func (p *Pack) matching(route fixtures.Route, e *har.Exchange) []binding {
 	var exact, general []binding
 	for _, b := range p.onRoute[untagged(route)] {
 		switch v := b.variant; {
-		case len(v.Match) > 0 && matches(v, e):
+		case len(v.Match) > 0 && v.Matches(e):
 			exact = append(exact, b)
 		case len(v.Match) == 0 && v.Route.Tag == route.Tag:
 			general = append(general, b)
@@ -111,18 +108,6 @@ func (p *Pack) matching(route fixtures.Route, e *har.Exchange) []binding {
 		return 0
 	})
 	return exact
-}
-
-func matches(v *contracts.Variant, e *har.Exchange) bool {
-	for text, want := range v.Match {
-		at, _ := fixtures.ParsePath(text) // Validate has checked it
-		values := slices.Collect(at.SelectIn(e))
-		values = slices.AppendSeq(values, at.Then(fixtures.Step{Into: fixtures.IntoItems}).SelectIn(e)) // a repeated name
-		if !slices.ContainsFunc(values, func(got jsontext.Value) bool { return strings.EqualFold(fixtures.Text(got), want) }) {
-			return false
-		}
-	}
-	return true
 }
 
 // EffectOf returns the most that a request could do, going by the money routes,
@@ -167,7 +152,7 @@ func (p *Pack) isMoney(method string, u *url.URL) bool {
 func (p *Pack) annotate(route fixtures.Route, e *har.Exchange) fixtures.Notes {
 	matched := p.matching(route, e)
 	if len(matched) == 0 {
-		outcome := p.profileFor(route.Hostname()).Rules.Outcome(e, route.Tag != "")
+		outcome := p.ProfileFor(route.Hostname()).Rules.Outcome(e, route.Tag != "")
 		return fixtures.Notes{Outcome: outcome, Keep: p.Manifest.Keep}
 	}
 	notes := p.Notes(matched[0].contract, matched[0].variant, e)

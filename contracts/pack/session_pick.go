@@ -45,7 +45,7 @@ func newSessionPicker(p *Pack) *sessionPicker {
 
 func (sp *sessionPicker) add(e *har.Exchange) {
 	host := contracts.HostOf(e.URL)
-	recipe := sp.pack.profileFor(host).Session
+	recipe := sp.pack.ProfileFor(host).Session
 	_, _, found := sp.pack.lookup(e)
 	if len(found) > 0 {
 		recipe = found[0].variant.Resolved.Session
