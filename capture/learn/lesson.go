@@ -1,0 +1,248 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// configVariant is the name of the variant that the endpoints setting makes.
+const configVariant = "config"
+
+// A lesson is one operation being learned.
+type lesson struct {
+	*session
+	c *contracts.Contract
+	*need
+	draft   *draft
+	request *request // nil if only the result is learned
+	samples []*sample
+	learned *fixtures.Fixture
+	begun   bool
+
+	pending  []*fixtures.Fixture // oldest first
+	standing contracts.Findings
+}
+
+// learn returns the edit that it made, if any, and why it could not make more.
+func (s *session) learn(ctx context.Context, c *contracts.Contract) (*pack.Edit, error) {
+	if c == nil || c.Active().Absent {
+		return nil, nil
+	}
+	n := s.diagnose(c)
+	l := &lesson{session: s, c: c, need: n, draft: &draft{Variant: n.variant}, samples: n.own, learned: n.fixture}
+	if !l.concerns() {
+		return nil, nil
+	}
+	var err error
+	if l.pending, err = s.pack.Pending(ctx, c); err != nil {
+		return nil, err
+	}
+	if l.standing, err = s.pack.Standing(ctx, c); err != nil {
+		return nil, err
+	}
+	if why := l.whyRequest(); why != "" {
+		if err := l.learnRequest(ctx, why); err != nil {
+			return nil, err
+		}
+	}
+	if l.draft.Absent {
+		return l.teach(ctx, pack.Lesson{Operation: c.Operation, Variant: l.draft.Variant})
+	}
+	taught, left := l.learnResult(ctx)
+	if _, partly := errors.AsType[*skipped](left); left != nil && !partly || !taught && l.request == nil {
+		return nil, left
+	}
+	edit, err := l.store(ctx)
+	return edit, cmp.Or(err, left)
+}
+
+// concerns reports whether the operation is part of this walk, or of this traffic.
+func (l *lesson) concerns() bool {
+	name := l.c.Operation
+	return l.walk == nil || l.stepOf(name) != noStep || len(l.own) > 0 || l.moves[name] != "" ||
+		slices.ContainsFunc(l.pack.Contracts, func(c *contracts.Contract) bool {
+			return l.stepOf(c.Operation) != noStep && slices.Contains(c.Needs, name)
+		})
+}
+
+// whyRequest also doubts a route that was never observed, where the walk should
+// have shown it and showed something much like it instead.
+func (l *lesson) whyRequest() string {
+	if l.need.request != "" || l.fixture != nil && l.fixture.Requests() != nil {
+		return l.need.request
+	}
+	ranked := l.rank(l.c, l.variant)
+	doubtful := l.stepOf(l.c.Operation) != noStep && l.variant.Evidence.Request != contracts.Observed || l.standsMoved()
+	if l.teacher.names(l.c.Operation) || doubtful && l.standsOut(l.c, ranked) && ranked[0].named > 0.5 {
+		return "it was not seen at " + l.variant.Route.String()
+	}
+	return ""
+}
+
+func (l *lesson) standsMoved() bool {
+	return slices.ContainsFunc(l.standing, func(f contracts.Finding) bool { return f.Rule == contracts.RouteMoved || f.Rule == contracts.RouteGone })
+}
+
+func (l *lesson) begin(why string) {
+	if !l.begun {
+		l.begun = true
+		l.teacher.say(strings.TrimRight(fmt.Sprintf("\n%s (%s): %s. %s", l.c.Operation, l.c.Effect, why, l.c.Summary), " "))
+	}
+}
+
+func (l *lesson) learnRequest(ctx context.Context, why string) error {
+	if l.variant.Name == configVariant {
+		return skip("the endpoints setting decides its request: correct or remove its entry there")
+	}
+	q := &routeQuestion{contract: l.c, candidates: l.rank(l.c, l.variant)}
+	for _, cand := range q.candidates {
+		cand.shown = l.describe(cand)
+	}
+	if q.proposed = l.standsOut(l.c, q.candidates); q.proposed {
+		best := q.candidates[0]
+		q.certain = best.covers(l.c) || l.variant.Known() && slices.Equal(plainWords(best.route), plainWords(l.variant.Route)) &&
+			l.moves[l.c.Operation] == best.route.Key()
+	}
+	l.begin(why)
+	chosen, err := l.teacher.route(ctx, q)
+	if err != nil {
+		return err
+	}
+	if chosen == nil {
+		old := l.variant
+		l.draft.Variant = &contracts.Variant{Name: old.Name, Generation: old.Generation, Profile: old.Profile, Absent: true,
+			Evidence: contracts.Evidence{Request: contracts.Reported, Answer: contracts.Reported}}
+		return nil
+	}
+	l.samples = withCompanions(l.c, chosen, q.candidates)
+	if l.request, err = l.newRequest(l.c, l.variant, chosen.route, l.samples); err != nil {
+		return err
+	}
+	if err := l.request.learn(ctx); err != nil {
+		return err
+	}
+	if l.draft, err = l.request.draft(); err != nil {
+		return err
+	}
+	l.draft.Evidence.Request = contracts.Observed
+	if err := l.c.With(l.variant, l.draft.Variant).Validate(); err != nil {
+		return fmt.Errorf("%s was not learned: %w", l.c.Operation, err)
+	}
+	l.learned = l.record(l.c, l.draft.Variant, l.samples, l.traffic)
+	if l.c.Effect == contracts.Money {
+		return l.teacher.confirm(ctx, &confirmQuestion{l.c.Operation, l.request.summary(l.draft)})
+	}
+	return nil
+}
+
+// learnResult binds fields from this traffic or else from the newest pending
+// answer, and reports whether that taught anything.
+func (l *lesson) learnResult(ctx context.Context) (bool, error) {
+	v, answered, samples := l.draft.Variant, l.learned, l.samples
+	for _, f := range slices.Backward(l.pending) {
+		if answerOf(answered) == nil && answerOf(f) != nil && f.Route.Key() == l.c.RouteOf(v).Key() {
+			answered, samples, l.learned = f, nil, l.learned.Join(f)
+		}
+	}
+	if l.c.Result == nil || answerOf(answered) == nil {
+		if l.c.Result != nil && len(l.samples) == 0 {
+			return false, skip("this traffic does not show it")
+		}
+		return false, nil
+	}
+	b := l.newBinder(l.c, v, answered, samples)
+	if u, _, _ := b.next(); u != nil {
+		l.begin("its result is not all known")
+	}
+	reasons, err := b.learn(ctx)
+	if err != nil {
+		return false, err
+	}
+	if b.taught && l.request == nil && samples != nil {
+		l.learned = l.record(l.c, b.v, samples, l.traffic)
+	}
+	if l.draft.Variant = b.v; reasons != nil {
+		err = skip("%s", strings.Join(reasons, "; "))
+	}
+	return b.taught, err
+}
+
+// store takes in the answer's shape, and teaches the variant if its own traffic agrees with it.
+func (l *lesson) store(ctx context.Context) (*pack.Edit, error) {
+	v := l.draft.Variant
+	if l.learned == nil {
+		return nil, skip("its traffic cannot be recorded")
+	}
+	l.learned.Route = l.c.RouteOf(v)
+	// Without a declared result every field is used, so drift in the answer is for accept to judge.
+	if l.c.Result != nil || !check(l.c, v, l.learned).Findings.Break() {
+		alone := *l.c
+		alone.Variants = []*contracts.Variant{v}
+		request := v.Evidence.Request
+		v = alone.Accept(v, l.storedOn(l.learned.Route).Replace(l.learned), false).Active()
+		if v.Evidence.Request = request; l.draft.grafted {
+			v.Evidence.Request = l.variant.Evidence.Request
+		}
+	}
+	ch := check(l.c, v, l.learned)
+	if broken := ch.Findings.Only(contracts.Breaking); len(broken) > 0 {
+		return nil, skip("what was learned does not agree with its traffic: %s", broken[0])
+	}
+	lesson := pack.Lesson{Operation: l.c.Operation, Variant: v}
+	if l.settles(ctx, ch) {
+		lesson.Fixture = l.learned
+	}
+	if l.request != nil && !sameRoute(l.request.route, v.Route) {
+		lesson.Replaces = []fixtures.Route{l.request.route}
+	}
+	if len(l.draft.secrets) > 0 {
+		if err := l.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
+			maps.Copy(s.Values, l.draft.secrets)
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	if unsent := slices.DeleteFunc(argumentsOf(l.c), func(a argument) bool { return a.usedBy(placeholdersOf(v)) }); l.request != nil && len(unsent) > 0 {
+		l.teacher.say("  Not sent, since no request showed a place for it: " + argumentNames(unsent))
+	}
+	return l.teach(ctx, lesson)
+}
+
+// settles reports whether the lesson's traffic may take the place of what is
+// pending. It may not if that would lift a finding that nothing has mended.
+func (l *lesson) settles(ctx context.Context, ch *contracts.Checked) bool {
+	for _, f := range l.pending {
+		if f.Route.Key() == ch.Fixture.Route.Key() && slices.ContainsFunc(check(l.c, ch.Variant, f).Findings.Only(contracts.Breaking),
+			func(earlier contracts.Finding) bool { return !ch.Fixture.Time.After(f.Time) || !ch.Clears(earlier) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(l.pack.Contracts, func(other *contracts.Contract) bool {
+		route := other.RouteOf(other.Active()).Key()
+		if other == l.c || route != ch.Fixture.Route.Key() && route != l.c.RouteOf(l.c.Active()).Key() {
+			return false
+		}
+		standing, err := l.pack.Standing(ctx, other)
+		return err != nil || len(standing) > 0
+	})
+}
+
+func (l *lesson) teach(ctx context.Context, lesson pack.Lesson) (*pack.Edit, error) {
+	edits, err := l.pack.Teach(ctx, []pack.Lesson{lesson})
+	if len(edits) == 0 {
+		return nil, err
+	}
+	l.teacher.say("  Saved.")
+	return edits[0], err
+}
