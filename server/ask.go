@@ -75,7 +75,7 @@ func canAsk(req *mcp.CallToolRequest) bool {
 // other key the call fails as ANSWER_INVALID, and the tool does not run. If the
 // client cannot show a question, the call fails as CANNOT_ASK: see [CanAsk].
 func Ask(value any, first Question, more ...Question) error {
-	a := &asking{value, append([]Question{first}, more...)}
+	a := &asking{value: value, questions: append([]Question{first}, more...)}
 	for _, q := range a.questions {
 		for i, f := range q.Fields {
 			if f.Name == "" || slices.ContainsFunc(q.Fields[:i], func(g Field) bool { return g.Name == f.Name }) {
@@ -101,6 +101,7 @@ func Answered[T any](ctx context.Context) (value T, answers []Answer, ok bool) {
 type asking struct {
 	value     any
 	questions []Question
+	earlier   int // rounds before this one
 }
 
 func (*asking) Error() string { return "the person must be asked first" }

@@ -19,7 +19,7 @@ import (
 type run struct {
 	tool    Tool
 	request *mcp.CallToolRequest
-	log     *Log
+	server  *Server
 	reply   *reply // nil unless a question has been answered
 
 	mu     sync.Mutex
@@ -60,8 +60,8 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 		return t.withheld.outcome()
 	}
 	args, state, responses := jsontext.Value(req.Params.Arguments), req.Params.RequestState, req.Params.InputResponses
-	for range maxRounds {
-		r := &run{tool: t, request: req, log: ss.options.Log}
+	for {
+		r := &run{tool: t, request: req, server: ss.Server}
 		if state != "" || len(responses) > 0 {
 			if r.reply = ss.questions.take(state, t.Name, args, responses); r.reply == nil {
 				return Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
@@ -75,14 +75,18 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 		if !canAsk(req) {
 			return Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name).outcome()
 		}
+		if r.reply != nil {
+			asked.earlier = r.reply.rounds
+		}
+		if asked.earlier >= maxRounds {
+			return t.bug(fmt.Errorf("it asked the person more than %d times", maxRounds)).outcome()
+		}
 		state = ss.questions.put(t.Name, args, asked)
 		if callsAgain(req.Session) {
 			return outcome{result: &mcp.CallToolResult{InputRequests: asked.requests(), RequestState: state}, code: "ASKED"}
 		}
 		responses = ss.elicit(ctx, req.Session, asked)
 	}
-	ss.questions.take(state, t.Name, args, nil)
-	return Errorf(ToolFailed, "%s asked the person %d times, and was stopped.", t.Name, maxRounds).outcome()
 }
 
 // do runs the tool's function once, and returns either how it ended or what it asks.
@@ -93,11 +97,11 @@ func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *
 		}
 	}()
 	out, err := r.tool.run(upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect), args)
-	if asked, ok := errors.AsType[*asking](err); ok {
-		return outcome{}, asked
+	if a, ok := errors.AsType[*asking](err); ok {
+		return outcome{}, new(*a)
 	}
 	if err != nil {
-		return r.tool.failed(err), nil
+		return r.failed(ctx, err), nil
 	}
 	if end, err = succeeded(out); err != nil {
 		return r.tool.bug(err).outcome(), nil

@@ -177,14 +177,18 @@ type partial struct {
 }
 
 // failed words the error that a tool returned.
-func (t Tool) failed(err error) outcome {
-	e := AsError(err)
+func (r *run) failed(ctx context.Context, err error) outcome {
+	e, t := AsError(err), r.tool
 	drift, ok := outermost(err).(*upstream.Error) //nolint:errorlint // outermost has unwrapped it
 	if !ok || drift.Code != upstream.ContractDrift || drift.Answer == nil || len(drift.Answer.Result) == 0 || !t.readOnly() || t.NoPartial {
 		return e.outcome()
 	}
 	e.Message += " The result holds what is intact of that answer, and not what this tool usually returns."
-	end, err := succeeded(partial{e, NewExcerpt(drift.Answer.Result, maxPartial)})
+	limit := maxPartial
+	if setting := r.server.service.MaxPartial; setting != nil {
+		limit = setting(ctx)
+	}
+	end, err := succeeded(partial{e, NewExcerpt(drift.Answer.Result, limit)})
 	if err != nil {
 		return AsError(drift).outcome()
 	}

@@ -128,10 +128,11 @@ func (l *Log) Calls(n int) (records []CallRecord, total int, err error) {
 // or personal name not at all.
 func Note(ctx context.Context, step string, details map[string]string) {
 	r := runOf(ctx)
-	if r == nil || r.log == nil {
+	if r == nil || r.server.options.Log == nil {
 		return
 	}
-	record := EventRecord{Time: logTime(), Run: r.log.run, Tool: r.tool.Name, Step: loggedWord(step), Details: map[string]string{}}
+	l := r.server.options.Log
+	record := EventRecord{Time: logTime(), Run: l.run, Tool: r.tool.Name, Step: loggedWord(step), Details: map[string]string{}}
 	for name, value := range details {
 		if value = loggedWord(value); isPrivate(name) {
 			value = hidden
@@ -140,7 +141,7 @@ func Note(ctx context.Context, step string, details map[string]string) {
 			record.Details[schema.Name(name)] = value
 		}
 	}
-	write(r.log.events, record)
+	write(l.events, record)
 }
 
 func (l *Log) toolCall(t Tool, req *mcp.CallToolRequest, end outcome, took time.Duration) {

@@ -17,7 +17,7 @@ import (
 const (
 	questionLife = 10 * time.Minute
 	maxOpen      = 256 // questions; past it the oldest is forgotten
-	maxRounds    = 9   // runs of a tool in one request
+	maxRounds    = 8   // of questions in one call
 )
 
 // questions holds what has been asked and not yet answered, by a random key.
@@ -36,6 +36,7 @@ type openQuestion struct {
 type reply struct {
 	value   any
 	answers []Answer
+	rounds  int // answered so far
 }
 
 // digest identifies a call. Spacing and the order of names do not count, and digits do.
@@ -83,7 +84,7 @@ func (q *questions) take(key, tool string, args jsontext.Value, responses mcp.In
 	if !ok || !wallClock().Before(o.expires) || o.call != digest(tool, args) {
 		return nil
 	}
-	r := &reply{value: o.value}
+	r := &reply{value: o.value, rounds: o.earlier + 1}
 	for i, question := range o.questions {
 		r.answers = append(r.answers, question.judge(responses[questionID(i)]))
 	}
