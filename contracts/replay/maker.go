@@ -176,6 +176,8 @@ func (m *maker) supply(payload *node, u *contracts.Use) {
 	for _, n := range m.reach(payload, nil, u.Source) {
 		kind, scalar := kindFor[u.Type.Kind]
 		switch {
+		case u.Type.Kind == contracts.TypeID && n.kind == fixtures.Null:
+			n.kind, n.text = kind, m.id()
 		case scalar && n.kind == fixtures.Null:
 			n.kind, n.text = kind, m.scalar(kind, u.Field)
 		case n.kind != fixtures.Null:
