@@ -68,6 +68,9 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 					"was asked about other arguments, or was never asked.", t.Name).outcome()
 			}
 		}
+		if ctx.Err() != nil || ss.serving.Err() != nil {
+			return Errorf(Cancelled, "%s was cancelled.", t.Name).outcome()
+		}
 		end, asked := r.do(ctx, args)
 		if asked == nil {
 			return end

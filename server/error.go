@@ -52,15 +52,18 @@ type Error struct {
 }
 
 // Errorf returns an error with a code in capitals, such as CART_EMPTY. An argument
-// that is an error goes through [redact.Error].
+// that is an error goes through [redact.Error], and is not wrapped.
 func Errorf[Code ~string](code Code, format string, args ...any) *Error {
+	if false {
+		_ = fmt.Errorf(format, args...) // so that go vet checks each call's format
+	}
 	filtered := slices.Clone(args)
 	for i, arg := range args {
 		if err, ok := arg.(error); ok {
 			filtered[i] = redact.Error(err)
 		}
 	}
-	return &Error{Code: string(code), Message: fmt.Sprintf(format, filtered...)}
+	return &Error{Code: string(code), Message: fmt.Errorf(format, filtered...).Error()}
 }
 
 // Then returns a copy of e with more steps in Next.

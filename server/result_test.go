@@ -99,7 +99,7 @@ func TestErrorTexts(t *testing.T) {
 	detailed.Details = map[string]int64{"id": 9007199254740993}
 	for want, err := range map[string]error{
 		"CART_EMPTY: 1500.00 for 7707083893":                                           server.Errorf("CART_EMPTY", "%s for %d", "1500.00", 7707083893),
-		"NOT_ALLOWED: no: mail [redacted]":                                             server.Errorf(upstream.NotAllowed, "no: %v", errors.New("mail a@b.example")),
+		"NOT_ALLOWED: no: mail [redacted]":                                             server.Errorf(upstream.NotAllowed, "no: %w", errors.New("mail a@b.example")),
 		"BAD: name kalka logout shop [redacted]":                                       server.Errorf("BAD", "name\n%s", "kalka logout shop "+secret),
 		"TOOL_FAILED: open [redacted]: a b":                                            errors.New("open a@b.example: a\nb"),
 		"CANCELLED: context canceled":                                                  context.Canceled,

@@ -49,7 +49,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) (err er
 	defer stop()
 
 	conn := stdio.New(ctx, in, out, drainTime)
-	defer conn.Close()
+	defer func() { err = errors.Join(err, conn.Close()) }()
 	ss := s.newSession(ctx, conn.Listening())
 	// The connection ends itself, once what ctx has cancelled has been answered.
 	connected, err := ss.sdk.Connect(context.WithoutCancel(ctx), conn, nil)
@@ -132,6 +132,7 @@ func (ss *session) reload(ctx context.Context) {
 	}
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
+	defer func() { _ = recover() }() // the old table stays, rather than a write in flight dying with the process
 	if tools, changed := ss.service.Reload(ctx); changed {
 		ss.setTools(tools)
 	}

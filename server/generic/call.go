@@ -40,7 +40,7 @@ func (s *service) call(ctx context.Context, operation string, args jsontext.Valu
 }
 
 func (s *service) readNeeds(ctx context.Context, p *pack.Pack, write *contracts.Contract, args jsontext.Value) error {
-	if len(write.Needs) == 0 || p.Unverified(write) != nil || !fits(write, args) {
+	if len(write.Needs) == 0 || !sendable(p, write, args) {
 		return nil // there is nothing to read, or the write will be refused for a fault of its own
 	}
 	for _, name := range write.Needs {
@@ -58,9 +58,9 @@ func (s *service) readNeeds(ctx context.Context, p *pack.Pack, write *contracts.
 	return nil
 }
 
-func fits(c *contracts.Contract, args jsontext.Value) bool {
+func sendable(p *pack.Pack, c *contracts.Contract, args jsontext.Value) bool {
 	_, err := c.CheckArgs(args)
-	return err == nil
+	return err == nil && p.Unverified(c) == nil
 }
 
 // argsFor returns the arguments with which a read is about the same things as a

@@ -11,6 +11,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har/hartest"
 	"github.com/kalka-mcp/kalka/server"
@@ -74,6 +75,17 @@ func TestAWriteReadsWhatItNeedsFirst(t *testing.T) {
 	s.edit(getCart, "carts/{basket}", "baskets/{basket}")
 	assert.Check(t, is.Contains(c.Fails(addItem, add, "CONTRACT_UNVERIFIED").Text, "basket is missing"))
 	assert.Check(t, is.Len(s.arrived(), 0))
+}
+
+func TestAToolCannotExceedItsEffect(t *testing.T) {
+	s := newShop(t, traffic()...)
+	service, err := s.service(addItem)
+	assert.NilError(t, err)
+	for i := range service.Tools {
+		service.Tools[i].Effect = contracts.Read
+	}
+	servertest.Connect(t, service, servertest.Options{}).Fails(addItem, add, "NOT_ALLOWED")
+	assert.DeepEqual(t, s.arrived(), []string{cartRead})
 }
 
 func TestDriftStopsAWriteUntilItIsAccepted(t *testing.T) {

@@ -80,8 +80,11 @@ type readError struct{ error }
 func (e readError) Unwrap() error { return e.error }
 
 func (c *Conn) readAll(in *bufio.Reader) error {
-	for c.listening.Err() == nil {
+	for {
 		line, tooLong, err := readLine(in)
+		if c.listening.Err() != nil {
+			break
+		}
 		if tooLong {
 			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message may have at most %d bytes", MaxLine))
 		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
