@@ -18,7 +18,7 @@ func (c *Client) CancelReasons(ctx context.Context, a CancelReasonsArgs) (Cancel
 
 // CancelReasonsArgs is the arguments of [Client.CancelReasons].
 type CancelReasonsArgs struct {
-	OrderID upstream.Optional[upstream.ID] `json:"order_id,omitzero"`
+	OrderID upstream.ID `json:"order_id"`
 }
 
 // CancelReasonsResult is the result of [Client.CancelReasons].

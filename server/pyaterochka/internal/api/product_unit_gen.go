@@ -27,5 +27,6 @@ type ProductUnitResult struct {
 	ID        upstream.ID      `json:"id"`
 	Unit      string           `json:"unit"`
 	Step      upstream.Decimal `json:"step"`
+	Stock     upstream.Decimal `json:"stock"`
 	Available bool             `json:"available"`
 }

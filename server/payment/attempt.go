@@ -1,0 +1,74 @@
+package payment
+
+import (
+	"maps"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// A State says what is known of an attempt.
+type State string
+
+// The states. The first three are open: money may have moved, or may yet.
+const (
+	Sending   State = "sending"   // written before the request leaves, and all that a killed process leaves behind
+	Unknown   State = "unknown"   // it was sent, and nothing shows how it ended
+	Pending   State = "pending"   // it waits for the person, as a payment link does
+	Paid      State = "paid"      // the service's answer or records show it paid
+	Failed    State = "failed"    // it never left, or was refused
+	Cancelled State = "cancelled" // what it was for has been called off
+)
+
+// Open reports whether the attempt has yet to be settled. A state that this
+// release does not know is open.
+func (s State) Open() bool { return s != Paid && s != Failed && s != Cancelled }
+
+// A Witness is who says that an attempt is in a state.
+type Witness string
+
+// The witnesses.
+const (
+	ByAnswer  Witness = "answer"  // the outcome of the request itself
+	ByRecords Witness = "records" // a later read of the service
+	ByPerson  Witness = "person"  // through kalka attempts
+)
+
+// An Attempt is one try at a payment. It holds no secret and nothing personal.
+type Attempt struct {
+	ID        string          `json:"id"`
+	State     State           `json:"state"`
+	By        Witness         `json:"by,omitzero"`
+	Operation string          `json:"operation"`
+	Amount    decimal.Decimal `json:"amount"`
+	Currency  string          `json:"currency"`
+	// Key is the same for two attempts at the same payment.
+	Key string `json:"key"`
+	// Refs names what the service knows the payment by, such as an order's id.
+	Refs    map[string]string `json:"refs,omitempty"`
+	Started time.Time         `json:"started"`
+	Updated time.Time         `json:"updated"`
+}
+
+// An Outcome is what has become of an attempt.
+type Outcome struct {
+	State State
+	// Refs are added to the attempt's.
+	Refs map[string]string
+}
+
+// after returns the attempt as an event leaves it. Only the first event of an
+// attempt says what it is for.
+func (a Attempt) after(e event) Attempt {
+	if a.ID == "" {
+		a = Attempt{ID: e.Attempt, Operation: e.Operation, Amount: *e.Amount, Currency: e.Currency, Key: e.Key, Started: e.Time}
+	}
+	a.State, a.By, a.Updated = e.State, e.By, e.Time
+	if len(e.Refs) > 0 {
+		refs := map[string]string{}
+		maps.Copy(refs, a.Refs)
+		maps.Copy(refs, e.Refs)
+		a.Refs = refs
+	}
+	return a
+}

@@ -1,0 +1,200 @@
+package pyaterochka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
+)
+
+var maxQuantity = decimal.NewFromInt(100)
+
+// change makes one change to a cart, and reads the cart back. The preview is void
+// before anything is sent. If the outcome is unclear, the error holds the cart.
+func (v *visit) change(ctx context.Context, d *desk, id upstream.ID, write func() error) (*cart, error) {
+	if err := d.void(); err != nil {
+		return nil, err
+	}
+	err := write()
+	if err != nil && !isUnknown(err) {
+		return nil, err
+	}
+	c, readErr := v.readCart(ctx, id)
+	switch {
+	case err != nil && readErr == nil:
+		e := server.AsError(v.advise(err))
+		e.Message += " The details show the cart as it is now."
+		e.Details = showCart(c)
+		return nil, e
+	case err != nil:
+		return nil, err
+	case readErr != nil:
+		e := server.AsError(v.advise(readErr))
+		e.Message = "The shop took the change, so do not make it again, but the cart could not be read back. " + e.Message
+		return nil, e
+	}
+	return c, nil
+}
+
+type addArgs struct {
+	productArgs
+	Quantity upstream.Decimal `json:"quantity,omitzero" about:"In the product's unit, and a multiple of its step. One step if left out" min:"0" max:"100"`
+}
+
+func (v *visit) addToCart(ctx context.Context, a addArgs) (cartView, error) {
+	if !a.Quantity.IsZero() && a.Quantity.Number().IsZero() {
+		return cartView{}, server.Errorf(upstream.InvalidArgument, "Adding 0 changes nothing. To remove a product, call update_cart_item with 0.")
+	}
+	return v.put(ctx, a.ProductID, a.Quantity, true)
+}
+
+type updateArgs struct {
+	productArgs
+	Quantity upstream.Decimal `json:"quantity" about:"In the product's unit, and a multiple of its step" min:"0" max:"100"`
+}
+
+func (v *visit) updateItem(ctx context.Context, a updateArgs) (cartView, error) {
+	if a.Quantity.Number().IsZero() {
+		return v.remove(ctx, func(l api.CartGetResultLine) bool { return l.ProductID == a.ProductID })
+	}
+	return v.put(ctx, a.ProductID, a.Quantity, false)
+}
+
+// soldAs reads how a product is sold, and holds a quantity against its step.
+func (v *visit) soldAs(ctx context.Context, id upstream.ID, quantity upstream.Decimal) (p api.ProductUnitResult, amount decimal.Decimal, err error) {
+	store, err := v.store()
+	if err != nil {
+		return p, amount, err
+	}
+	if p, err = v.api.ProductUnit(ctx, api.ProductUnitArgs{StoreID: store, ProductID: id}); err != nil {
+		return p, amount, err
+	}
+	step := p.Step.Number()
+	if amount = quantity.Number(); quantity.IsZero() {
+		amount = step
+	}
+	switch {
+	case p.ID != id || !step.IsPositive():
+		err = server.Errorf(codeUnavailable, "The shop does not say how product %s is sold.", id)
+	case !amount.Mod(step).IsZero():
+		below := amount.Sub(amount.Mod(step))
+		err = server.Errorf(upstream.InvalidArgument, "Product %s is sold in steps of %s %s. The nearest amounts are %s and %s.",
+			id, step, word(p.Unit), below, below.Add(step))
+	}
+	return p, amount, err
+}
+
+// put sets the amount of a product, or adds to it.
+func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decimal, add bool) (cartView, error) {
+	d, err := v.openDesk(ctx)
+	if err != nil {
+		return cartView{}, err
+	}
+	defer d.close()
+	p, amount, err := v.soldAs(ctx, id, quantity)
+	if err != nil {
+		return cartView{}, err
+	}
+	c, err := v.ownCart(ctx)
+	if err != nil && !errors.Is(err, errNoCart) {
+		return cartView{}, err
+	}
+	had := amountOf(c, id)
+	if add {
+		amount = amount.Add(had)
+	}
+	switch {
+	case amount.GreaterThan(maxQuantity):
+		return cartView{}, server.Errorf(upstream.InvalidArgument, "That would make %s of product %s, and the most is %s.", amount, id, maxQuantity)
+	case !p.Available && amount.GreaterThan(had):
+		return cartView{}, server.Errorf(codeUnavailable, "Product %s is not available at this store.", id)
+	case c == nil:
+		if c, err = v.startCart(ctx, d); err != nil {
+			return cartView{}, err
+		}
+	}
+	c, err = v.change(ctx, d, c.ID, func() (err error) {
+		if lineOf(c, id) != nil {
+			_, err = v.api.CartSet(ctx, api.CartSetArgs{CartID: c.ID, ProductID: id, Quantity: plain(amount), Unit: upstream.Some(p.Unit)})
+		} else {
+			_, err = v.api.CartAdd(ctx, api.CartAddArgs{CartID: c.ID, ProductID: id, Quantity: plain(amount), Unit: p.Unit})
+		}
+		return err
+	})
+	if err != nil {
+		return cartView{}, err
+	}
+	view := showCart(c)
+	if now := amountOf(c, id); !now.Equal(amount) {
+		view.Warnings = append(view.Warnings, fmt.Sprintf("The shop was asked for %s of product %s, and the cart holds %s.", amount, id, now))
+	}
+	if stock := p.Stock.Number(); amount.GreaterThan(stock) {
+		view.Warnings = append(view.Warnings, fmt.Sprintf("The store lists only %s of product %s in stock.", stock, id))
+	}
+	return view, nil
+}
+
+// amountOf returns how much of a product a cart, which may be nil, holds.
+func amountOf(c *cart, product upstream.ID) decimal.Decimal {
+	if c != nil {
+		if l := lineOf(c, product); l != nil {
+			return l.Quantity.Number()
+		}
+	}
+	return decimal.Zero
+}
+
+// remove deletes the lines that are picked, one by one. It also works at another
+// store, since it cannot add to what is bought.
+func (v *visit) remove(ctx context.Context, pick func(api.CartGetResultLine) bool) (cartView, error) {
+	return v.shrink(ctx, pick, func(c *cart) error {
+		for _, l := range c.Lines {
+			if pick(l) {
+				if _, err := v.api.CartDelete(ctx, api.CartDeleteArgs{CartID: c.ID, ProductID: l.ProductID}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (v *visit) clearCart(ctx context.Context, _ struct{}) (cartView, error) {
+	all := func(api.CartGetResultLine) bool { return true }
+	if v.absent("cart_clear") {
+		return v.remove(ctx, all)
+	}
+	return v.shrink(ctx, all, func(c *cart) error {
+		_, err := v.api.CartClear(ctx, api.CartClearArgs{CartID: c.ID})
+		return err
+	})
+}
+
+// shrink has write take the picked lines out of the cart, if it has any.
+func (v *visit) shrink(ctx context.Context, pick func(api.CartGetResultLine) bool, write func(*cart) error) (cartView, error) {
+	d, err := v.openDesk(ctx)
+	if err != nil {
+		return cartView{}, err
+	}
+	defer d.close()
+	c, err := v.liveCart(ctx)
+	if err != nil {
+		return emptyIfNone(err)
+	}
+	if slices.ContainsFunc(c.Lines, pick) {
+		if c, err = v.change(ctx, d, c.ID, func() error { return write(c) }); err != nil {
+			return cartView{}, err
+		}
+	}
+	view := v.shown(c)
+	if slices.ContainsFunc(c.Lines, pick) {
+		view.Warnings = append(view.Warnings, "The shop took the removal, but the cart still holds some of what was removed.")
+	}
+	return view, nil
+}

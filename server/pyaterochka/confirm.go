@@ -1,0 +1,132 @@
+package pyaterochka
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+)
+
+type confirmArgs struct {
+	Total upstream.Decimal `json:"total" about:"The preview's exact total, to which the person has agreed" min:"0" max:"10000000"`
+	Token string           `json:"confirmation_token" min:"1" max:"128"`
+}
+
+// paymentKey makes any two payments for one cart duplicates.
+func paymentKey(cart upstream.ID) string { return "cart " + string(cart) }
+
+// refOrder names an attempt's order, whose id is that of the cart it was.
+const refOrder = "order_id"
+
+func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
+	d, err := v.openDesk(ctx)
+	if err != nil {
+		return paidView{}, err
+	}
+	defer d.close()
+	var said payAnswer
+	attempt, err := payment.Pay(ctx, v.journal, payment.Payment{
+		Limits:  limits,
+		Quote:   func(ctx context.Context) (payment.Quote, error) { return v.quote(ctx, d, a, &said) },
+		Unasked: true,
+		Commit:  d.void,
+	})
+	if attempt.ID != "" {
+		return v.conclude(ctx, attempt, said, err)
+	}
+	// A no, or a cart that has changed, also ends the preview.
+	if e, ok := errors.AsType[*server.Error](err); ok && (e.Code == payment.NotConfirmed || e.Code == codeCartChanged) {
+		err = errors.Join(err, d.void())
+	}
+	return paidView{}, err
+}
+
+// quote holds the live cart to the preview, and prepares its payment. The payment's
+// body has no amount, so only this stands between a changed total and the money.
+func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnswer) (q payment.Quote, err error) {
+	t := d.Ticket
+	if err := t.admits(a.Token); err != nil {
+		return q, err
+	}
+	if !a.Total.Number().Equal(t.Total.Number()) {
+		return q, server.Errorf(codeTotalMismatch, "Nothing was sent: the preview's total is %s, and the person must agree to exactly that.", t.Total)
+	}
+	co, err := v.reread(ctx, d)
+	if err != nil {
+		return q, err
+	}
+	fingerprint, err := co.fingerprint(a.Token)
+	if err != nil {
+		return q, err
+	}
+	total := co.cart.Total.Number()
+	if !total.Equal(t.Total.Number()) || !hmac.Equal(fingerprint, t.Fingerprint) {
+		return q, server.Errorf(codeCartChanged, "Nothing was sent: the cart or its payment method has changed since the preview. "+
+			"The total was %s and is %s. Call checkout_preview, and ask the person again.", t.Total, roubles(total))
+	}
+	if missing := v.missing(ctx, co); len(missing) > 0 {
+		first := missing[0]
+		return q, server.Errorf(cmp.Or(first.Code, codeNotReady), "Nothing was sent. %s", first.Message).Then(first.Next...)
+	}
+	charge, err := v.prepare(ctx, co, said)
+	return payment.Quote{
+		Charge: charge, Amount: total, Currency: "RUB", Terms: string(fingerprint), Consent: v.consentText(co),
+		Key: paymentKey(co.cart.ID), Refs: map[string]string{refOrder: string(co.cart.ID)},
+	}, err
+}
+
+// reread reads the cart last, so that as little time as can be lies between that and paying.
+func (v *visit) reread(ctx context.Context, d *desk) (checkout, error) {
+	t := d.Ticket
+	all, err := v.methods(ctx)
+	if err != nil {
+		return checkout{}, err
+	}
+	id, err := v.findCart(ctx)
+	if errors.Is(err, errNoCart) || err == nil && id != t.CartID {
+		err = server.Errorf(codeCartChanged, "Nothing was sent: the cart of the preview is gone, and may have been ordered elsewhere. See active_orders.")
+	}
+	if err != nil {
+		return checkout{}, err
+	}
+	c, err := v.readCart(ctx, id)
+	return checkout{c, pick(all, t.MethodID), d.on(id), t.Revised}, err
+}
+
+// consentWords is the dialog in one language.
+type consentWords struct{ pay, store, delivery, method, more string }
+
+var dialogs = map[string]consentWords{
+	"ru": {"Оформить заказ в «Пятёрочке» и заплатить %s ₽?", "Магазин", "Доставка", "Оплата", "… и ещё %d"},
+	"en": {"Place the order at Pyaterochka and pay %s RUB?", "Store", "Delivery", "Paid by", "… and %d more"},
+}
+
+// consentText puts what the shop wrote last, each on one short line, so that it
+// cannot pass for the total.
+func (v *visit) consentText(co checkout) string {
+	const mostLines, width = 15, 60
+	w, c := dialogs[v.config.String(settingLanguage)], co.cart
+	kind, _ := v.delivery(c, co.made)
+	lines := []string{
+		fmt.Sprintf(w.pay, roubles(c.Total.Number())),
+		strings.TrimSpace(w.method + ": " + co.method.kind + " " + co.method.name),
+		strings.TrimSpace(w.store + ": " + word(c.StoreID) + " " + word(c.City.Or(""))),
+		w.delivery + ": " + word(kind),
+	}
+	for i, l := range c.Lines {
+		if i == mostLines {
+			lines = append(lines, fmt.Sprintf(w.more, len(c.Lines)-i))
+			break
+		}
+		name := redact.Clean(l.Name.Or(string(l.ProductID)), width)
+		lines = append(lines, fmt.Sprintf("• %s %s × %q", l.Quantity.Number(), redact.Clean(l.Unit, 8), name))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,228 @@
+package pyaterochka
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
+)
+
+// bySlot is the kind of delivery that takes a slot.
+const bySlot = "INTERVAL"
+
+type kindView struct {
+	Kind      server.Text             `json:"kind"`
+	Available upstream.Optional[bool] `json:"available,omitzero"`
+}
+
+type slotView struct {
+	ID        server.Text             `json:"interval_id"`
+	Start     server.Text             `json:"start,omitzero"`
+	End       server.Text             `json:"end,omitzero"`
+	Available upstream.Optional[bool] `json:"available,omitzero"`
+}
+
+type intervalsView struct {
+	Kinds    []kindView   `json:"kinds,omitempty"`
+	Slots    []slotView   `json:"intervals"`
+	Selected deliveryView `json:"selected,omitzero"`
+}
+
+type deliveryView struct {
+	Kind server.Text `json:"kind"`
+	Slot slotView    `json:"interval,omitzero"`
+}
+
+// delivery returns the cart's kind of delivery and its slot. For a field that the
+// cart lacks, it takes what a tool has set.
+func (v *visit) delivery(c *cart, made choices) (kind string, slot upstream.ID) {
+	kind, slot = c.DeliveryType.Or(""), c.IntervalID.Or("")
+	if v.lacks("delivery_type") {
+		kind = made.DeliveryType
+	}
+	if v.lacks("interval_id") {
+		slot = made.IntervalID
+	}
+	if !strings.EqualFold(kind, bySlot) {
+		slot = ""
+	}
+	return kind, slot
+}
+
+func showSlot(s api.DeliveryIntervalsResultSlot) slotView {
+	return slotView{server.Text(s.ID), server.Text(s.Start), server.Text(s.End), s.Available}
+}
+
+// showDelivery adds the slot's times, if it is among those on offer.
+func showDelivery(kind string, slot upstream.ID, offer api.DeliveryIntervalsResult) deliveryView {
+	view := deliveryView{server.Text(kind), slotView{ID: server.Text(slot)}}
+	for _, s := range offer.Slots {
+		if s.ID == slot {
+			view.Slot = showSlot(s)
+		}
+	}
+	return view
+}
+
+func (v *visit) listIntervals(ctx context.Context, _ struct{}) (view intervalsView, err error) {
+	c, err := v.ownCart(ctx)
+	if err != nil {
+		return view, err
+	}
+	offer, err := v.api.DeliveryIntervals(ctx, api.DeliveryIntervalsArgs{CartID: c.ID})
+	for _, k := range offer.Kinds.Or(nil) {
+		view.Kinds = append(view.Kinds, kindView{server.Text(k.Name), k.Available})
+	}
+	for _, s := range offer.Slots {
+		view.Slots = append(view.Slots, showSlot(s))
+	}
+	kind, slot := v.delivery(c, v.readNotes().on(c.ID))
+	view.Selected = showDelivery(kind, slot, offer)
+	return view, err
+}
+
+type intervalArgs struct {
+	Kind       string      `json:"kind" about:"express, auto, INTERVAL, or another kind from list_delivery_intervals" pattern:"[A-Za-z_-]{1,32}" max:"32"`
+	IntervalID upstream.ID `json:"interval_id,omitzero" about:"The slot, for INTERVAL" pattern:"[0-9A-Za-z_:.+-]{1,64}" max:"64"`
+}
+
+// offered returns a kind of delivery as the shop spells it, if it and the slot can be had.
+func (a intervalArgs) offered(offer api.DeliveryIntervalsResult) (string, error) {
+	kinds := offer.Kinds.Or(nil)
+	if len(kinds) == 0 {
+		kinds = []api.DeliveryIntervalsResultKind{{Name: "express"}, {Name: "auto"}, {Name: bySlot}}
+	}
+	i := slices.IndexFunc(kinds, func(k api.DeliveryIntervalsResultKind) bool { return strings.EqualFold(k.Name, a.Kind) })
+	if i < 0 || !kinds[i].Available.Or(true) {
+		return "", server.Errorf(codeUnavailable, "Delivery of the kind %s is not on offer. See list_delivery_intervals.", a.Kind)
+	}
+	if a.IntervalID != "" && !slices.ContainsFunc(offer.Slots, func(s api.DeliveryIntervalsResultSlot) bool { return s.ID == a.IntervalID && s.Available.Or(true) }) {
+		return "", server.Errorf(codeUnavailable, "That slot is not on offer. See list_delivery_intervals.")
+	}
+	return kinds[i].Name, nil
+}
+
+func (v *visit) selectInterval(ctx context.Context, a intervalArgs) (deliveryView, error) {
+	if strings.EqualFold(a.Kind, bySlot) != (a.IntervalID != "") {
+		return deliveryView{}, server.Errorf(upstream.InvalidArgument, "Give interval_id with the kind INTERVAL, and with no other.")
+	}
+	d, err := v.openDesk(ctx)
+	if err != nil {
+		return deliveryView{}, err
+	}
+	defer d.close()
+	c, err := v.ownCart(ctx)
+	if err != nil {
+		return deliveryView{}, err
+	}
+	var offer api.DeliveryIntervalsResult
+	if !v.absent("delivery_intervals") {
+		if offer, err = v.api.DeliveryIntervals(ctx, api.DeliveryIntervalsArgs{CartID: c.ID}); err != nil {
+			return deliveryView{}, err
+		}
+	}
+	kind, err := a.offered(offer)
+	if err != nil {
+		return deliveryView{}, err
+	}
+	c, err = v.update(ctx, d, api.OrderUpdateArgs{CartID: c.ID, DeliveryType: upstream.Some(kind), IntervalID: unlessEmpty(a.IntervalID)})
+	if err != nil {
+		return deliveryView{}, err
+	}
+	if shown, ok := c.DeliveryType.Get(); ok && !strings.EqualFold(shown, kind) || a.IntervalID != "" && c.IntervalID.Or(a.IntervalID) != a.IntervalID {
+		return deliveryView{}, server.Errorf(codeNotApplied, "The shop took the choice, but the cart shows another. See list_delivery_intervals.")
+	}
+	return showDelivery(kind, a.IntervalID, offer), d.choose(c.ID, func(made *choices) { made.DeliveryType, made.IntervalID = kind, a.IntervalID })
+}
+
+func unlessEmpty[S ~string](s S) upstream.Optional[S] {
+	if s == "" {
+		return upstream.Optional[S]{}
+	}
+	return upstream.Some(s)
+}
+
+// update calls order_update, unless what has been taught of it would drop an argument.
+func (v *visit) update(ctx context.Context, d *desk, a api.OrderUpdateArgs) (*cart, error) {
+	variant := v.pack.Contract("order_update").Active()
+	_, body := variant.Body()
+	sent := string(body) + string(variant.Query)
+	for _, arg := range []struct {
+		name   string
+		absent bool
+	}{
+		{"delivery_type", a.DeliveryType.IsZero()}, {"interval_id", a.IntervalID.IsZero()},
+		{"flat", a.Flat.IsZero()}, {"entrance", a.Entrance.IsZero()}, {"floor", a.Floor.IsZero()}, {"comment", a.Comment.IsZero()},
+	} {
+		if !arg.absent && !strings.Contains(sent, "{"+arg.name+"}") && !strings.Contains(sent, "{"+arg.name+":") {
+			return nil, server.Errorf(upstream.ContractUnverified, "order_update was not sent: it is not known where its request holds %s.", arg.name).
+				Then(v.teachCheckout())
+		}
+	}
+	// Whatever comes of the request, an earlier choice may no longer hold.
+	if err := d.choose(a.CartID, func(made *choices) {
+		if !a.DeliveryType.IsZero() {
+			made.DeliveryType, made.IntervalID = "", ""
+		}
+	}); err != nil {
+		return nil, err
+	}
+	return v.change(ctx, d, a.CartID, func() error {
+		_, err := v.api.OrderUpdate(ctx, a)
+		return err
+	})
+}
+
+type detailsArgs struct {
+	Flat     upstream.ID               `json:"flat,omitzero" max:"20"`
+	Entrance upstream.ID               `json:"entrance,omitzero" max:"20"`
+	Floor    upstream.ID               `json:"floor,omitzero" max:"20"`
+	Comment  upstream.Optional[string] `json:"comment,omitzero" about:"For the courier. An empty one clears it" max:"500"`
+}
+
+type detailsView struct {
+	Flat     server.Hidden `json:"flat,omitzero"`
+	Entrance server.Hidden `json:"entrance,omitzero"`
+	Floor    server.Hidden `json:"floor,omitzero"`
+	Comment  server.Hidden `json:"comment,omitzero"`
+	Saved    bool          `json:"saved"`
+}
+
+func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, error) {
+	tidy := func(id upstream.ID) upstream.Optional[string] { return unlessEmpty(strings.TrimSpace(string(id))) }
+	args := api.OrderUpdateArgs{Flat: tidy(a.Flat), Entrance: tidy(a.Entrance), Floor: tidy(a.Floor), Comment: a.Comment}
+	view := detailsView{
+		server.Hidden(args.Flat.Or("")), server.Hidden(args.Entrance.Or("")), server.Hidden(args.Floor.Or("")), server.Hidden(a.Comment.Or("")), true,
+	}
+	switch {
+	case args == api.OrderUpdateArgs{}:
+		return view, server.Errorf(upstream.InvalidArgument, "Give at least one of flat, entrance, floor and comment.")
+	case strings.ContainsFunc(string(a.Flat+a.Entrance+a.Floor)+strings.ReplaceAll(a.Comment.Or(""), "\n", ""), unicode.IsControl):
+		return view, server.Errorf(upstream.InvalidArgument, "The details must hold no control characters.")
+	}
+	d, err := v.openDesk(ctx)
+	if err != nil {
+		return view, err
+	}
+	defer d.close()
+	c, err := v.ownCart(ctx)
+	if err != nil {
+		return view, err
+	}
+	args.CartID = c.ID
+	if c, err = v.update(ctx, d, args); err != nil {
+		return view, err
+	}
+	flat, ok := args.Flat.Get()
+	if !ok {
+		return view, nil
+	}
+	if !strings.EqualFold(c.Flat.Or(flat), flat) {
+		return view, server.Errorf(codeNotApplied, "The shop took the details, but the cart shows another flat. The person should check it on the site.")
+	}
+	return view, d.choose(c.ID, func(made *choices) { made.Flat = true })
+}

@@ -1,0 +1,63 @@
+package pyaterochka
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+)
+
+// maybe is a number that the shop may leave out. In a result, the zero Decimal is left out too.
+type maybe = upstream.Optional[upstream.Decimal]
+
+// plain writes a number with no trailing zeros.
+func plain(d decimal.Decimal) upstream.Decimal {
+	return upstream.NewDecimal(decimal.RequireFromString(d.String()))
+}
+
+// roubles writes a sum with its kopecks, and never rounds it.
+func roubles(d decimal.Decimal) upstream.Decimal {
+	if d.Shift(2).IsInteger() {
+		return upstream.NewDecimal(d.Round(2))
+	}
+	return plain(d)
+}
+
+func given(m maybe, write func(decimal.Decimal) upstream.Decimal) upstream.Decimal {
+	if d, ok := m.Get(); ok {
+		return write(d.Number())
+	}
+	return upstream.Decimal{}
+}
+
+// sizePattern matches what a price is for: a pack ("930 мл"), or a weight of
+// loose goods ("Цена за 100 г").
+var sizePattern = regexp.MustCompile(`^(цена за )?(\d{1,6}(?:[.,]\d{1,6})?) ?(кг|г|л|мл)\.?$`)
+
+// unitPrices is the price of a kilogram or a litre. At most one is set.
+type unitPrices struct {
+	PerKilogram upstream.Decimal `json:"price_per_kg,omitzero"`
+	PerLitre    upstream.Decimal `json:"price_per_litre,omitzero"`
+}
+
+// unitPrice works one out, to the kopeck, where the shop's words leave no doubt.
+func unitPrice(price decimal.Decimal, unit, size string) unitPrices {
+	m := sizePattern.FindStringSubmatch(strings.Join(strings.Fields(strings.ToLower(size)), " "))
+	if m == nil || unit != "шт" && m[1] == "" { // of loose goods, a bare weight may be that of one piece
+		return unitPrices{}
+	}
+	amount := decimal.RequireFromString(strings.Replace(m[2], ",", ".", 1))
+	if amount.IsZero() {
+		return unitPrices{}
+	}
+	if m[3] == "г" || m[3] == "мл" {
+		amount = amount.Shift(-3)
+	}
+	each := roubles(price.DivRound(amount, 2))
+	if strings.HasSuffix(m[3], "г") {
+		return unitPrices{PerKilogram: each}
+	}
+	return unitPrices{PerLitre: each}
+}
