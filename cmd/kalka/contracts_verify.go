@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,9 @@ type verifyOptions struct {
 	ref              *string
 	files            []string
 	fixtures, format string
-	standIn          *standInURL
+	live             bool
+	network          network
+	learning         learning
 }
 
 func newVerify() *cobra.Command {
@@ -34,14 +37,17 @@ that depend on it until you mend the contract or newer traffic shows the field s
 Rules:
 ` + report.Rules(),
 		Example: `  kalka contracts verify --pack shop --har today.har
-  kalka contracts verify --pack shop --har today.har --strict --format json`,
+  kalka contracts verify --pack shop --har today.har --strict --format json
+  KALKA_BEARER=... kalka contracts verify --pack shop --live`,
 		RunE: o.run,
 	}
 	o.ref = packFlag(cmd)
-	o.standIn = addUpstreamFlag(cmd)
+	o.network.addFlags(cmd)
+	o.learning.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&o.files, "har", nil, "a HAR `file` to check, or - for standard input (repeatable)")
 	flags.StringVar(&o.fixtures, "fixtures", "", "another `pack` whose fixtures to check")
+	flags.BoolVar(&o.live, "live", false, "call the service with the pack's probes, which are reads only")
 	flags.BoolVar(&o.Strict, "strict", false, "fail on warnings too")
 	flags.BoolVar(&o.RequireAll, "require-all", false, "fail if the traffic does not show every operation")
 	flags.StringVar(&o.format, "format", "text", "the report's `format`: "+strings.Join(report.Formats(), ", "))
@@ -60,6 +66,12 @@ func (o *verifyOptions) run(cmd *cobra.Command, args []string) error {
 	p, err := openPack(cmd, *o.ref)
 	if err != nil {
 		return err
+	}
+	if err := o.learning.start(p); err != nil {
+		return err
+	}
+	if o.learning.on && !o.live {
+		return usageError(cmd, errors.New("here --learn goes with --live; to learn from a file, use import-har --learn"))
 	}
 	r, err := o.verify(cmd, p)
 	if err != nil {
@@ -85,9 +97,53 @@ func (o *verifyOptions) run(cmd *cobra.Command, args []string) error {
 
 func (o *verifyOptions) verify(cmd *cobra.Command, p *pack.Pack) (*pack.Report, error) {
 	ctx := cmd.Context()
-	if len(o.files) == 0 && o.fixtures == "" {
+	switch recorded := len(o.files) > 0 || o.fixtures != ""; {
+	case !recorded && !o.live:
 		return p.VerifyOwn(ctx)
+	case !recorded:
+		return o.verifyLive(cmd, p)
+	case !o.live:
+		return o.verifyRecorded(cmd, p)
 	}
+	recorded, err := o.verifyRecorded(cmd, p)
+	if err != nil {
+		return nil, err
+	}
+	live, err := o.verifyLive(cmd, p)
+	if err != nil {
+		return nil, err
+	}
+	return recorded.And(live), nil
+}
+
+func (o *verifyOptions) verifyLive(cmd *cobra.Command, p *pack.Pack) (*pack.Report, error) {
+	ctx := cmd.Context()
+	run, err := runProbes(cmd, p, &o.network, "", o.learning.add)
+	if err != nil {
+		return nil, err
+	}
+	if o.learning.on { // and then see whether that has mended it
+		if err := o.learning.finish(ctx, cmd, person(cmd), cmd.ErrOrStderr()); err != nil {
+			return nil, err
+		}
+		if p, err = p.Current(ctx); err != nil {
+			return nil, err
+		}
+		if run, err = runProbes(cmd, p, &o.network, "", nil); err != nil {
+			return nil, err
+		}
+	}
+	r := p.ReportOn(ctx, run.Verdict)
+	for _, result := range run.Results {
+		if result.Err != nil && slices.Contains(r.Unseen, result.Operation) {
+			r.Notes[result.Operation] = result.Problem()
+		}
+	}
+	return r, nil
+}
+
+func (o *verifyOptions) verifyRecorded(cmd *cobra.Command, p *pack.Pack) (*pack.Report, error) {
+	ctx := cmd.Context()
 	traffic := p.NewTraffic(pack.TrafficOptions{})
 	if err := readFiles(cmd, traffic, o.files); err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
-	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures/packs"
 )
 
@@ -26,29 +25,6 @@ func packFlag(cmd *cobra.Command) *string {
 	ref := cmd.Flags().String("pack", "", "a pack's `folder`, or a built-in pack: "+strings.Join(packs.Names(), ", "))
 	_ = cmd.MarkFlagRequired("pack") // fails only for a flag that does not exist
 	return ref
-}
-
-// A standInURL is the value of --upstream. Its URL is nil if that was not given.
-type standInURL struct{ *url.URL }
-
-func (s *standInURL) Type() string { return "URL" }
-
-func (s *standInURL) String() string {
-	if s.URL == nil {
-		return ""
-	}
-	return s.URL.String()
-}
-
-func (s *standInURL) Set(text string) (err error) {
-	s.URL, err = upstream.ParseStandIn(text)
-	return err
-}
-
-func addUpstreamFlag(cmd *cobra.Command) *standInURL {
-	s := &standInURL{}
-	cmd.Flags().Var(s, upstreamFlag, "send every request to a stand-in server on this machine, and use the stand-in home")
-	return s
 }
 
 // A hostList is the value of --host.

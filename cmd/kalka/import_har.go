@@ -21,6 +21,7 @@ type importOptions struct {
 	hosts                        hostList
 	replace, asJSON, saveSession bool
 	transport                    string
+	learning                     learning
 }
 
 func newImportHAR() *cobra.Command {
@@ -38,6 +39,7 @@ a contract is not merged: it is kept as pending, and blocks the writes that depe
 		RunE: o.run,
 	}
 	o.ref = packFlag(cmd)
+	o.learning.addFlags(cmd)
 	cmd.Flags().Var(&o.hosts, "host", "take only this host, on any port; *.shop.example takes subdomains (repeatable)")
 	cmd.Flags().BoolVar(&o.replace, "replace", false, "start the pack's fixtures afresh")
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print the summary as JSON")
@@ -57,11 +59,14 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
+	if err := o.learning.start(p); err != nil {
+		return err
+	}
 	if !cmd.Flags().Changed("save-session") {
 		o.saveSession = p.Builtin() && !p.Manifest.Login
 	}
 	traffic := p.NewTraffic(pack.TrafficOptions{Hosts: o.hosts, Session: o.saveSession})
-	if err := readFiles(cmd, traffic, files); err != nil {
+	if err := readFiles(cmd, traffic, files, o.learning.add); err != nil {
 		return fmt.Errorf("%w\nNothing was imported", err)
 	}
 	ctx := cmd.Context()
@@ -89,6 +94,9 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 		}
 	}
 	fmt.Fprintln(out, "\nThe pack holds structure only, but the HAR still holds your secrets: delete it, and never commit or share it.")
+	if o.learning.on {
+		return o.learning.finish(ctx, cmd, person(cmd), out)
+	}
 	printNextAfterImport(out, p, done)
 	return nil
 }

@@ -22,10 +22,17 @@ input, 3 verify could check nothing.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	},
+		newDemo(),
 		newImportHAR(),
+		newCapture(),
 		group(&cobra.Command{Use: "contracts", Short: "Make, check and mend a pack's contracts"},
 			newAccept(), newVerify(), newList(), newBind(), newReset(), newGenerate()),
+		newReplay(),
+		newServe(),
 		newConfig(),
+		newStatus(),
+		newProbe(),
+		newLogout(),
 	)
 	root.PersistentFlags().Bool(standInFlag, false, "use the stand-in home, as --upstream and --demo do")
 	root.SetFlagErrorFunc(usageError)

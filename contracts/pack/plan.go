@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -83,6 +84,27 @@ func (m *Manifest) WalkFor(operation string) *Walk {
 		}
 	}
 	return nil
+}
+
+// StartURL returns the page that a browser opens: the pack's own or, failing
+// that, the root of the first of the given hosts, or of the pack's.
+func (p *Pack) StartURL(hosts ...string) string {
+	m := p.Manifest
+	if m.Capture.Start != "" {
+		return m.Capture.Start
+	}
+	for _, c := range p.Contracts {
+		if v := c.Active(); v.Known() {
+			hosts = append(slices.Clip(hosts), v.Route.Host)
+		}
+	}
+	switch hosts = slices.Concat(hosts, m.Hosts); {
+	case len(hosts) == 0:
+		return "about:blank"
+	case slices.Contains(m.PlainHTTP, hosts[0]):
+		return "http://" + hosts[0] + "/"
+	}
+	return "https://" + strings.TrimPrefix(hosts[0], "*.") + "/"
 }
 
 // TeachCommand returns the command that teaches kalka an operation from the user's own traffic.

@@ -1,7 +1,9 @@
 package pack
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -78,6 +80,7 @@ type Status struct {
 	Effect    contracts.Effect `json:"effect"`
 	Evidence  contracts.Grade  `json:"evidence"` // the weaker of request and answer
 	BlockedBy []string         `json:"blocked_by"`
+	Next      string           `json:"next,omitzero"` // the first step towards unblocking it
 }
 
 // List returns the status of each operation.
@@ -93,7 +96,11 @@ func (p *Pack) List(ctx context.Context) []Status {
 		if err != nil {
 			list[i].BlockedBy = append(list[i].BlockedBy, err.Error())
 		}
+		if u, ok := errors.AsType[*Unverified](err); ok {
+			list[i].Next = u.Next
+		}
 		for _, f := range findings {
+			list[i].Next = cmp.Or(list[i].Next, f.Next)
 			list[i].BlockedBy = append(list[i].BlockedBy, f.String())
 		}
 	}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,21 @@ type Report struct {
 	Blocked []string
 	// OwnFixtures says that no new traffic was compared.
 	OwnFixtures bool
+}
+
+// And returns the report of r's traffic and, after it, other's.
+func (r *Report) And(other *Report) *Report {
+	both := &Report{Findings: slices.Concat(r.Findings, other.Findings).Sort(), Notes: map[string]string{}, Blocked: other.Blocked}
+	both.Checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Checked, other.Checked))))
+	for _, name := range r.Unseen {
+		if slices.Contains(other.Unseen, name) {
+			both.Unseen = append(both.Unseen, name)
+			if note := cmp.Or(other.Notes[name], r.Notes[name]); note != "" {
+				both.Notes[name] = note
+			}
+		}
+	}
+	return both
 }
 
 // Verify holds new traffic against the contracts. It changes nothing in the

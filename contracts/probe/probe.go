@@ -27,6 +27,23 @@ type Result struct {
 	Items int
 }
 
+// Problem words Err on one line. It leaves out what the service said, since a
+// report may end up in a CI log.
+func (r Result) Problem() string {
+	failure, ok := errors.AsType[*upstream.Error](r.Err)
+	if !ok {
+		return fmt.Sprint(r.Err)
+	}
+	text := fmt.Sprintf("%s: %s", failure.Code, failure.Message)
+	for _, f := range failure.Findings {
+		text += " " + f.String() + "."
+	}
+	if len(failure.Next) > 0 {
+		text += " Next: " + failure.Next[0]
+	}
+	return text
+}
+
 // A Run is what a round of probes showed.
 type Run struct {
 	Results []Result

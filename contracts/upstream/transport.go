@@ -44,10 +44,17 @@ type direct struct {
 // or the system's if that is nil. If standIn is not nil, every request goes
 // there, with its own path and Host.
 func Direct(roots *x509.CertPool, standIn *url.URL) Transport {
+	return DirectTLS(&tls.Config{RootCAs: roots}, standIn)
+}
+
+// DirectTLS is [Direct] with a TLS configuration of the caller's, which it holds to TLS 1.2 or later.
+func DirectTLS(config *tls.Config, standIn *url.URL) Transport {
+	config = config.Clone()
+	config.MinVersion = max(config.MinVersion, tls.VersionTLS12)
 	base := func() *http.Transport {
 		return &http.Transport{
 			DialContext:            (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
-			TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+			TLSClientConfig:        config.Clone(),
 			TLSHandshakeTimeout:    15 * time.Second,
 			IdleConnTimeout:        time.Minute,
 			MaxResponseHeaderBytes: 1 << 20,

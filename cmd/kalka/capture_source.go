@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kalka-mcp/kalka/capture"
+	"github.com/kalka-mcp/kalka/capture/browser"
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/transport"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// A source is where a capture's traffic comes from: a proxy, a window, or both.
+type source struct {
+	done  <-chan struct{} // nil without a window
+	close func() error
+}
+
+func (o *captureOptions) open(cmd *cobra.Command, p *pack.Pack, run *capture.Run) (*source, error) {
+	opts, err := o.network.browserOptions(p)
+	if err != nil {
+		return nil, err
+	}
+	opts.Path, opts.Headless = cmp.Or(o.browser, opts.Path), o.headless
+	o.noBrowser = o.noBrowser || o.allowRemote
+	if !o.noBrowser {
+		if opts.Path, err = browser.Find(opts.Path); err != nil {
+			return nil, fmt.Errorf("%w. Or capture with --no-browser, and point a browser of your own at the proxy", err)
+		}
+		if !o.headless && !transport.HasDisplay() {
+			return nil, errors.New("there is no display to open a window on: capture with --no-browser, or import a HAR")
+		}
+	}
+	start := o.start
+	if start == "" {
+		start = p.StartURL(o.hosts...)
+	}
+	// The window is closed in good order below, and not cut off by the signal.
+	ctx := context.WithoutCancel(cmd.Context())
+	if o.noProxy {
+		w, err := browser.OpenDirect(ctx, opts, start, run.Guard(), run.Record)
+		if err != nil {
+			return nil, err
+		}
+		o.explain(cmd.ErrOrStderr(), p)
+		return &source{w.Done(), w.Close}, nil
+	}
+	proxy, ca, address, err := o.startProxy(cmd, p, run, opts)
+	if err != nil {
+		return nil, err
+	}
+	o.explain(cmd.ErrOrStderr(), p)
+	if o.noBrowser {
+		return &source{nil, proxy.Close}, nil
+	}
+	w, err := browser.OpenProxied(ctx, opts, start, address, ca.SPKI())
+	if err != nil {
+		return nil, errors.Join(err, proxy.Close())
+	}
+	return &source{w.Done(), func() error { return errors.Join(w.Close(), proxy.Close()) }}, nil
+}
+
+func (o *captureOptions) startProxy(cmd *cobra.Command, p *pack.Pack, run *capture.Run, opts browser.Options) (*capture.Proxy, *capture.CA, string, error) {
+	var password string
+	if !pack.IsLoopback(&url.URL{Host: withLoopback(o.listen)}) {
+		if !o.allowRemote {
+			return nil, nil, "", fmt.Errorf("other devices could reach %s: to capture from a phone, add --allow-remote", o.listen)
+		}
+		password = strings.ToLower(rand.Text()[:16])
+	}
+	ca, err := run.LoadCA(cmd.Context())
+	if err != nil {
+		return nil, nil, "", err
+	}
+	certificate := filepath.Join(p.StateDir(), "ca.pem")
+	if err := vault.WriteFile(certificate, ca.PEM()); err != nil {
+		return nil, nil, "", err
+	}
+	proxy, err := capture.NewProxy(capture.ProxyOptions{
+		CA: ca, Guard: run.Guard(), Record: run.Record, Problem: run.Problem,
+		ExtraRoots: opts.ExtraRoots, Upstream: opts.Upstream, Password: password,
+	})
+	if err != nil {
+		return nil, nil, "", err
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "CA certificate:", certificate)
+	l, err := listenOn(cmd, o.listen)
+	if err != nil {
+		return nil, nil, "", errors.Join(err, proxy.Close())
+	}
+	go func() {
+		if err := proxy.Serve(l); err != nil {
+			run.Problem(err)
+		}
+	}()
+	if password != "" {
+		_, port, _ := net.SplitHostPort(l.Addr().String()) // a TCP listener's address has one
+		fmt.Fprintf(cmd.ErrOrStderr(), phoneSteps, port, password)
+	}
+	return proxy, ca, l.Addr().String(), nil
+}
+
+const phoneSteps = `
+On the phone, in its Wi-Fi settings, set a manual proxy: this computer's address, port %s,
+user kalka, and the password %s, which is good for this run only.
+
+Send the CA certificate to the phone, and install it. It can vouch only for the pack's hosts.
+  iPhone:  open the file, install it under Settings > General > VPN & Device Management, and
+           turn it on under Settings > General > About > Certificate Trust Settings.
+  Android: Settings > Security > Encryption & credentials > Install a certificate > CA certificate.
+
+Afterwards turn the proxy off, and remove the certificate.
+  iPhone:  Settings > General > VPN & Device Management > the profile > Remove Profile.
+  Android: Settings > Security > Encryption & credentials > Trusted credentials > User.
+
+An app that pins its certificates will refuse the proxy. kalka does not work around that.
+
+`
+
+// explain says what this run's guard does, and how to end the run.
+func (o *captureOptions) explain(w io.Writer, p *pack.Pack) {
+	switch {
+	case o.rehearse:
+		fmt.Fprintln(w, "Rehearsing: only reads and harmless writes are forwarded. A GET with side effects cannot be told from a read.")
+	case len(p.Manifest.MoneyRoutes) > 0:
+		fmt.Fprintln(w, "Known money routes are held back, but one that has moved is not: --rehearse holds back every write.")
+	default:
+		fmt.Fprintln(w, "The pack lists no money routes, so a payment would go through: --rehearse holds back every write.")
+	}
+	if o.noBrowser {
+		fmt.Fprintln(w, "Press Ctrl-C to finish.")
+	} else {
+		fmt.Fprintln(w, "Close the window, or press Ctrl-C, to finish.")
+	}
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kalka-mcp/kalka/capture/browser"
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/transport"
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+)
+
+// network holds the flags of the commands that talk to a service.
+type network struct {
+	standIn standInURL
+	extraCA []string
+}
+
+func (n *network) addFlags(cmd *cobra.Command) {
+	cmd.Flags().Var(&n.standIn, upstreamFlag, "send every request to a stand-in server on this machine, and use the stand-in home")
+	cmd.Flags().StringArrayVar(&n.extraCA, "extra-ca", nil, "also trust the root certificates in this `file`, PEM or DER (repeatable)")
+}
+
+// browserOptions says how a pack's service is reached, by a browser or without.
+func (n *network) browserOptions(p *pack.Pack) (browser.Options, error) {
+	if p.Home().IsStandIn() && n.standIn.URL == nil {
+		return browser.Options{}, errors.New("the stand-in home never talks to the real service: add --upstream with the stand-in's URL")
+	}
+	config, err := p.Config()
+	if err != nil {
+		return browser.Options{}, err
+	}
+	o := browser.Options{Path: config.String(pack.SettingBrowser), Profile: p.BrowserProfile(), Upstream: n.standIn.URL}
+	for _, name := range n.extraCA {
+		roots, err := readCertificates(name)
+		if err != nil {
+			return o, fmt.Errorf("--extra-ca: %w", err)
+		}
+		o.ExtraRoots = append(o.ExtraRoots, roots...)
+	}
+	return o, nil
+}
+
+// connect returns the options of a client for p, and what to call when done with it.
+func (n *network) connect(p *pack.Pack) (upstream.Options, func() error, error) {
+	o, err := n.browserOptions(p)
+	if err != nil {
+		return upstream.Options{}, nil, err
+	}
+	chosen := transport.New(p, o)
+	opts := upstream.Options{StandIn: o.Upstream, Roots: chosen.Roots(), Transport: chosen, Observe: chosen.Observe}
+	return opts, chosen.Close, nil
+}
+
+func readCertificates(name string) ([]*x509.Certificate, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	var der []byte
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			der = append(der, block.Bytes...)
+		}
+	}
+	if der == nil {
+		der = data
+	}
+	certificates, err := x509.ParseCertificates(der)
+	if err != nil || len(certificates) == 0 {
+		return nil, fmt.Errorf("%s holds no certificate: give a PEM or DER file", name)
+	}
+	return certificates, nil
+}
+
+// A standInURL is the value of --upstream. Its URL is nil if that was not given.
+type standInURL struct{ *url.URL }
+
+func (s *standInURL) Type() string { return "URL" }
+
+func (s *standInURL) String() string {
+	if s.URL == nil {
+		return ""
+	}
+	return s.URL.String()
+}
+
+func (s *standInURL) Set(text string) (err error) {
+	s.URL, err = upstream.ParseStandIn(text)
+	return err
+}

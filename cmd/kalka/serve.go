@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/generic"
+)
+
+type serveOptions struct {
+	network
+	server.Options
+	allowWrite    []string
+	demo, minimal bool
+}
+
+func newServe() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve PACK",
+		Short: "Serve a pack as MCP tools over stdio",
+		Long: `A built-in pack has hand-written tools. A pack in a folder gets one tool per contract:
+its reads always, a write only with --allow-write, and money never.
+
+Every answer is checked against its contract. A write is sent at most once, and not at
+all if it, or a read that it needs, has drifted.`,
+		Example: `  kalka serve pyaterochka
+  kalka serve pyaterochka --demo
+  kalka serve ./shop --allow-write post_cart_items`,
+		Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
+	}
+	o.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&o.ReadOnly, "read-only", false, "serve no tool that changes the account")
+	flags.StringSliceVar(&o.Toolsets, "toolsets", nil, "serve only these `toolsets`, separated by commas")
+	flags.StringSliceVar(&o.allowWrite, "allow-write", nil, "serve this write `operation` of a pack in a folder (repeatable)")
+	flags.BoolVar(&o.demo, demoFlag, false, "talk to a made-up service inside kalka, with no account")
+	flags.BoolVar(&o.minimal, "minimal", false, "serve only accounts, balances and operations (tbank)")
+	cmd.MarkFlagsMutuallyExclusive(demoFlag, upstreamFlag)
+	return cmd
+}
+
+func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
+	svc, builtin := services[ref]
+	switch {
+	case builtin && len(o.allowWrite) > 0:
+		return usageError(cmd, fmt.Errorf("%s has its own tools, so --allow-write does not apply", ref))
+	case o.minimal && !svc.hasMinimal:
+		return usageError(cmd, fmt.Errorf("%s has no minimal profile", ref))
+	case o.demo && svc.standIn == nil:
+		return fmt.Errorf("%s has no made-up service of its own: start one with kalka replay, and name it with --upstream", ref)
+	}
+	p, err := openPack(cmd, ref)
+	if err == nil && !p.Builtin() {
+		// Its errors print commands, for a terminal that is in some other folder.
+		if ref, err = filepath.Abs(p.Ref()); err == nil {
+			p, err = openPack(cmd, ref)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	if o.demo {
+		stop, err := o.startStandIn(svc.standIn())
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	opts, disconnect, err := o.connect(p)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, disconnect()) }()
+	if o.demo {
+		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: demo: the service is made up, and nothing leaves this machine")
+		if err := svc.prepareDemo(ctx, p, opts); err != nil {
+			return err
+		}
+	}
+	o.Version, o.Log = version(), svc.openLog(p, o.minimal)
+	observe := opts.Observe
+	opts.Observe = func(e upstream.Event) { o.Log.Call(e); observe(e) }
+
+	var tools server.Service
+	if builtin {
+		tools, err = svc.open(p, opts, serviceEnv{o.minimal, o.Log, cmd.ErrOrStderr()})
+	} else {
+		tools, err = o.generic(ctx, p, opts)
+	}
+	if err != nil {
+		return err
+	}
+	s, err := server.New(tools, o.Options)
+	if err != nil {
+		return err
+	}
+	if isTerminal(cmd.InOrStdin()) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: waiting for an MCP client on standard input; Ctrl-C ends it")
+	}
+	return s.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
+}
+
+func (o *serveOptions) generic(ctx context.Context, p *pack.Pack, opts upstream.Options) (server.Service, error) {
+	client, err := upstream.New(p, opts)
+	if err != nil {
+		return server.Service{}, err
+	}
+	return generic.New(ctx, client, generic.Options{AllowWrite: o.allowWrite})
+}
+
+func (s service) openLog(p *pack.Pack, off bool) *server.Log {
+	var options server.LogOptions
+	if s.logOptions != nil {
+		options = s.logOptions()
+	}
+	options.Off = options.Off || off
+	return server.OpenLog(p.StateDir(), options)
+}
+
+// startStandIn serves a made-up service on loopback, and makes it the upstream.
+func (o *serveOptions) startStandIn(h http.Handler) (stop func(), err error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	s := &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = s.Serve(l) }() // it ends only when it is closed
+	o.standIn.URL = &url.URL{Scheme: "http", Host: l.Addr().String()}
+	return func() { _ = s.Close() }, nil
+}
