@@ -77,8 +77,8 @@ type session struct {
 	steps   []pack.WalkStep
 	traffic []*sample
 	private *privacy
-	moves   map[string]string // by operation, the key of the route that it seems to have moved to
-	reasons map[string]string // by operation, why it was not learned in full
+	moves   map[string]fixtures.Route // by operation, the route that it seems to have moved to
+	reasons map[string]string         // by operation, why it was not learned in full
 
 	// These follow the pack as it is taught.
 	pack    *pack.Pack
@@ -99,7 +99,7 @@ func (s *session) start(ctx context.Context) error {
 	if s.walk != nil {
 		s.steps = s.walk.Steps
 	}
-	s.private, s.moves = s.findPrivate(), map[string]string{}
+	s.private, s.moves = s.findPrivate(), map[string]fixtures.Route{}
 	t := s.pack.NewTraffic(pack.TrafficOptions{})
 	for _, e := range s.traffic {
 		if err := t.Add(e.Exchange); err != nil {
@@ -108,7 +108,7 @@ func (s *session) start(ctx context.Context) error {
 	}
 	for _, ch := range contracts.Verify(s.pack.Contracts, t.Fixtures(), func(r fixtures.Route) bool { return s.storedOn(r) != nil }).Checked {
 		if ch.Contract.VariantOn(ch.Fixture.Route) == nil {
-			s.moves[ch.Contract.Operation] = ch.Fixture.Route.Key()
+			s.moves[ch.Contract.Operation] = ch.Fixture.Route
 		}
 	}
 	return nil

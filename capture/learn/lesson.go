@@ -50,8 +50,10 @@ func (s *session) learn(ctx context.Context, c *contracts.Contract) (*pack.Edit,
 	if l.standing, err = s.pack.Standing(ctx, c); err != nil {
 		return nil, err
 	}
-	if why := l.whyRequest(); why != "" {
-		if err := l.learnRequest(ctx, why); err != nil {
+	if q, why := l.routeQuestion(); q != nil {
+		// A doubt that the teacher does not share leaves the result still to learn.
+		err := l.learnRequest(ctx, q, why)
+		if _, declined := errors.AsType[*skipped](err); err != nil && (!declined || l.need.request != "" || l.request != nil) {
 			return nil, err
 		}
 	}
@@ -69,24 +71,36 @@ func (s *session) learn(ctx context.Context, c *contracts.Contract) (*pack.Edit,
 // concerns reports whether the operation is part of this walk, or of this traffic.
 func (l *lesson) concerns() bool {
 	name := l.c.Operation
-	return l.walk == nil || l.stepOf(name) != noStep || len(l.own) > 0 || l.moves[name] != "" ||
+	return l.walk == nil || l.stepOf(name) != noStep || len(l.own) > 0 || l.hasMoved(l.c) ||
 		slices.ContainsFunc(l.pack.Contracts, func(c *contracts.Contract) bool {
 			return l.stepOf(c.Operation) != noStep && slices.Contains(c.Needs, name)
 		})
 }
 
-// whyRequest also doubts a route that was never observed, where the walk should
-// have shown it and showed something much like it instead.
-func (l *lesson) whyRequest() string {
-	if l.need.request != "" || l.fixture != nil && l.fixture.Requests() != nil {
-		return l.need.request
+// routeQuestion returns the question and why it is asked, or nil if the request
+// needs no learning. A route that was never observed is also doubted where the
+// walk should have shown it, and showed something much like it instead.
+func (l *lesson) routeQuestion() (*routeQuestion, string) {
+	q, why := &routeQuestion{contract: l.c, candidates: l.rank(l.c, l.variant)}, l.need.request
+	if why == "" {
+		// Traffic on a route that another operation shares may be only that one's.
+		seen := slices.ContainsFunc(q.candidates, func(cand *candidate) bool { return cand.own && len(cand.contracts) == 1 })
+		doubtful := !seen && (l.isDoubtful(l.c) || l.standsMoved())
+		named := l.teacher.moves(l.c, q.candidates)
+		q.candidates = slices.DeleteFunc(q.candidates, func(cand *candidate) bool { return cand.own })
+		if !named && (!doubtful || !l.standsOut(l.c, q.candidates) || q.candidates[0].named <= 0.5) {
+			return nil, ""
+		}
+		why = "it may no longer be at " + l.variant.Route.String()
 	}
-	ranked := l.rank(l.c, l.variant)
-	doubtful := l.stepOf(l.c.Operation) != noStep && l.variant.Evidence.Request != contracts.Observed || l.standsMoved()
-	if l.teacher.names(l.c.Operation) || doubtful && l.standsOut(l.c, ranked) && ranked[0].named > 0.5 {
-		return "it was not seen at " + l.variant.Route.String()
+	for _, cand := range q.candidates {
+		cand.shown = l.describe(cand)
 	}
-	return ""
+	if q.proposed = l.standsOut(l.c, q.candidates); q.proposed {
+		best := q.candidates[0]
+		q.certain = best.own || best.moved && slices.Equal(plainWords(best.route), plainWords(l.variant.Route))
+	}
+	return q, why
 }
 
 func (l *lesson) standsMoved() bool {
@@ -100,18 +114,9 @@ func (l *lesson) begin(why string) {
 	}
 }
 
-func (l *lesson) learnRequest(ctx context.Context, why string) error {
+func (l *lesson) learnRequest(ctx context.Context, q *routeQuestion, why string) error {
 	if l.variant.Name == configVariant {
 		return skip("the endpoints setting decides its request: correct or remove its entry there")
-	}
-	q := &routeQuestion{contract: l.c, candidates: l.rank(l.c, l.variant)}
-	for _, cand := range q.candidates {
-		cand.shown = l.describe(cand)
-	}
-	if q.proposed = l.standsOut(l.c, q.candidates); q.proposed {
-		best := q.candidates[0]
-		q.certain = best.covers(l.c) || l.variant.Known() && slices.Equal(plainWords(best.route), plainWords(l.variant.Route)) &&
-			l.moves[l.c.Operation] == best.route.Key()
 	}
 	l.begin(why)
 	chosen, err := l.teacher.route(ctx, q)
@@ -193,6 +198,9 @@ func (l *lesson) store(ctx context.Context) (*pack.Edit, error) {
 		if v.Evidence.Request = request; l.draft.grafted {
 			v.Evidence.Request = l.variant.Evidence.Request
 		}
+	}
+	if ok := l.learned.Outcomes[fixtures.OK]; l.request != nil && ok != nil && ok.AnswerKinds.Most() == fixtures.NoBody && v.Returns == contracts.ReturnsJSON && v.Answer == nil {
+		v.Returns = contracts.ReturnsEmpty
 	}
 	ch := check(l.c, v, l.learned)
 	if broken := ch.Findings.Only(contracts.Breaking); len(broken) > 0 {

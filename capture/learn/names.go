@@ -16,8 +16,8 @@ var synonyms = func() map[string]string {
 		maximum max, version revision rev ver, interval slot window timeslot, cart basket bag, clear empty purge,
 		cancel abort cancellation, start from begin, end until till finish, url link href, name title label text,
 		available free enabled, comment note, flat apartment apt, select choose pick, pay payment charge,
-		total sum amount, product item good sku, delete remove, update edit, reason cause, status state,
-		type kind, price cost, unit uom, latitude lat, longitude lon lng`, ",") {
+		total sum amount, product item good sku plu, delete remove, update edit, reason cause, status state,
+		type kind, price cost, unit uom, latitude lat, longitude lon lng, shortfall missing remaining`, ",") {
 		words := strings.Fields(group)
 		for _, word := range words {
 			first[word] = words[0]
@@ -67,6 +67,9 @@ func covered(words, others []string) float64 {
 // it, says what another name says.
 func alike(name string, place fixtures.Path) float64 {
 	want, own := meaning(name), meaning(place.Name())
+	if redact.IsIDName(place.Name()) && !slices.Contains(own, "id") && covered(own, want) == 1 {
+		own = append(own, "id") // sku is a product's id
+	}
 	near := covered(want, own)
 	if near == 0 {
 		return covered(want, pathMeaning(place)) / 4

@@ -41,7 +41,7 @@ func (s *session) diagnose(c *contracts.Contract) *need {
 		n.request = "its route is not known"
 	case v.Evidence.Request == contracts.Assumed:
 		n.request = "its request is only assumed"
-	case s.moves[c.Operation] != "" && (n.fixture == nil || n.fixture.Requests() == nil), breaks(contracts.RouteGone, contracts.BodyKindChanged):
+	case s.hasMoved(c) && (n.fixture == nil || n.fixture.Requests() == nil), breaks(contracts.RouteGone, contracts.BodyKindChanged):
 		n.request = "it is no longer at " + v.Route.String()
 	case breaks(contracts.RequestFieldAdded, contracts.RequestFieldChanged):
 		n.request = "the site now sends it differently"

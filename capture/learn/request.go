@@ -115,7 +115,8 @@ func (r *request) learn(ctx context.Context) error {
 func (r *request) placeTheRest(ctx context.Context) error {
 	for _, arg := range r.args {
 		wasUnused := r.oldPath != fixtures.Route{} && r.trusted() && !arg.usedBy(append(placeholdersOf(r.old), r.oldPath.Params()...))
-		if arg.optional || arg.Kind == contracts.TypeObject || wasUnused || arg.usedBy(r.placed()) {
+		byID := slices.Contains(r.placed(), arg.name+"_id") // the site takes the thing's id instead
+		if arg.optional || arg.Kind == contracts.TypeObject || wasUnused || byID || arg.usedBy(r.placed()) {
 			continue
 		}
 		leaves := slices.DeleteFunc(r.leaves(), func(leaf *node) bool {

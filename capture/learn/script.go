@@ -74,8 +74,13 @@ func (s *script) checkResult(c *contracts.Contract, a *answers) error {
 	return nil
 }
 
-func (s *script) names(operation string) bool {
-	return s.operations[operation] != nil && s.operations[operation].pattern != nil
+func (s *script) moves(c *contracts.Contract, candidates []*candidate) bool {
+	a := cmp.Or(s.operations[c.Operation], &answers{})
+	if a.pattern != nil {
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(cand *candidate) bool { return !a.pattern.matches(cand.form) })
+	}
+	return (a.Route == absent || a.pattern != nil && len(candidates) > 0) &&
+		!slices.ContainsFunc(candidates, func(cand *candidate) bool { return cand.own })
 }
 
 func (s *script) say(string) {}

@@ -15,8 +15,8 @@ import (
 type Teacher interface {
 	// check reports answers that cannot be about this pack.
 	check(p *pack.Pack) error
-	// names reports whether the teacher has a route in mind for an operation.
-	names(operation string) bool
+	// moves reports whether the teacher has an operation elsewhere than its contract does.
+	moves(c *contracts.Contract, candidates []*candidate) bool
 	// say tells of progress. The text may hold values.
 	say(text string)
 

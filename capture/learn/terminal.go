@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
@@ -37,10 +38,10 @@ const firstChoices = 5
 
 var errSkipped = skip("it was skipped")
 
-func (t *terminal) check(*pack.Pack) error                 { return nil }
-func (t *terminal) names(string) bool                      { return false }
-func (t *terminal) marks(*request) (map[*node]mark, error) { return nil, nil }
-func (t *terminal) bindings(string) []string               { return nil }
+func (t *terminal) check(*pack.Pack) error                       { return nil }
+func (t *terminal) moves(*contracts.Contract, []*candidate) bool { return false }
+func (t *terminal) marks(*request) (map[*node]mark, error)       { return nil, nil }
+func (t *terminal) bindings(string) []string                     { return nil }
 
 func (t *terminal) say(text string) {
 	if rest, ok := strings.CutPrefix(text, "\n"); ok {
