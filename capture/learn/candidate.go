@@ -84,6 +84,7 @@ type candidate struct {
 	score   float64
 	named   float64  // how much of the score its names alone earn, from 0 to 1
 	carries []string // the arguments that it seems to hold
+	general string   // its route, without the words that are arguments
 	taken   string   // the operation that it is known to be
 	shown   string
 
@@ -100,7 +101,7 @@ func (s *session) standsOut(c *contracts.Contract, ranked []*candidate) bool {
 	}
 	best := ranked[0]
 	for _, other := range ranked[1:] {
-		oneOperation := best.beside(other.form) && (maps.Equal(best.selectors(), other.selectors()) || best.own || adds(c, best, other))
+		oneOperation := (best.beside(other.form) || best.general == other.general) && (maps.Equal(best.selectors(), other.selectors()) || best.own || adds(c, best, other))
 		if !oneOperation && other.score > best.score-lead {
 			return false
 		}

@@ -154,7 +154,11 @@ func (o origin) link(arg argument) float64 {
 	if len(want) > 1 && last(want) == "id" {
 		stem = want[:len(want)-1]
 	}
-	switch whole := covered(want, append(meaning(o.operation), field...)); {
+	whole := covered(want, field)
+	if covered(field, want) == 1 { // the id of cart_get is a cart's, and its store_id is not
+		whole = covered(want, append(meaning(o.operation), field...))
+	}
+	switch {
 	case last(want) == last(field) && whole == 1, last(stem) == last(field) && covered(stem, field) == 1:
 		return 1
 	case last(want) == last(field) && whole > 0.5, len(stem) == len(want) && covered(want, field) == 1:

@@ -23,11 +23,12 @@ type lesson struct {
 	*session
 	c *contracts.Contract
 	*need
-	draft   *draft
-	request *request // nil if only the result is learned
-	samples []*sample
-	learned *fixtures.Fixture
-	begun   bool
+	draft    *draft
+	request  *request // nil if only the result is learned
+	samples  []*sample
+	learned  *fixtures.Fixture
+	recorded []fixtures.Route // under which an import has stored these requests
+	begun    bool
 
 	pending  []*fixtures.Fixture // oldest first
 	standing contracts.Findings
@@ -88,7 +89,7 @@ func (l *lesson) routeQuestion() (*routeQuestion, string) {
 		doubtful := !seen && (l.isDoubtful(l.c) || l.standsMoved())
 		named := l.teacher.moves(l.c, q.candidates)
 		q.candidates = slices.DeleteFunc(q.candidates, func(cand *candidate) bool { return cand.own })
-		if !named && (!doubtful || !l.standsOut(l.c, q.candidates) || q.candidates[0].named <= 0.5) {
+		if !named && (!doubtful || !l.standsOut(l.c, q.candidates) || q.candidates[0].named < 0.3) {
 			return nil, ""
 		}
 		why = "it may no longer be at " + l.variant.Route.String()
@@ -129,6 +130,11 @@ func (l *lesson) learnRequest(ctx context.Context, q *routeQuestion, why string)
 			Evidence: contracts.Evidence{Request: contracts.Reported, Answer: contracts.Reported}}
 		return nil
 	}
+	for _, cand := range q.candidates {
+		if cand.general == chosen.general {
+			l.recorded = append(l.recorded, cand.route)
+		}
+	}
 	l.samples = withCompanions(l.c, chosen, q.candidates)
 	if l.request, err = l.newRequest(l.c, l.variant, chosen.route, l.samples); err != nil {
 		return err
@@ -166,6 +172,9 @@ func (l *lesson) learnResult(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	b := l.newBinder(l.c, v, answered, samples)
+	if v.Evidence.Answer == contracts.Assumed || !slices.Equal(plainWords(v.Route), plainWords(l.variant.Route)) {
+		b.rebound = []fixtures.Path{{}} // nothing says that the old places hold here
+	}
 	if u, _, _ := b.next(); u != nil {
 		l.begin("its result is not all known")
 	}
@@ -210,9 +219,7 @@ func (l *lesson) store(ctx context.Context) (*pack.Edit, error) {
 	if l.settles(ctx, ch) {
 		lesson.Fixture = l.learned
 	}
-	if l.request != nil && !sameRoute(l.request.route, v.Route) {
-		lesson.Replaces = []fixtures.Route{l.request.route}
-	}
+	lesson.Replaces = slices.DeleteFunc(l.recorded, func(route fixtures.Route) bool { return sameRoute(route, v.Route) })
 	if len(l.draft.secrets) > 0 {
 		if err := l.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
 			maps.Copy(s.Values, l.draft.secrets)

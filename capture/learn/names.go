@@ -14,7 +14,7 @@ var synonyms = func() map[string]string {
 	first := map[string]string{}
 	for group := range strings.SplitSeq(`id uuid uid guid, quantity qty count, query q search term, minimum min,
 		maximum max, version revision rev ver, interval slot window timeslot, cart basket bag, clear empty purge,
-		cancel abort cancellation, start from begin, end until till finish, url link href, name title label text,
+		cancel abort cancellation, start from begin, end to until till finish, url link href, name title label text,
 		available free enabled, comment note, flat apartment apt, select choose pick, pay payment charge,
 		total sum amount, product item good sku plu, delete remove, update edit, reason cause, status state,
 		type kind, price cost, unit uom, latitude lat, longitude lon lng, shortfall missing remaining`, ",") {
@@ -67,17 +67,21 @@ func covered(words, others []string) float64 {
 // it, says what another name says.
 func alike(name string, place fixtures.Path) float64 {
 	want, own := meaning(name), meaning(place.Name())
-	if redact.IsIDName(place.Name()) && !slices.Contains(own, "id") && covered(own, want) == 1 {
-		own = append(own, "id") // sku is a product's id
+	switch {
+	case len(own) == 0, slices.Contains(own, "id"):
+	case last(want) == "id" && slices.Equal(own, want[:len(want)-1]):
+		return 0.8 // slot, for slot_id
+	case redact.IsIDName(place.Name()):
+		own[len(own)-1] = "id" // reason_code, for reason_id
 	}
-	near := covered(want, own)
+	near, whole := covered(want, own), covered(want, append(pathMeaning(place), own...))
 	if near == 0 {
-		return covered(want, pathMeaning(place)) / 4
+		return whole / 4
 	}
-	if slices.Equal(own, []string{"id"}) && covered(want, pathMeaning(place)) < 1 {
+	if slices.Equal(own, []string{"id"}) && whole < 1 {
 		near /= 2 // it could be the id of anything
 	}
-	return max(near, covered(want, pathMeaning(place))*0.9) * (0.7 + 0.3*covered(own, want))
+	return max(near, whole*0.9) * (0.7 + 0.3*covered(own, want))
 }
 
 // spelledAlike reports whether two names differ only in case and punctuation.
@@ -108,7 +112,7 @@ func isAmount(name string, t *contracts.Type) bool {
 func isWeighty(name string, t *contracts.Type) bool {
 	words := meaning(name)
 	return isAmount(name, t) || t.IsScalar() && t.Kind != contracts.TypeBool &&
-		(covered(words, recipientWords) > 0 || len(words) > 1 && words[0] == "to")
+		(covered(words, recipientWords) > 0 || len(words) > 1 && redact.Words(name)[0] == "to")
 }
 
 func last(words []string) string {

@@ -146,7 +146,7 @@ func (r *request) guess(leaf *node) (mark, string) {
 		return mark{}, "it is the same as " + from[0].String() + ", which is no argument here"
 	case isNumber(text) && text != "0" && isAmount(leaf.name, &contracts.Type{Kind: contracts.TypeNumber}):
 		return mark{}, "it looks like an amount"
-	case plainWord.MatchString(text):
+	case plainWord.MatchString(text), fixtures.FormatOf(text) == fixtures.URL:
 	case slices.ContainsFunc(r.spare, func(a argument) bool { return a.fits(leaf) }):
 		return mark{}, "it could be an argument"
 	case redact.IsIDName(leaf.name) && len(text) > 2, last(meaning(leaf.name)) == "version" && len(from) > 0,

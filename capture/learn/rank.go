@@ -54,6 +54,8 @@ func (r ranker) rate(f *form) *candidate {
 				return nil
 			}
 			cand.taken = other.Operation
+		} else if other != r.c && !f.contradicts(v) {
+			cand.score = -2 // it is at least where the other was expected
 		}
 	}
 	switch {
@@ -155,6 +157,16 @@ func (r ranker) arguments(cand *candidate) float64 {
 	for m := range maps.Values(matches) {
 		cand.carries = append(cand.carries, m.arg.name)
 	}
+	general := cand.route
+	general.Path = ""
+	for _, leaf := range cand.leaves[:len(cand.route.Words())] {
+		if _, matched := matches[leaf]; matched {
+			general.Path += "/{}"
+		} else {
+			general.Path += "/" + leaf.name
+		}
+	}
+	cand.general = general.String()
 	score, spare, params := 0.0, 0, 0
 	for _, leaf := range cand.leaves {
 		if _, matched := matches[leaf]; !matched && !leaf.isSelector() && (leaf.part() != partPath || leaf.isParam()) {

@@ -35,9 +35,6 @@ func (s *session) newBinder(c *contracts.Contract, v *contracts.Variant, f *fixt
 			b.payloads = append(b.payloads, payload)
 		}
 	}
-	if v.Evidence.Answer == contracts.Assumed {
-		b.rebound = []fixtures.Path{{}}
-	}
 	return b
 }
 
@@ -103,7 +100,9 @@ func (b *binder) learn(ctx context.Context) (reasons []string, err error) {
 			to, err = b.teacher.field(ctx, b.question(u, scope, why))
 		}
 		if left, ok := errors.AsType[*skipped](err); ok {
-			reasons = append(reasons, key+": "+left.reason)
+			if !errors.Is(err, errSkipped) { // the person knows
+				reasons = append(reasons, key+": "+left.reason)
+			}
 			b.v = b.unbound(u, false)
 			continue
 		}

@@ -37,20 +37,20 @@ func shopAnswers(version, total string) map[string]string {
 
 func (r *rig) shop(version, total string) {
 	answers, basket := shopAnswers(version, total), "/"+version+"/baskets/"+cartID
-	visit := func(method, path, query, body string) {
-		r.see(method+" api.shop.example"+path+query, body, answers[method+" "+path])
+	visit := func(method, path, body string) {
+		r.see(method+" api.shop.example"+path, body, answers[method+" "+path])
 	}
 	r.see("GET shop.example/", "", "<!doctype html><html></html>")
 	r.see("GET elsewhere.example/baskets", "", "{}")
-	visit("GET", "/me", "", "")
-	visit("GET", basket, "", "")
+	visit("GET", "/me", "")
+	visit("GET", basket, "")
 	r.see("GET api.shop.example/banners", "", `{"banners":[{"id":5,"picture":"a.png"}]}`)
-	visit("POST", basket+"/rows", "", `{"sku":4332173,"qty":2,"outlet":"35XY","source":"web"}`)
-	visit("GET", basket+"/windows", "", "")
-	visit("PATCH", basket, "", `{"window":"`+slotID+`"}`)
-	visit("PATCH", basket, "", `{"door":{"apt":"12"},"note":"`+comment+`"}`)
+	visit("POST", basket+"/rows", `{"sku":4332173,"qty":2,"outlet":"35XY","source":"web"}`)
+	visit("GET", basket+"/windows", "")
+	visit("PATCH", basket, `{"window":"`+slotID+`"}`)
+	visit("PATCH", basket, `{"door":{"apt":"12"},"note":"`+comment+`"}`)
 	r.see("POST api.shop.example/metrics", `{"event":"view","page":7}`, held)
-	visit("GET", "/wallet", "", "")
+	visit("GET", "/wallet", "")
 	r.see(fmt.Sprint("POST api.shop.example/till/finalize?t=", r.clock.UnixMilli()),
 		`{"ref":"`+cartID+`","instrument":880042,"due":249.99,"csrf_token":"`+csrf+`","idempotency_key":"0e9c7a52-6d14-4b8f-b3a7-91c2e5f04d66"}`, held)
 }
