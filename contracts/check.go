@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
@@ -41,6 +42,7 @@ func Check(c *Contract, f *fixtures.Fixture) *Checked {
 	}
 	for i := range ch.Findings {
 		ch.Findings[i].Operation, ch.Findings[i].Route = c.Operation, ch.Variant.Route.String()
+		ch.Variant.Ignores.Apply(&ch.Findings[i], time.Now())
 	}
 	ch.Findings = ch.Findings.Sort()
 	return ch
@@ -78,13 +80,18 @@ func (ch *Checked) answer() {
 	}
 	now, payload := v.Envelope().UnwrapShape(ok.Answer)
 	now.Conform(v.Answer)
-	all := diffShapes(v.Answer, now)
+	was := v.Answer
+	if now.Recurses() { // which the accepted traffic may have been too shallow to show
+		was = was.Clone()
+		was.Conform(now)
+	}
+	all := diffShapes(was, now)
 	root, _ := c.Uses(v) // Validate has reported any fault
 	if root == nil {
 		ch.Findings = append(ch.Findings, all...)
 		return
 	}
-	rc := &resultChecker{was: v.Answer, now: now, outside: func(source fixtures.Path) []string {
+	rc := &resultChecker{was: was, now: now, outside: func(source fixtures.Path) []string {
 		return ok.Outside[inAnswer(payload, source).String()]
 	}}
 	rc.use(root, now, false)

@@ -91,8 +91,10 @@ type Variant struct {
 	// Answer is the accepted shape of a success answer, inside its envelope.
 	Answer *fixtures.Shape `json:"answer,omitzero"`
 
-	// Resolved is the profile in force. Whoever loads the contract sets it.
+	// Resolved is the profile in force, and Ignores what the pack ignores. Whoever
+	// loads the contract sets them.
 	Resolved *Profile `json:"-"`
+	Ignores  Ignores  `json:"-"`
 }
 
 // Returns says what a success answer holds.

@@ -20,6 +20,8 @@ type Finding struct {
 	Got      string `json:"got"`
 	// Likely is where a removed field seems to have gone.
 	Likely string `json:"likely,omitzero"`
+	// Ignored is the pack's reason for making the finding mere information.
+	Ignored string `json:"ignored,omitzero"`
 
 	// Where the contract stands, and what to do next. The pack fills them in.
 	File string `json:"file,omitzero"`
@@ -56,6 +58,9 @@ func (f Finding) String() string {
 	text := fmt.Sprintf("%s: %s: expected %s, got %s", f.Rule, where, f.Expected, f.Got)
 	if f.Likely != "" {
 		text += "; it may now be " + f.Likely
+	}
+	if f.Ignored != "" {
+		text += " (ignored: " + f.Ignored + ")"
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package contracts
 
 import (
+	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -44,5 +45,30 @@ func TestOnlyTrafficThatShowsAFieldClearsIt(t *testing.T) {
 		`{"items":[{"id":1,"n":1}]}`: true, `{"items":[]}`: false, `{"items":[{"id":1,"n":"1"}]}`: false, `{"items":[{"id":1,"n":1},{"id":1}]}`: false,
 	} {
 		assert.Equal(t, Check(c, record(t, answers(answer))[0]).Clears(finding), want, answer)
+	}
+}
+
+func TestIgnores(t *testing.T) {
+	const entry = `[{"rule":"FIELD_REMOVED","route":"GET shop.example/v1/cart","field":"ad","reason":"a trial","expires":"2999-01-31"}]`
+	for _, tc := range [][3]string{
+		{"", "", "info"},
+		{`"route":"GET shop.example/v1/cart",`, "", "info"},
+		{"/v1/cart", "/v1/orders", "breaking"},
+		{`"ad"`, `"a"`, "breaking"},
+		{"FIELD_REMOVED", "FIELD_NOW_NULLABLE", "breaking"},
+		{"2999", "2020", "breaking"},
+	} {
+		c := accepted(t, answers(`{"ad":{"link":1,"text":1}}`)...)
+		c.Active().Ignores = *decode[Ignores](t, strings.Replace(entry, tc[0], tc[1], 1))
+		assert.NilError(t, c.Active().Ignores.Validate())
+		assert.DeepEqual(t, brief(Check(c, record(t, answers(`{"ad":{"text":1}}`))[0]).Findings), []string{tc[2] + " FIELD_REMOVED ad.link"})
+	}
+	for _, tc := range [][3]string{
+		{"FIELD_REMOVED", "FIELD_GONE", "is not a rule"},
+		{`"route":"GET shop.example/v1/cart","field":"ad",`, "", `give a "route"`},
+		{"a trial", " ", `give a "reason"`},
+		{"2999-01-31", "never", `give "expires"`},
+	} {
+		assert.ErrorContains(t, decode[Ignores](t, strings.Replace(entry, tc[0], tc[1], 1)).Validate(), tc[2])
 	}
 }

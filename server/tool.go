@@ -26,8 +26,10 @@ type Spec struct {
 	Description string
 	// Effect, which is required, is the most that the tool may do upstream. It
 	// opens the [upstream.Scope] of each run and gives the annotations: a read is
-	// read-only, and only money is destructive.
+	// read-only, and money is destructive.
 	Effect contracts.Effect
+	// Destructive marks a write that cannot be undone, as money always is.
+	Destructive bool
 	// Local says that the tool changes something on this machine, such as a
 	// setting or a file. It is then not annotated as read-only, but is still
 	// served under [Options.ReadOnly] if its effect is read.
@@ -146,7 +148,7 @@ func (t Tool) validate() error {
 func (t Tool) listing() *mcp.Tool {
 	annotations := &mcp.ToolAnnotations{ReadOnlyHint: t.readOnly(), IdempotentHint: t.readOnly()}
 	if !t.readOnly() {
-		annotations.DestructiveHint = new(t.Effect == contracts.Money)
+		annotations.DestructiveHint = new(t.Effect == contracts.Money || t.Destructive)
 	}
 	return &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: t.schema, Annotations: annotations}
 }

@@ -114,6 +114,7 @@ func (p *Pack) adopt(c *contracts.Contract) error {
 		return err
 	}
 	for _, v := range c.Variants {
+		v.Ignores = p.Manifest.Ignore
 		if v.Resolved = p.ProfileOf(v); v.Resolved == nil {
 			return fmt.Errorf("variant %q: there is no profile %q: add it to %s", v.Name, v.Profile, manifestFile)
 		}

@@ -30,6 +30,8 @@ type Manifest struct {
 	MoneyRoutes []contracts.Pattern            `json:"money_routes,omitempty"`
 	Envelopes   map[string]*contracts.Envelope `json:"envelopes,omitempty"`
 	Profiles    map[string]*contracts.Profile  `json:"profiles,omitempty"`
+	// Ignore lists the findings that are known and, for a time, do not matter.
+	Ignore contracts.Ignores `json:"ignore,omitempty"`
 	// Settings declares the pack's own keys in config.json.
 	Settings map[string]Setting `json:"settings,omitempty"`
 
@@ -102,6 +104,9 @@ func (m *Manifest) resolve() (map[string]*contracts.Profile, error) {
 		if err := s.validate(key); err != nil {
 			return nil, fmt.Errorf("setting %q: %w", key, err)
 		}
+	}
+	if err := m.Ignore.Validate(); err != nil {
+		return nil, fmt.Errorf("ignore: %w", err)
 	}
 	if err := m.validatePlan(); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -23,11 +24,21 @@ type Report struct {
 	Blocked []string
 	// OwnFixtures says that no new traffic was compared.
 	OwnFixtures bool
+	// Expired lists the pack's ignores whose date has passed.
+	Expired contracts.Ignores
+
+	// Pack and Verdict are what the report was made from.
+	Pack    *Pack
+	Verdict *contracts.Verdict
 }
 
 // And returns the report of r's traffic and, after it, other's.
 func (r *Report) And(other *Report) *Report {
 	both := &Report{Findings: slices.Concat(r.Findings, other.Findings).Sort(), Notes: map[string]string{}, Blocked: other.Blocked}
+	both.Expired, both.Pack = other.Expired, other.Pack
+	both.Verdict = &contracts.Verdict{
+		Checked: slices.Concat(r.Verdict.Checked, other.Verdict.Checked), Added: slices.Concat(r.Verdict.Added, other.Verdict.Added),
+	}
 	both.Checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Checked, other.Checked))))
 	for _, name := range r.Unseen {
 		if slices.Contains(other.Unseen, name) {
@@ -90,7 +101,11 @@ func (p *Pack) checkOwn(ctx context.Context) (*contracts.Verdict, error) {
 
 // ReportOn makes the report of a verdict on this pack's contracts.
 func (p *Pack) ReportOn(ctx context.Context, verdict *contracts.Verdict) *Report {
-	r := &Report{Findings: p.Advise(verdict.Findings()), Notes: map[string]string{}}
+	r := &Report{Findings: p.Advise(verdict.Findings()), Notes: map[string]string{}, Pack: p, Verdict: verdict}
+	r.Expired = p.Manifest.Ignore.Expired(time.Now())
+	r.Findings = slices.DeleteFunc(r.Findings, func(f contracts.Finding) bool {
+		return f.Rule == contracts.RouteAdded && p.Manifest.Ignore.Apply(&f, time.Now())
+	})
 	seen := map[string]bool{}
 	for _, ch := range verdict.Checked {
 		if ch.Unseen == "" {
