@@ -34,4 +34,6 @@ type serviceEnv struct {
 }
 
 // services holds the service of each built-in pack, by name. Any other pack gets generic tools.
-var services = map[string]service{}
+var services = map[string]service{
+	"pyaterochka": pyaterochkaService,
+}

@@ -194,7 +194,7 @@ func (s *Shop) route() {
 		on("payment_method_select", "PUT", ordersAPI+"v1/orders/{id}/payment-method", s.inCart(s.selectMethod))
 	}
 	for _, m := range methods {
-		on("pay_"+strings.ReplaceAll(m.way(), "-", "_"), "POST", ordersAPI+"v1/orders/{id}/pay-by-"+m.way(), s.pay(m))
+		on(m.endpoint(), "POST", ordersAPI+"v1/orders/{id}/pay-by-"+m.way(), s.pay(m))
 	}
 	if s.opts.Older {
 		on("order_get", "GET", ordersAPI+"v3/orders/{id}/", s.getOrder)
