@@ -21,6 +21,7 @@ import (
 type captureOptions struct {
 	network  network
 	learning learning
+	command  commandOptions
 	ref      *string
 	hosts    hostList
 
@@ -31,7 +32,7 @@ type captureOptions struct {
 func newCapture() *cobra.Command {
 	var o captureOptions
 	cmd := &cobra.Command{
-		Use:   "capture --pack PACK",
+		Use:   "capture --pack PACK [-- COMMAND...]",
 		Short: "Record your own use of a service, with payments held back",
 		Long: `Opens a browser window on a private profile. Use the service, then close the window: that
 leaves fixtures, a drift report and a saved session. Only the pack's hosts are decrypted,
@@ -39,16 +40,22 @@ and your system's trust is never changed.
 
 A pack's money routes are never forwarded. With --rehearse, the default for a built-in
 pack, nor is any write that the pack does not declare harmless, or any connection to an
-undeclared host. No guard can stop a GET that has side effects: see docs/safe-run.md.`,
+undeclared host. No guard can stop a GET that has side effects: see docs/safe-run.md.
+
+Given a command, it opens no browser. It runs the command with the proxy and CA variables
+set for Go, Node, Python and curl, verifies the traffic, and fails if the command or a
+contract does. A pack that has contracts is then left as it is: see docs/ci.md.`,
 		Example: `  kalka capture --pack pyaterochka
   kalka capture --pack pyaterochka --learn --walk checkout
-  kalka capture --pack shop --host '*.shop.example' --url https://www.shop.example/ --rehearse`,
-		Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+  kalka capture --pack shop --host '*.shop.example' --url https://www.shop.example/ --rehearse
+  kalka capture --pack shop --format junit --report kalka.xml -- go test -count=1 ./...`,
+		Args: o.command.checkArgs,
+		RunE: o.run,
 	}
 	o.ref = packFlag(cmd)
 	o.network.addFlags(cmd)
 	o.learning.addFlags(cmd)
+	o.command.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.Var(&o.hosts, "host", "capture this host, on any port; *.shop.example takes subdomains (repeatable)")
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:0", "the proxy's `address`")
@@ -65,7 +72,7 @@ undeclared host. No guard can stop a GET that has side effects: see docs/safe-ru
 	return cmd
 }
 
-func (o *captureOptions) run(cmd *cobra.Command) error {
+func (o *captureOptions) run(cmd *cobra.Command, argv []string) error {
 	p, err := openOrNewPack(cmd, *o.ref, o.hosts)
 	if err != nil {
 		return err
@@ -90,6 +97,9 @@ func (o *captureOptions) run(cmd *cobra.Command) error {
 	})
 	if err != nil {
 		return err
+	}
+	if len(argv) > 0 {
+		return o.around(cmd, p, run, argv)
 	}
 	source, err := o.open(cmd, p, run)
 	if err != nil {

@@ -128,8 +128,8 @@ An app that pins its certificates will refuse the proxy. kalka does not work aro
 
 `
 
-// explain says what this run's guard does, and how to end the run.
-func (o *captureOptions) explain(w io.Writer, p *pack.Pack) {
+// explainGuard says what this run's guard does.
+func (o *captureOptions) explainGuard(w io.Writer, p *pack.Pack) {
 	switch {
 	case o.rehearse:
 		fmt.Fprintln(w, "Rehearsing: only reads and harmless writes are forwarded. A GET with side effects cannot be told from a read.")
@@ -138,6 +138,11 @@ func (o *captureOptions) explain(w io.Writer, p *pack.Pack) {
 	default:
 		fmt.Fprintln(w, "The pack lists no money routes, so a payment would go through: --rehearse holds back every write.")
 	}
+}
+
+// explain says that, and how to end the run.
+func (o *captureOptions) explain(w io.Writer, p *pack.Pack) {
+	o.explainGuard(w, p)
 	if o.noBrowser {
 		fmt.Fprintln(w, "Press Ctrl-C to finish.")
 	} else {

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+var passedSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
+
+// systemRoots returns the root certificates that Windows has installed, as PEM.
+func systemRoots() []byte {
+	store, err := windows.CertOpenSystemStore(0, windows.StringToUTF16Ptr("ROOT"))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = windows.CertCloseStore(store, 0) }() // it was only read
+	var (
+		roots []byte
+		cert  *windows.CertContext
+	)
+	for {
+		if cert, _ = windows.CertEnumCertificatesInStore(store, cert); cert == nil { // the end comes as an error
+			return roots
+		}
+		roots = appendCertificate(roots, unsafe.Slice(cert.EncodedCert, cert.Length))
+	}
+}
