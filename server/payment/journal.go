@@ -150,9 +150,6 @@ func (j *Journal) record(e *event) (err error) {
 	return f.Sync()
 }
 
-// ErrSettled is wrapped by the error of settling an attempt that is not open.
-var ErrSettled = errors.New("it is settled already")
-
 // Settle closes an open attempt, and returns it as it then stands. by is
 // [ByPerson], or [ByRecords] for what the service's records show: that they show
 // nothing settles nothing. It waits for a payment in flight.
@@ -175,7 +172,7 @@ func (j *Journal) Settle(ctx context.Context, id string, o Outcome, by Witness) 
 	}
 	a := attempts[i]
 	if !a.State.Open() {
-		return a, fmt.Errorf("attempt %s is %s: %w", id, a.State, ErrSettled)
+		return a, fmt.Errorf("attempt %s is settled already, as %s", id, a.State)
 	}
 	e := event{Attempt: id, State: o.State, By: by, Refs: o.Refs}
 	if err := j.record(&e); err != nil {

@@ -1,7 +1,6 @@
 package pyaterochka
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"errors"
@@ -73,7 +72,7 @@ func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnsw
 	}
 	if missing := v.missing(ctx, co); len(missing) > 0 {
 		first := missing[0]
-		return q, server.Errorf(cmp.Or(first.Code, codeNotReady), "Nothing was sent. %s", first.Message).Then(first.Next...)
+		return q, server.Errorf(first.Code, "Nothing was sent. %s", first.Message).Then(first.Next...)
 	}
 	charge, err := v.prepare(ctx, co, said)
 	return payment.Quote{

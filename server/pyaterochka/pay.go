@@ -57,7 +57,7 @@ func charge[A any, R anyResult](ctx context.Context, call func(context.Context, 
 	}
 	return payment.NewCharge(prepared, func(result R, err error) payment.Outcome {
 		said.read(payResult(result), err == nil)
-		if said.link != "" {
+		if err == nil && said.awaitsPerson() {
 			return payment.Outcome{State: payment.Pending}
 		}
 		return payment.Outcome{State: payment.Unknown} // only an order proves it
@@ -84,6 +84,10 @@ func (a *payAnswer) read(r payResult, sound bool) {
 		a.found = findLinks(r.Answer.Or(nil), nil, nil)
 	}
 }
+
+// awaitsPerson reports whether a payment link was issued. In the answer for a
+// linked method, a link that was merely found is as likely to be a receipt.
+func (a *payAnswer) awaitsPerson() bool { return a.link != "" || !a.linked && a.found != nil }
 
 var (
 	linkCharacters = regexp.MustCompile(`^https://[!#-;=?-~]+$`)
@@ -143,7 +147,7 @@ func (v *visit) conclude(ctx context.Context, attempt payment.Attempt, said payA
 	}
 	id := upstream.ID(attempt.Refs[refOrder])
 	view := paidView{OrderID: server.Text(id), AttemptID: attempt.ID, Confirmed: roubles(attempt.Amount)}
-	o := v.await(ctx, id, sendErr == nil && said.link == "" && (said.linked || said.found == nil))
+	o := v.await(ctx, id, sendErr == nil && !said.awaitsPerson())
 	if o != nil {
 		view.Order = &v.showOrders(ctx, *o)[0]
 	}

@@ -2,7 +2,6 @@ package pyaterochka
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ var limits = payment.Limits{Enabled: settingEnabled, MaxTotal: settingMaxTotal}
 
 // An obstacle is an error as part of a result.
 type obstacle struct {
-	Code    string   `json:"code,omitzero"`
+	Code    string   `json:"code"`
 	Message string   `json:"message"`
 	Next    []string `json:"next,omitempty"`
 }
@@ -81,9 +80,7 @@ func (v *visit) missing(ctx context.Context, co checkout) []requirement {
 	return list
 }
 
-func unmet(format string, args ...any) error {
-	return &server.Error{Message: fmt.Sprintf(format, args...)}
-}
+func unmet(format string, args ...any) error { return server.Errorf(codeNotReady, format, args...) }
 
 // unseen is the error of a field that the cart has not been shown to have or to lack.
 func (v *visit) unseen(field string) error {

@@ -18,9 +18,13 @@ func (s *Shop) Answers() []byte {
 	defer s.mu.Unlock()
 	type fields = map[string]string
 	const absent = "absent"
+	total := "basket.final_sum"
+	if s.upgraded {
+		total = "basket.final_amount"
+	}
 	chosen := fields{"body.payment_active_id": "{method_id}"}
 	cart := fields{
-		"version": "revision", "minimum": "basket.min_order_sum", "shortfall": absent, "delivery_type": "delivery_type",
+		"total": total, "version": "revision", "minimum": "basket.min_order_sum", "shortfall": absent, "delivery_type": "delivery_type",
 		"interval_id": "slot_uuid", "flat": "address.flat", "payment_method_id": "payment_id",
 	}
 	all := map[string]answer{
@@ -43,12 +47,15 @@ func (s *Shop) Answers() []byte {
 		"cart_revise":           {Request: fields{"body.check_stock": "constant"}, Result: fields{"minimum": absent, "shortfall": absent}},
 		"payment_methods":       {Result: fields{"methods[].linked": "payments[].is_linked"}},
 		"payment_method_select": {Route: "PUT /orders/{cart_id}/payment-method", Request: chosen, Confirm: true},
-		"order_get":             {Route: "GET /ordering/public/v1/orders/{order_id}"},
+		"order_get":             {Route: "GET /ordering/public/v1/orders/{order_id}", Result: fields{"total": total, "listed_total": absent}},
 		"cancel_reasons": {
 			Route:  "GET /orders/{order_id}/cancel-reasons",
 			Result: fields{"reasons": "reasons", "reasons[].id": "reasons[].id", "reasons[].text": "reasons[].title"},
 		},
 		"order_cancel": {Route: "POST /orders/{order_id}/cancel", Request: fields{"body.reason_id": "{reason_id}"}, Unused: []string{"reason"}},
+	}
+	for _, list := range []string{"active_orders", "order_history"} {
+		all[list] = answer{Result: fields{"orders[].total": "items[]." + total, "orders[].listed_total": absent}}
 	}
 	for _, m := range methods {
 		all[m.endpoint()] = answer{Route: "POST /orders/{cart_id}/pay-by-" + m.way(), Request: chosen, Confirm: true}
@@ -56,18 +63,12 @@ func (s *Shop) Answers() []byte {
 	if s.opts.Older {
 		all["cart_revise"] = answer{Result: all["cart_revise"].Result}
 		all["cancel_reasons"] = answer{Route: "GET /cancel-reasons", Unused: []string{"order_id"}, Result: all["cancel_reasons"].Result}
-		delete(all, "order_get")
+		all["order_get"] = answer{Result: all["order_get"].Result}
 		delete(all, "order_cancel")
 	}
 	if s.opts.Plain {
 		cart["version"], cart["payment_method_id"] = absent, absent
 		all["cart_clear"], all["payment_method_select"] = answer{Route: absent}, answer{Route: absent}
-	}
-	if s.upgraded {
-		for _, operation := range []string{"order_get", "active_orders", "order_history"} {
-			all[operation] = answer{Route: all[operation].Route, Confirm: true}
-		}
-		cart["total"] = "basket.final_amount"
 	}
 	return encode(all)
 }
