@@ -1,0 +1,96 @@
+package bank
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/server"
+)
+
+// unknown stands for what the bank did not say.
+const unknown = "unknown"
+
+// Money is an exact amount. In a result it is {"amount": "10.50", "currency":
+// "RUB"}, and the zero Money, which is no amount at all, is "unknown".
+type Money struct {
+	Amount   upstream.Decimal `json:"amount"`
+	Currency server.Text      `json:"currency"`
+}
+
+// NewMoney returns an amount with at least two decimal places, and never rounds.
+func NewMoney(amount decimal.Decimal, currency server.Text) Money {
+	if amount.Exponent() > -2 {
+		amount = amount.Round(2)
+	}
+	return Money{upstream.NewDecimal(amount), cmp.Or(currency, unknown)}
+}
+
+// MarshalJSON implements json.Marshaler.
+func (m Money) MarshalJSON() ([]byte, error) {
+	if m.Amount.IsZero() {
+		return json.Marshal(unknown)
+	}
+	type fields Money
+	return json.Marshal(fields(m))
+}
+
+// wireMoney is what {"value": "decimal", "currency": "raw?"} in a contract generates.
+type wireMoney = struct {
+	Value    upstream.Decimal                `json:"value"`
+	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+}
+
+// MoneyOf converts an amount from the generated client.
+func MoneyOf[M ~wireMoney](m M) Money {
+	wire := wireMoney(m)
+	return NewMoney(wire.Value.Number(), Currency(wire.Currency))
+}
+
+// MoneyIn is [MoneyOf] for an amount that may be absent.
+func MoneyIn[M ~wireMoney](o upstream.Optional[M]) Money {
+	if m, ok := o.Get(); ok {
+		return MoneyOf(m)
+	}
+	return Money{}
+}
+
+// Currency reads a currency that is a bare string or an object with a name.
+func Currency(o upstream.Optional[upstream.Raw]) server.Text {
+	if v := o.Or(nil); v.Kind() == '{' {
+		o = upstream.Some(contracts.Argument(v, "name"))
+	}
+	return Scalar(o)
+}
+
+// Scalar returns a value of no known type as text, or "" if it is not a string or a number.
+func Scalar(o upstream.Optional[upstream.Raw]) server.Text {
+	if v := o.Or(nil); v.Kind() == '"' || v.Kind() == '0' {
+		return server.Text(fixtures.Text(v))
+	}
+	return ""
+}
+
+// Text returns a service's words, or "".
+func Text(o upstream.Optional[string]) server.Text { return server.Text(o.Or("")) }
+
+// Totals adds amounts up, each currency by itself.
+type Totals map[server.Text]decimal.Decimal
+
+// Add adds an amount to the total of its currency.
+func (t Totals) Add(m Money) { t[m.Currency] = t[m.Currency].Add(m.Amount.Number()) }
+
+// List returns the totals, by the name of their currency.
+func (t Totals) List() []Money {
+	list := []Money{}
+	for _, currency := range slices.Sorted(maps.Keys(t)) {
+		list = append(list, NewMoney(t[currency], currency))
+	}
+	return list
+}
