@@ -14,9 +14,10 @@ import (
 
 // A narrator tells the person what a run is doing, each thing once.
 type narrator struct {
-	out    io.Writer
-	steps  []pack.WalkStep
-	onStep func(int)
+	out        io.Writer
+	steps      []pack.WalkStep
+	onStep     func(int)
+	unattended bool
 
 	mu    sync.Mutex
 	said  map[string]bool
@@ -29,7 +30,7 @@ type narrator struct {
 const maxSaid = 20_000
 
 func newNarrator(o RunOptions) *narrator {
-	n := &narrator{out: o.Narrate, onStep: o.Step, said: map[string]bool{}}
+	n := &narrator{out: o.Narrate, onStep: o.Step, unattended: o.Unattended, said: map[string]bool{}}
 	if n.out == nil {
 		n.out = io.Discard
 	}
@@ -113,6 +114,9 @@ func (n *narrator) imported(done *pack.Imported) {
 
 func (n *narrator) held(h Hold) {
 	why := fmt.Sprintf("a %s, held back while rehearsing; to let it through, type %d and Enter", h.Kind, h.ID)
+	if n.unattended {
+		why = fmt.Sprintf("a %s, held back while rehearsing; to let it through, list it under capture in pack.json, or pass --rehearse=false", h.Kind)
+	}
 	switch h.Kind {
 	case HeldMoney:
 		why = "a money route, which is never forwarded"

@@ -27,6 +27,8 @@ type RunOptions struct {
 	Walk *pack.Walk
 	// Narrate gets a line for each step, new route, held request and finding.
 	Narrate io.Writer
+	// Unattended says that nobody can type a command.
+	Unattended bool
 	// Also, if not nil, is shown each exchange, and Step the index of each step that the person moves on to.
 	Also func(*har.Exchange)
 	Step func(index int)

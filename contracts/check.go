@@ -34,7 +34,7 @@ func Check(c *Contract, f *fixtures.Fixture) *Checked {
 	}
 	sent := f.Requests()
 	if sent != nil {
-		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent)...)
+		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent, f.GraphQL)...)
 	}
 	ch.answer()
 	if ch.Findings.Break() || f.Outcomes[fixtures.Withheld] != nil {
@@ -62,8 +62,10 @@ func (ch *Checked) answer() {
 	switch {
 	case v.Returns == ReturnsAny && c.Result == nil:
 		// It promises nothing of the answer, so only a write's request or a real answer shows anything.
-		answered := func(o *fixtures.Outcome) bool { return o.Answer != nil }
-		if !c.Effect.Gated() && !slices.ContainsFunc(slices.Collect(maps.Values(ch.Fixture.Outcomes)), answered) {
+		answered := func(outcome string) bool {
+			return cmp.Or(ch.Fixture.Outcomes[outcome], &fixtures.Outcome{}).Answer != nil
+		}
+		if !answered(fixtures.OK) && !answered(fixtures.Error) && (!c.Effect.Gated() || ch.Fixture.Requests() == nil) {
 			ch.Unseen = "no answer of it has been saved with its body"
 		}
 		return
@@ -110,7 +112,7 @@ func (ch *Checked) bodyKind(ok *fixtures.Outcome) {
 			f := Finding{Rule: BodyKindChanged, Severity: Breaking, Expected: "json", Got: string(kind) + " in " + share(n, ok.Samples())}
 			if ok.Answer != nil {
 				f.Severity = Warning
-			} else if ch.Contract.Result != nil {
+			} else if ch.Contract.Result != nil || ch.Contract.Effect.Gated() {
 				f.Mend = MendRoute
 			}
 			ch.Findings = append(ch.Findings, f)

@@ -1,6 +1,8 @@
 package contracts
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +20,7 @@ type requestChecker struct {
 	findings Findings
 }
 
-func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome) Findings {
+func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome, operation *fixtures.GraphQL) Findings {
 	profile := v.Resolved
 	if profile == nil {
 		profile = &Profile{}
@@ -33,6 +35,9 @@ func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome) Findings {
 	rc.excuse(fixtures.PartQuery, profile.Query)
 	rc.fields(sends(v.Query, c.Args), sent.Query, fixtures.Path{{Name: fixtures.PartQuery}})
 	rc.body(c, v, sent)
+	if operation != nil && v.GraphQL != "" && operation.Document != "" && callOf(operation.Document) != callOf(v.GraphQL) {
+		rc.report(RequestFieldChanged, rc.severity, fixtures.Path{{Name: fixtures.PartBody}, {Name: "query"}}, callOf(v.GraphQL), callOf(operation.Document))
+	}
 
 	// Clients add headers for tracing and experiments all the time.
 	if rc.severity == Breaking {
@@ -42,6 +47,28 @@ func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome) Findings {
 		rc.fields(&Type{Kind: TypeObject}, sent.Header, fixtures.Path{{Name: fixtures.PartHeader}})
 	}
 	return rc.findings
+}
+
+var graphQLSpace = regexp.MustCompile(`[\s,]*[(){}:][\s,]*|[\s,]+`)
+
+// callOf returns what a GraphQL document asks for, without the fields that it
+// wants back: its variables, and its first field with the arguments.
+func callOf(document string) string {
+	document = graphQLSpace.ReplaceAllStringFunc(document, func(space string) string { return cmp.Or(strings.Trim(space, ", \t\r\n"), " ") })
+	braces, parens := 0, 0
+	for i, r := range document {
+		switch {
+		case r == '(':
+			parens++
+		case r == ')':
+			parens--
+		case (r == '{' || r == '}') && parens == 0:
+			if braces++; braces == 2 {
+				return document[:i] + "}"
+			}
+		}
+	}
+	return document
 }
 
 // sends returns the type of what a valid template sends; an absent one sends no fields.
@@ -114,6 +141,10 @@ func (rc *requestChecker) value(t *Type, sent *fixtures.Shape, at fixtures.Path)
 	case t.Kind == TypeRaw || len(types) == 0:
 	case sent.CountType(t.jsonType()) == 0:
 		rc.report(RequestFieldChanged, rc.severity, at, t.jsonType().String(), describeType(sent, types[0]))
+	case t.IsScalar() && t.Kind != TypeID && t.jsonType() == fixtures.String:
+		if !slices.ContainsFunc(slices.Collect(sent.Kinds()), func(k fixtures.Kind) bool { return t.decodes(k) || k == fixtures.Blank }) {
+			rc.report(RequestFieldChanged, rc.severity, at, t.word(), "a string of another format in "+samples(sent.Present()))
+		}
 	case t.Kind == TypeObject:
 		rc.object(t, sent, at, rc.value)
 	default:

@@ -173,3 +173,22 @@ func TestWhatIsNotAnAnswer(t *testing.T) {
 		})
 	}
 }
+
+func TestARequestThatChangesInsideItsStrings(t *testing.T) {
+	mutation := func(document string) string { return `{"query":"mutation Pay($a: Int) ` + document + `"}` }
+	for _, tc := range []struct {
+		before, after string
+		want          []string
+	}{
+		{`{"at":"2026-01-31T09:30:00Z","sum":"1.50"}`, `{"at":"31.01.2026","sum":"2"}`, []string{"breaking REQUEST_FIELD_CHANGED body.at"}},
+		{`{"sum":"1.50"}`, `{"sum":"1,50 RUB"}`, []string{"breaking REQUEST_FIELD_CHANGED body.sum"}},
+		{mutation("{ pay(roubles: $a) { id } }"), mutation("{pay(kopecks: $a) { id }}"), []string{"breaking REQUEST_FIELD_CHANGED body.query"}},
+		{mutation("{ pay(roubles: $a) { id } }"), mutation("{pay(roubles:$a){id state}}"), nil},
+	} {
+		post := func(body string) hartest.Entry {
+			return hartest.Entry{Method: http.MethodPost, URL: cartURL, Body: body, Answer: "{}"}
+		}
+		c := accepted(t, post(tc.before))
+		assert.DeepEqual(t, brief(Check(c, record(t, []hartest.Entry{post(tc.after)})[0]).Findings), tc.want)
+	}
+}

@@ -90,6 +90,10 @@ func stringType(s *fixtures.Shape, name string) TypeKind {
 	case s.Count(fixtures.Blank) > 0:
 	case s.StringFormat() == fixtures.Decimal && !slices.Contains(redact.Words(name), "version"):
 		return TypeDecimal
+	case s.StringFormat() == fixtures.DateTime:
+		return TypeDateTime
+	case s.StringFormat() == fixtures.Date:
+		return TypeDate
 	case redact.IsIDName(name):
 		return TypeID
 	}

@@ -155,6 +155,30 @@ func (c *Contract) ClosedSets(v *Variant, answer fixtures.Path) []fixtures.Close
 	return sets
 }
 
+// Records adds to paths those of the objects in an answer whose fields a variant
+// names, wherever its envelope may put them.
+func (c *Contract) Records(v *Variant, paths map[string]bool) {
+	roots := []fixtures.Path{nil}
+	if env := v.Envelope(); env != nil {
+		roots = append(roots, env.Payload...)
+	}
+	uses, _ := c.Uses(v) // Validate has reported any fault
+	for _, root := range roots {
+		for at, s := range v.Answer.All() {
+			if len(s.Names()) > 0 {
+				paths[root.Then(at...).String()] = true
+			}
+		}
+		for _, u := range uses.All() {
+			for i, step := range u.Source {
+				if step.Into == fixtures.IntoField && !u.Unbound && !v.Answer.At(u.Source[:i]).IsMap() {
+					paths[root.Then(u.Source[:i]...).String()] = true
+				}
+			}
+		}
+	}
+}
+
 // inAnswer returns the path in an exchange of a place in the payload.
 func inAnswer(payload, source fixtures.Path) fixtures.Path {
 	return fixtures.Path{{Name: fixtures.PartAnswer}}.Then(payload...).Then(source...)

@@ -89,6 +89,7 @@ func (o *captureOptions) run(cmd *cobra.Command, argv []string) error {
 	}
 	run, err := capture.NewRun(p, capture.RunOptions{
 		Hosts: o.hosts, Rehearse: o.rehearse, Walk: walk, Narrate: cmd.ErrOrStderr(), Also: o.learning.add,
+		Unattended: len(argv) > 0,
 		Step: func(i int) {
 			if o.learning.walk != "" {
 				o.learning.step(i)

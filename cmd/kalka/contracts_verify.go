@@ -10,6 +10,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/report"
+	"github.com/kalka-mcp/kalka/redact"
 )
 
 type verifyOptions struct {
@@ -80,6 +81,9 @@ func (o *verifyOptions) run(cmd *cobra.Command, args []string) error {
 	if err := write(cmd.OutOrStdout(), r, o.Options); err != nil {
 		return err
 	}
+	if r.Unkept != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: the findings could not be kept, so they block no write:", redact.Error(r.Unkept))
+	}
 	if r.OwnFixtures && o.format != "text" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "No new traffic was compared.")
 	}
@@ -148,7 +152,7 @@ func (o *verifyOptions) verifyRecorded(cmd *cobra.Command, p *pack.Pack) (*pack.
 	if err := readFiles(cmd, traffic, o.files); err != nil {
 		return nil, err
 	}
-	seen := traffic.Fixtures()
+	seen := traffic.Sources()
 	if o.fixtures != "" {
 		other, err := openPack(cmd, o.fixtures)
 		if err != nil {
@@ -158,7 +162,7 @@ func (o *verifyOptions) verifyRecorded(cmd *cobra.Command, p *pack.Pack) (*pack.
 		if err != nil {
 			return nil, err
 		}
-		seen = append(seen, theirs...)
+		seen = append(seen, theirs)
 	}
-	return p.Verify(ctx, seen)
+	return p.Verify(ctx, seen...)
 }

@@ -132,6 +132,9 @@ func printImport(w io.Writer, p *pack.Pack, done *pack.Imported) {
 			fmt.Fprintf(w, "  %5d %s: %s\n", done.Skipped[reason], reason, skipReasons[reason])
 		}
 	}
+	for _, route := range done.Outdated {
+		fmt.Fprintf(w, "\nLeft out: %s. This traffic is older than a change that you have accepted there.\n", route)
+	}
 	if len(done.New) > 0 && !p.Builtin() {
 		fmt.Fprintln(w, "\nA lone plain word in a path, such as a login, cannot be told from a route word. If a route\nabove holds one, make it a {parameter} under templates in pack.json, and import again.")
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -48,6 +47,9 @@ func (l *learning) start(p *pack.Pack) (err error) {
 	if l.on {
 		l.learner = learn.New(p, p.Manifest.Walk(l.walk))
 	}
+	if l.script != nil {
+		return l.learner.Check(l.script)
+	}
 	return nil
 }
 
@@ -78,9 +80,6 @@ func (l *learning) finish(ctx context.Context, cmd *cobra.Command, in io.Reader,
 		teacher = learn.Unattended()
 	}
 	result, err := l.learner.Learn(ctx, teacher)
-	if err != nil {
-		return errors.Join(errors.New("the traffic was saved, but nothing was learned from it"), err)
-	}
 	fmt.Fprintln(out)
 	for _, e := range result.Edits {
 		fmt.Fprint(out, report.Edit(e))
@@ -89,7 +88,7 @@ func (l *learning) finish(ctx context.Context, cmd *cobra.Command, in io.Reader,
 		fmt.Fprintf(out, "open     %s\n", open)
 	}
 	fmt.Fprintf(out, "Learned %s; %d still open.\n", report.Count(len(result.Edits), "operation"), len(result.Left))
-	return nil
+	return err
 }
 
 // person returns standard input if a person is at it, and otherwise nil.

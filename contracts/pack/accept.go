@@ -3,7 +3,6 @@ package pack
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -83,7 +82,7 @@ func (p *Pack) Accept(ctx context.Context, operations ...string) ([]*Edit, error
 				kept = append(kept, c)
 				continue
 			}
-			e, err := ed.accept(c, named(c.Operation), kept)
+			e, err := ed.accept(c, named(c.Operation))
 			if err != nil {
 				return err
 			}
@@ -92,7 +91,7 @@ func (p *Pack) Accept(ctx context.Context, operations ...string) ([]*Edit, error
 			}
 		}
 		if !ed.Builtin() {
-			kept = ed.addContracts(kept, operations)
+			kept = ed.addContracts(kept, slices.Concat(operations, ed.vacated(operations)))
 			ed.settleNeeds(kept)
 		}
 		for _, name := range operations {
@@ -107,18 +106,11 @@ func (p *Pack) Accept(ctx context.Context, operations ...string) ([]*Edit, error
 	})
 }
 
-// accept brings one contract up to date. kept holds the contracts settled so far.
-func (ed *editor) accept(c *contracts.Contract, byName bool, kept []*contracts.Contract) (*Edit, error) {
+// accept brings one contract up to date.
+func (ed *editor) accept(c *contracts.Contract, byName bool) (*Edit, error) {
 	e := &Edit{Operation: c.Operation, Before: c, After: c}
-	if v := c.Active(); len(c.Variants) == 1 && ed.superseded(v) {
-		route := ed.router.Rehome(v.Route)
-		unedited := c.Result == nil && strings.HasPrefix(c.Operation, contracts.Name(v.Route, func(string) bool { return false }))
-		if f := ed.fixtures.get(route); unedited || f == nil || covered(kept, route) {
-			e.After = nil
-		} else {
-			e.After = c.Accept(v, f, true)
-		}
-		return e, nil
+	if len(c.Variants) == 1 && ed.stale[c.Active()] {
+		return e, ed.retarget(e)
 	}
 	for i := range c.Variants {
 		if err := ed.acceptVariant(e, e.After.Variants[i], byName); err != nil {
@@ -126,6 +118,47 @@ func (ed *editor) accept(c *contracts.Contract, byName bool, kept []*contracts.C
 		}
 	}
 	return e, nil
+}
+
+// retarget moves a contract to the template that a person has put in place of
+// its own. One that nobody has edited is made anew instead, since its name holds
+// the word that was a value.
+func (ed *editor) retarget(e *Edit) error {
+	c, v := e.Before, e.Before.Active()
+	samples, err := ed.openSamples(ed.ctx, ed.place, c, v)
+	route := ed.router.Rehome(v.Route)
+	f := ed.fixtures.get(route)
+	for _, s := range samples {
+		s.fixture.Route = ed.router.Rehome(s.fixture.Route)
+		f = f.Replace(s.fixture)
+	}
+	if e.After = nil; f == nil || err != nil {
+		return err
+	}
+	if len(samples) > 0 {
+		ed.settle(route, f, samples)
+		ed.settled = append(ed.settled, v.Route)
+	}
+	var needs []string
+	if read := contracts.NearestRead(c, ed.Contracts); read != nil && c.Effect.Gated() {
+		needs = []string{read.Operation}
+	}
+	edited := c.Result != nil || c.Summary != "" || c.Effect != contracts.New(c.Operation, f, nil).Effect || !slices.Equal(c.Needs, needs) ||
+		!strings.HasPrefix(c.Operation, contracts.Name(v.Route, func(string) bool { return false }))
+	if edited {
+		e.After = c.Accept(v, f, true)
+	}
+	return nil
+}
+
+// settle makes f, into which pending samples have gone, the fixture in place of route's.
+func (ed *editor) settle(route fixtures.Route, f *fixtures.Fixture, samples []openSample) {
+	if last := samples[len(samples)-1]; last.findings.Break() {
+		f.Since = last.fixture.Time
+	}
+	ed.fixtures.drop(route)
+	ed.fixtures.put(f)
+	ed.settled = append(ed.settled, route)
 }
 
 // acceptVariant updates e.After, unless the result would still be broken.
@@ -165,9 +198,7 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 		return nil
 	}
 	if len(samples) > 0 {
-		ed.fixtures.drop(route)
-		ed.fixtures.put(f)
-		ed.settled = append(ed.settled, route)
+		ed.settle(route, f, samples)
 	}
 	if ed.Builtin() && ed.home.standIn {
 		accepted := next.Variants[slices.Index(c.Variants, v)]
@@ -189,62 +220,4 @@ func standInEvidence(before, after contracts.Evidence) contracts.Evidence {
 		return after
 	}
 	return contracts.Evidence{Request: capped(before.Request, after.Request), Answer: capped(before.Answer, after.Answer)}
-}
-
-func covered(set []*contracts.Contract, route fixtures.Route) bool {
-	return slices.ContainsFunc(set, func(c *contracts.Contract) bool { return c.VariantOn(route) != nil })
-}
-
-// addContracts writes one for each fixture that has none, or for those whose
-// name or route is among operations.
-func (ed *editor) addContracts(set []*contracts.Contract, operations []string) []*contracts.Contract {
-	taken, routes := map[string]bool{}, map[string]bool{}
-	for _, c := range set {
-		taken[c.Operation] = true
-		for _, v := range c.Variants {
-			routes[c.RouteOf(v).Key()] = true
-		}
-	}
-	for _, src := range ed.sources {
-		taken[strings.TrimSuffix(strings.TrimPrefix(src.name, contractsDir+"/"), ".json")] = true
-	}
-	for _, f := range ed.fixtures.sorted() {
-		if routes[f.Route.Key()] {
-			continue
-		}
-		name := contracts.Name(f.Route, func(name string) bool { return taken[name] || ed.sources[name] != nil })
-		taken[name] = true
-		if len(operations) > 0 && !slices.Contains(operations, name) && !slices.Contains(operations, f.Route.String()) {
-			continue
-		}
-		c := contracts.New(name, f, ed.ProfileFor(f.Route.Hostname()))
-		if ed.isMoney(f.Route.Method, &url.URL{Host: f.Route.Host, Path: f.Route.Path}) {
-			c.Effect = contracts.Money
-		}
-		set = append(set, c)
-		ed.edits = append(ed.edits, &Edit{Operation: name, After: c})
-	}
-	return set
-}
-
-// settleNeeds gives a read to each new write, and to each whose read is gone or
-// that was left without one only because none was known.
-func (ed *editor) settleNeeds(set []*contracts.Contract) {
-	exists := func(name string) bool {
-		return slices.ContainsFunc(set, func(c *contracts.Contract) bool { return c.Operation == name })
-	}
-	for _, e := range ed.edits {
-		if e.After == nil || !e.After.Effect.Gated() {
-			continue
-		}
-		needs := slices.DeleteFunc(slices.Clone(e.After.Needs), func(name string) bool { return !exists(name) })
-		orphan := len(needs) == 0 && (e.Before == nil || contracts.NearestRead(e.Before, ed.Contracts) == nil)
-		if read := contracts.NearestRead(e.After, set); read != nil && (orphan || len(needs) < len(e.After.Needs)) && !slices.Contains(needs, read.Operation) {
-			needs = append(needs, read.Operation)
-		}
-		if !slices.Equal(needs, e.After.Needs) {
-			e.After = new(*e.After)
-			e.After.Needs = needs
-		}
-	}
 }

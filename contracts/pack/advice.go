@@ -58,6 +58,11 @@ func (p *Pack) advise(at place, findings contracts.Findings) contracts.Findings 
 		if f.Severity != contracts.Info {
 			f.Next = at.next(*f, p.TeachCommand(f.Operation))
 		}
+		// A write cannot be tried again to see whether it has come back, and a rehearsal withholds it.
+		if c := p.Contract(f.Operation); f.Severity == contracts.Breaking && f.Mend == contracts.MendRoute && c != nil && c.Effect.Gated() {
+			f.Next = fmt.Sprintf("if the service was only down, run: %s; if it has changed, run: %s",
+				at.Command("contracts reset", "--pending", f.Operation), f.Next)
+		}
 	}
 	return findings
 }

@@ -133,17 +133,20 @@ func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep 
 		return p.changeFindings(ctx, func(c *change) error {
 			files := newPendingSet(p.findings())
 			for _, ch := range checked {
+				// A file that cannot be read blocks as it is, and its error says how to mend it.
+				if inHome, err := files.get(ch.Contract.RouteOf(ch.Variant)); err == nil && worthKeeping(ch, keep) {
+					inHome.add(p.storable(ch))
+				}
+			}
+			for _, ch := range checked {
 				route := ch.Contract.RouteOf(ch.Variant)
 				inHome, err := files.get(route)
 				if err != nil {
-					continue // it blocks as it is, and its error says how to mend it
+					continue
 				}
 				inHome.clear(ch, p.contractsOn(route))
 				if inPack, err := readPending(p.top(), route); err == nil {
 					inHome.clearElsewhere(ch, inPack)
-				}
-				if worthKeeping(ch, keep) {
-					inHome.add(p.storable(ch))
 				}
 			}
 			files.save(c)
@@ -162,7 +165,7 @@ func worthKeeping(ch *contracts.Checked, severities []contracts.Severity) bool {
 // storable returns a check whose fixture holds no keys that are data, and has a time.
 func (p *Pack) storable(ch *contracts.Checked) *contracts.Checked {
 	kept := *ch
-	kept.Fixture.Generalize(p.Manifest.Maps)
+	kept.Fixture.Generalize(p.Manifest.Maps, p.records(ch.Fixture.Route))
 	kept.Fixture = (*fixtures.Fixture)(nil).Join(ch.Fixture)
 	if kept.Fixture.Time.IsZero() {
 		kept.Fixture.Time = time.Now().UTC()

@@ -1,12 +1,15 @@
 package pack
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/kalka-mcp/kalka/har/hartest"
 )
 
 const noTotal = `{"count":1,"items":[{"sku":"a"}]}`
@@ -145,4 +148,78 @@ func TestPrintedCommandsAreOneWordAnArgument(t *testing.T) {
 	at := place{ref: "my packs/it's", home: HomeAt("h").StandIn()}
 	assert.Equal(t, at.Command("contracts bind", "op", "items[].id", "$x"),
 		`kalka contracts bind --pack 'my packs/it'\''s' --stand-in op 'items[].id' '$x'`)
+}
+
+func TestANewerErrorDoesNotMakeAnOldSuccessNew(t *testing.T) {
+	r := shopRig(t)
+	r.verify(get(5, "/cart", noTotal))
+	outage := get(9, "/cart", "{}")
+	outage.Status = 500
+	r.verify(get(1, "/cart", soundCart), outage)
+	assert.Equal(t, r.blockers(addItem), "FIELD_REMOVED total")
+}
+
+func TestAnOldFileDoesNotWaterDownANewOne(t *testing.T) {
+	r := shopRig(t)
+	p := r.open()
+	traffic := r.traffic(p, TrafficOptions{}, []hartest.Entry{get(2, "/cart", noTotal)})
+	assert.NilError(t, traffic.Read(t.Context(), bytes.NewReader(hartest.HAR(get(1, "/cart", soundCart)))))
+	report, err := p.Verify(t.Context(), traffic.Sources()...)
+	assert.NilError(t, err)
+	assert.DeepEqual(t, report.Blocked, []string{addItem})
+	done, err := p.Import(t.Context(), traffic, false)
+	assert.NilError(t, err)
+	assert.Equal(t, keys(done.Held), "FIELD_REMOVED total")
+}
+
+func TestTrafficOlderThanAnAcceptedChangeIsLeftOut(t *testing.T) {
+	r := shopRig(t)
+	r.add(get(2, "/cart", `{"total":1,"count":1,"items":[]}`))
+	r.accept()
+	want := r.files()
+	assert.Equal(t, len(r.add(get(1, "/cart", soundCart)).Outdated), 1)
+	assert.DeepEqual(t, r.files(), want)
+	assert.Equal(t, keys(r.add(get(3, "/cart", soundCart)).Held), "FIELD_TYPE_CHANGED total")
+}
+
+func TestReplaceLiftsNothingThatItDoesNotShow(t *testing.T) {
+	r := shopRig(t)
+	r.add(get(2, "/cart", noTotal))
+	r.importWith(TrafficOptions{}, true, get(3, "/news", `{"title":"x"}`))
+	assert.Equal(t, r.blockers(addItem), "FIELD_REMOVED total")
+	p := r.open()
+	_, err := p.Import(t.Context(), p.NewTraffic(TrafficOptions{}), true)
+	assert.ErrorContains(t, err, "were not replaced")
+	r.importWith(TrafficOptions{}, true, get(1, "/cart", soundCart))
+	assert.Equal(t, r.blockers(addItem), "")
+}
+
+func TestACorrectedTemplateLosesNeitherAnEditNorDrift(t *testing.T) {
+	const pay = "post_payees_maple_pay"
+	r := newRig(t)
+	r.add(post(1, "/payees/maple/pay", `{"sum":1}`, `{}`))
+	r.accept()
+	r.edit("contracts/"+pay+".json", `"write"`, `"money"`)
+	r.verify(post(2, "/payees/maple/pay", `{"amount":1}`, `{}`))
+	r.edit(manifestFile, "/maple/", "/{payee}/")
+	assert.Equal(t, r.blockers(pay), pay+" is on a route whose template has been corrected")
+	r.accept()
+	c := r.open().Contract(pay)
+	assert.Equal(t, string(c.Effect)+" "+c.Active().Route.Path+" "+c.Args.Field("body").Fields[0].Name, "money /payees/{payee}/pay amount")
+}
+
+func TestFieldsThatAContractNamesAreNeverTakenForAMap(t *testing.T) {
+	r := newRig(t)
+	r.add(get(1, "/cart", `{"id":1,"total":2,"count":3}`))
+	r.accept()
+	assert.Equal(t, keys(r.verify(get(2, "/cart", `{"id":1,"count":3,"1001":3}`)).Findings), "FIELD_REMOVED total")
+}
+
+func TestVerifyReportsWhatItCannotKeep(t *testing.T) {
+	r := shopRig(t)
+	assert.NilError(t, os.MkdirAll(r.open().StateDir(), 0o700))
+	assert.NilError(t, os.WriteFile(r.open().findingsDir(), nil, 0o600))
+	report := r.verify(get(2, "/cart", noTotal))
+	assert.Equal(t, keys(report.Findings), "FIELD_REMOVED total")
+	assert.ErrorContains(t, report.Unkept, "KALKA_HOME")
 }

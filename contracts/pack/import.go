@@ -2,7 +2,7 @@ package pack
 
 import (
 	"context"
-	"embed"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,6 +16,8 @@ type Imported struct {
 	Fixtures []*fixtures.Fixture // of this traffic alone
 	New      []fixtures.Route    // those that the pack did not have
 	Shown    []string            // the operations that the traffic showed
+	// Outdated lists the routes whose traffic was left out because it predates a change that has been accepted.
+	Outdated []fixtures.Route
 	// Held is the drift for which traffic was kept as pending instead of merged.
 	Held contracts.Findings
 }
@@ -35,7 +37,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		templates := slices.Concat(p.Manifest.Templates, p.overlay.Templates)
 		inPack := newPendingSet(p.top())
 		if replace {
-			templates, err = p.startAfresh(c, set, inPack, templates)
+			templates, err = p.startAfresh(set, inPack, templates, seen.Fixtures)
 		} else {
 			templates, err = t.draft.withdraw(set, inPack, templates, seen.Fixtures)
 		}
@@ -43,7 +45,8 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			return err
 		}
 		had := func(r fixtures.Route) bool { return set.get(r) != nil && !slices.Contains(t.draft.routes, r) }
-		verdict := contracts.Verify(p.Contracts, seen.Fixtures, had)
+		verdict := p.verifyEach(seen.Sources, had)
+		outdated := dropOutdated(verdict, set)
 		held, err := p.hold(verdict, inPack)
 		if err != nil {
 			return err
@@ -52,7 +55,13 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			if !had(f.Route) {
 				done.New = append(done.New, f.Route)
 			}
-			if !slices.ContainsFunc(held, func(ch *contracts.Checked) bool { return ch.Fixture == f }) {
+		}
+		for _, f := range slices.Concat(seen.Sources...) {
+			switch from := func(ch *contracts.Checked) bool { return ch.Fixture == f }; {
+			case slices.ContainsFunc(held, from):
+			case slices.ContainsFunc(outdated, from):
+				done.Outdated = append(done.Outdated, f.Route)
+			default:
 				set.put(set.get(f.Route).Join(f))
 			}
 		}
@@ -106,32 +115,52 @@ func without(templates, others []fixtures.Template) []fixtures.Template {
 	return slices.DeleteFunc(slices.Clone(templates), func(t fixtures.Template) bool { return drop[t.String()] })
 }
 
+// dropOutdated takes out of a verdict, and returns, the checks of traffic that
+// breaks a contract only because it is older than a change already accepted.
+func dropOutdated(verdict *contracts.Verdict, set *fixtureSet) (outdated []*contracts.Checked) {
+	verdict.Checked = slices.DeleteFunc(verdict.Checked, func(ch *contracts.Checked) bool {
+		stored, made := set.get(ch.Contract.RouteOf(ch.Variant)), ch.Fixture.Time
+		old := ch.Findings.Break() && stored != nil && !made.IsZero() && made.Before(stored.Since)
+		if old {
+			outdated = append(outdated, ch)
+		}
+		return old
+	})
+	return outdated
+}
+
 // hold makes pending the fixtures that break a contract, and returns their checks.
 func (p *Pack) hold(verdict *contracts.Verdict, inPack *pendingSet) ([]*contracts.Checked, error) {
 	var held []*contracts.Checked
-	for _, ch := range verdict.Checked {
-		route := ch.Contract.RouteOf(ch.Variant)
-		pd, err := inPack.get(route)
-		if err != nil {
+	files := make([]*pending, len(verdict.Checked))
+	for i, ch := range verdict.Checked {
+		var err error
+		if files[i], err = inPack.get(ch.Contract.RouteOf(ch.Variant)); err != nil {
 			return nil, err
 		}
-		pd.clear(ch, p.contractsOn(route))
 		if ch.Findings.Break() {
-			pd.add(ch)
+			files[i].add(ch)
 			held = append(held, ch)
 		}
+	}
+	for i, ch := range verdict.Checked {
+		files[i].clear(ch, p.contractsOn(files[i].Route))
 	}
 	return held, nil
 }
 
-// startAfresh drops the user's fixtures, pending ones too, and returns the
-// templates that are worth keeping: those that traffic would not give again.
-func (p *Pack) startAfresh(c *change, set *fixtureSet, inPack *pendingSet, templates []fixtures.Template) ([]fixtures.Template, error) {
-	names, err := p.top().list(pendingDir)
-	for _, name := range names {
-		c.remove(name)
+// startAfresh drops the user's fixtures, and what is pending on the routes that
+// the new traffic shows. It returns the templates that are worth keeping: those
+// that traffic would not give again.
+func (p *Pack) startAfresh(set *fixtureSet, inPack *pendingSet, templates []fixtures.Template, now []*fixtures.Fixture) (_ []fixtures.Template, err error) {
+	if len(now) == 0 {
+		return nil, errors.New("the traffic holds nothing to import, so the fixtures were not replaced: check the file, and --host")
 	}
-	inPack.from = layer{fsys: embed.FS{}} // nothing in it
+	for _, f := range now {
+		if f.Outcomes[fixtures.OK] != nil {
+			inPack.byKey[f.Route.Key()] = &pending{Format: fixtures.Format, Route: f.Route}
+		}
+	}
 	for key := range set.own {
 		route := set.byKey[key].Route
 		set.drop(route)
@@ -140,7 +169,7 @@ func (p *Pack) startAfresh(c *change, set *fixtureSet, inPack *pendingSet, templ
 			return inferred && t.Route(route.Method, route.Tag) == route && p.onRoute[untagged(route)] == nil
 		})
 	}
-	if p.Builtin() && err == nil {
+	if p.Builtin() {
 		set.byKey, _, err = p.readFixtures(*p.base)
 	}
 	return templates, err

@@ -64,6 +64,11 @@ func TestHosts(t *testing.T) {
 	assert.DeepEqual(t, r.open().Manifest.Hosts, []string{"127.0.0.1", "ads.example", "api.shop.example"})
 	assert.DeepEqual(t, r.open().Manifest.PlainHTTP, []string{"127.0.0.1:81"})
 
+	r.add(hartest.Entry{URL: "http://127.0.0.1:82/c", Answer: "{}"})
+	assert.Equal(t, len(r.routes()), 4, "another port is another service, until a contract says otherwise")
+	r.accept()
+	assert.Equal(t, len(r.verify(hartest.Entry{URL: "http://127.0.0.1:83/c", Answer: "{}"}).Checked), 1)
+
 	r = newRig(t)
 	r.importWith(TrafficOptions{Hosts: []string{"*.shop.example"}}, false, entries...)
 	done := r.add(entries...)

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -200,7 +201,8 @@ func (s *fixtureSet) save(c *change) {
 		c.remove(name)
 	}
 	for key := range s.own {
-		stored := fixtures.Fixture{Format: fixtures.Format, Route: s.byKey[key].Route, GraphQL: s.byKey[key].GraphQL, Outcomes: s.byKey[key].Outcomes}
+		stored := *s.byKey[key]
+		stored.Time = time.Time{} // when a person used a service is no part of its outline
 		c.put(fileOf(fixturesDir, stored.Route), &stored)
 	}
 }

@@ -29,7 +29,8 @@ type Pack struct {
 	overlay  *overlay
 	sources  map[string]*source // by operation
 	router   *fixtures.Router
-	onRoute  map[string][]binding // by the key of an untagged route
+	onRoute  map[string][]binding        // by the key of an untagged route
+	stale    map[*contracts.Variant]bool // made under a template that has since been corrected
 	money    []contracts.Pattern
 	stamp    string
 }

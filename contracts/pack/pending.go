@@ -76,7 +76,7 @@ func (s *sample) open(c *contracts.Contract, alsoCleared []string) contracts.Fin
 // clearedBy returns the keys of the open findings that ch shows to be sound.
 func (s *sample) clearedBy(ch *contracts.Checked, alsoCleared []string) []string {
 	var keys []string
-	if ch.Fixture.Time.After(s.Fixture.Time) {
+	if ch.Fixture.NewerThan(s.Fixture.Time) {
 		for _, f := range s.open(ch.Contract, alsoCleared) {
 			if ch.Clears(f) {
 				keys = append(keys, f.Key())
@@ -91,7 +91,7 @@ func (s *sample) clearedBy(ch *contracts.Checked, alsoCleared []string) []string
 func (pd *pending) clear(ch *contracts.Checked, all []*contracts.Contract) {
 	pd.Samples = slices.DeleteFunc(pd.Samples, func(s *sample) bool {
 		s.Cleared = append(s.Cleared, s.clearedBy(ch, nil)...)
-		return ch.Fixture.Time.After(s.Fixture.Time) &&
+		return ch.Fixture.NewerThan(s.Fixture.Time) &&
 			!slices.ContainsFunc(all, func(c *contracts.Contract) bool { return len(s.open(c, nil)) > 0 })
 	})
 }

@@ -25,7 +25,7 @@ func untagged(route fixtures.Route) string {
 func (p *Pack) index() {
 	templates := slices.Concat(p.Manifest.Templates, p.overlay.Templates)
 	p.router = fixtures.NewRouter(templates)
-	p.onRoute = map[string][]binding{}
+	p.onRoute, p.stale = map[string][]binding{}, map[*contracts.Variant]bool{}
 	p.money = slices.Clone(p.Manifest.MoneyRoutes)
 	for _, c := range p.Contracts {
 		for _, v := range c.Variants {
@@ -33,7 +33,7 @@ func (p *Pack) index() {
 				continue
 			}
 			p.onRoute[untagged(v.Route)] = append(p.onRoute[untagged(v.Route)], binding{c, v})
-			if !p.superseded(v) {
+			if p.stale[v] = p.superseded(v); !p.stale[v] {
 				templates = append(templates, v.Route.Template())
 			}
 			if c.Effect == contracts.Money && c.RouteOf(v).Tag == "" {
@@ -44,6 +44,12 @@ func (p *Pack) index() {
 		}
 	}
 	p.router = fixtures.NewRouter(templates)
+	// Until a route has a contract, the same path on another port may be another service.
+	contracted := map[string]bool{}
+	for _, list := range p.onRoute {
+		contracted[list[0].variant.Route.Template().Route("", "").Key()] = true
+	}
+	p.router.PinPorts(func(t fixtures.Template) bool { return !contracted[t.Route("", "").Key()] })
 }
 
 // superseded reports whether a variant was made from traffic under a template
@@ -160,6 +166,15 @@ func (p *Pack) annotate(route fixtures.Route, e *har.Exchange) fixtures.Notes {
 		notes.Closed = append(notes.Closed, p.Notes(b.contract, b.variant, e).Closed...)
 	}
 	return notes
+}
+
+// records is for [fixtures.Options].
+func (p *Pack) records(route fixtures.Route) map[string]bool {
+	paths := map[string]bool{}
+	for _, c := range p.contractsOn(route) {
+		c.Records(c.VariantOn(route), paths)
+	}
+	return paths
 }
 
 // Notes reads an exchange as a call of one variant.

@@ -31,6 +31,8 @@ func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
 		return &Unverified{c.Operation, fmt.Sprintf("has an entry in the endpoints setting that does not work (%v)", src.overridden), p.Command("config", settingEndpoints, "JSON")}
 	case src.misfit != nil:
 		return &Unverified{c.Operation, fmt.Sprintf("has an overlay that does not fit this release (%v)", src.misfit), p.Command("contracts reset", c.Operation)}
+	case c.Effect.Gated() && len(c.Variants) == 1 && p.stale[v]:
+		return &Unverified{c.Operation, "is on a route whose template has been corrected", p.Command("contracts accept")}
 	case v.Absent:
 		return &Unverified{c.Operation, "is recorded as absent from this account", p.Command("contracts reset", c.Operation)}
 	case !v.Known():

@@ -42,7 +42,7 @@ type Traffic struct {
 // NewTraffic returns empty traffic.
 func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
 	t := &Traffic{pack: p, hosts: opts.Hosts, skipped: map[string]int{}, plain: map[string]bool{}}
-	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Annotate: p.annotate, Maps: p.Manifest.Maps})
+	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records})
 	if opts.Session {
 		t.session = newSessionPicker(p)
 	}
@@ -105,6 +105,9 @@ func (t *Traffic) Read(ctx context.Context, r io.Reader, also ...func(*har.Excha
 
 // Fixtures returns the outline of the traffic so far.
 func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures }
+
+// Sources returns the outline of each file apart, for [Pack.Verify].
+func (t *Traffic) Sources() [][]*fixtures.Fixture { return t.snapshot().Sources }
 
 func (t *Traffic) locked(do func()) {
 	t.mu.Lock()

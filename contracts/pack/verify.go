@@ -24,6 +24,8 @@ type Report struct {
 	Blocked []string
 	// OwnFixtures says that no new traffic was compared.
 	OwnFixtures bool
+	// Unkept says why the findings could not be kept in the home, and so block nothing.
+	Unkept error
 	// Expired lists the pack's ignores whose date has passed.
 	Expired contracts.Ignores
 
@@ -35,7 +37,7 @@ type Report struct {
 // And returns the report of r's traffic and, after it, other's.
 func (r *Report) And(other *Report) *Report {
 	both := &Report{Findings: slices.Concat(r.Findings, other.Findings).Sort(), Notes: map[string]string{}, Blocked: other.Blocked}
-	both.Expired, both.Pack = other.Expired, other.Pack
+	both.Expired, both.Pack, both.Unkept = other.Expired, other.Pack, errors.Join(r.Unkept, other.Unkept)
 	both.Verdict = &contracts.Verdict{
 		Checked: slices.Concat(r.Verdict.Checked, other.Verdict.Checked), Added: slices.Concat(r.Verdict.Added, other.Verdict.Added),
 	}
@@ -51,24 +53,38 @@ func (r *Report) And(other *Report) *Report {
 	return both
 }
 
-// Verify holds new traffic against the contracts. It changes nothing in the
-// pack: what it finds is kept in the home, where the write gate looks.
-func (p *Pack) Verify(ctx context.Context, traffic []*fixtures.Fixture) (*Report, error) {
+// Verify holds new traffic against the contracts, each source by itself. It
+// changes nothing in the pack: what it finds is kept in the home, where the
+// write gate looks.
+func (p *Pack) Verify(ctx context.Context, sources ...[]*fixtures.Fixture) (*Report, error) {
 	set, err := p.loadFixtures(ctx)
 	if err != nil {
 		return nil, err
 	}
-	rehomed := &fixtureSet{byKey: map[string]*fixtures.Fixture{}, own: map[string]bool{}}
-	for _, f := range traffic {
-		f = (*fixtures.Fixture)(nil).Join(f)
-		f.Route = p.router.Rehome(f.Route)
-		rehomed.put(rehomed.get(f.Route).Join(f))
+	rehomed := make([][]*fixtures.Fixture, len(sources))
+	for i, source := range sources {
+		own := &fixtureSet{byKey: map[string]*fixtures.Fixture{}, own: map[string]bool{}}
+		for _, f := range source {
+			f = (*fixtures.Fixture)(nil).Join(f)
+			f.Route = p.router.Rehome(f.Route)
+			own.put(own.get(f.Route).Join(f))
+		}
+		rehomed[i] = own.sorted()
 	}
-	verdict := contracts.Verify(p.Contracts, rehomed.sorted(), func(r fixtures.Route) bool { return set.get(r) != nil })
-	if err := p.Remember(ctx, verdict.Checked, contracts.Breaking); err != nil {
-		return nil, err
+	verdict := p.verifyEach(rehomed, func(r fixtures.Route) bool { return set.get(r) != nil })
+	unkept := p.Remember(ctx, verdict.Checked, contracts.Breaking)
+	r := p.ReportOn(ctx, verdict)
+	r.Unkept = unkept
+	return r, nil
+}
+
+func (p *Pack) verifyEach(sources [][]*fixtures.Fixture, known func(fixtures.Route) bool) *contracts.Verdict {
+	all := &contracts.Verdict{}
+	for _, source := range sources {
+		verdict := contracts.Verify(p.Contracts, source, known)
+		all.Checked, all.Added = append(all.Checked, verdict.Checked...), append(all.Added, verdict.Added...)
 	}
-	return p.ReportOn(ctx, verdict), nil
+	return all
 }
 
 // VerifyOwn holds the contracts against the pack's own fixtures, pending ones included.

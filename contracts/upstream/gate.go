@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
@@ -50,6 +51,9 @@ func (cl *call) admitURL(request *har.Exchange) *Error {
 	if actual := cl.pack.EffectOf(request); actual.Above(effect) && actual.Gated() {
 		return notSent(ContractUnverified, name, "it is declared as %s, but its request is one of effect %s", effect, actual).
 			then(cl.pack.Command("contracts list"))
+	}
+	if found := cl.pack.ContractsOf(request); effect.Gated() && len(found) > 0 && !slices.Contains(found, cl.contract) {
+		return notSent(InvalidArgument, name, "with these arguments its request would be that of %s", found[0].Operation)
 	}
 	if !cl.variant.IsGraphQL() {
 		return nil

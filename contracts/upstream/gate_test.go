@@ -31,6 +31,15 @@ func TestAWriteNeedsItsReadInTheSameScopeForTheSameIDs(t *testing.T) {
 	assert.Equal(t, len(r.arrivals(addItem)), 1)
 }
 
+func TestAnIDCountsWhereverTheRequestHoldsIt(t *testing.T) {
+	r := newRig(t)
+	ctx := Scope(t.Context(), contracts.Write)
+	for _, tc := range [][2]string{{`{}`, "CONTRACT_UNVERIFIED not_sent"}, {`{"cart_id":8}`, "CONTRACT_UNVERIFIED not_sent"}, {cart7, "done"}} {
+		assert.Equal(t, ending(r.do(ctx, "find", `{"query":`+tc[0]+`}`)), "done")
+		assert.Equal(t, ending(r.do(ctx, "empty", `{"body":`+cart7+`}`)), tc[1])
+	}
+}
+
 func TestAScopeCannotBeWidened(t *testing.T) {
 	r := newRig(t)
 	ctx := Scope(Scope(t.Context(), contracts.Read), contracts.Money)
@@ -132,6 +141,7 @@ func TestArgumentsCannotSteerARequest(t *testing.T) {
 	for _, body := range []string{`{"query":"mutation Find{drop}"}`, `{"query":"query Find{a} mutation Drop{b}","operationName":"Drop"}`} {
 		assert.Equal(t, r.do(ctx, "search", `{"body":`+body+`}`).Fate, NotSent)
 	}
+	assert.Equal(t, ending(r.do(ctx, "cart_act", `{"cart_id":7,"action":"items"}`)), "INVALID_ARGUMENT not_sent", "nor onto another write")
 	assert.Equal(t, ending(r.do(ctx, "stray", "")), "NOT_ALLOWED not_sent")
 	assert.Equal(t, len(r.arrived), 0)
 

@@ -43,6 +43,8 @@ var shopPack = map[string]string{
 	"news":      `"effect":"read","variants":[{"name":"a","route":"GET HOST/news","answer":{"[].title":"string"},`,
 	"subscribe": `"effect":"write","needs":["news"],"result":{},"variants":[{"name":"a","route":"POST HOST/news",`,
 	"search":    `"effect":"read","args":{"body":"raw"},"result":{},"variants":[{"name":"a","route":"POST HOST/graphql#Find","json":"{body}","graphql":"query Find{a}",`,
+	"find":      `"effect":"read","args":{"query?":{"cart_id":"string?"}},"result":{},"variants":[{"name":"a","route":"GET HOST/find","query":"{query}",`,
+	"empty":     `"effect":"write","needs":["find"],"args":{"body":{"cart_id":"int"}},"result":{},"variants":[{"name":"a","route":"POST HOST/find","json":"{body}",`,
 	"login":     `"effect":"session","result":{"token":"string"},"variants":[{"name":"a","route":"POST HOST/login",`,
 	"stray":     `"effect":"read","variants":[{"name":"a","route":"GET other.example/x",`,
 }

@@ -81,6 +81,11 @@ func sameIDs(need *contracts.Contract, readArgs, writeArgs jsontext.Value) bool 
 			isID := f.Type.Kind == contracts.TypeID || f.Type.Kind == contracts.TypeUUID || redact.IsIDName(f.Name) ||
 				len(at) == 0 && slices.Contains(need.Active().Route.Params(), f.Name)
 			theirs := p.First(writeArgs)
+			for _, place := range []fixtures.Path{nil, {{Name: fixtures.PartQuery}}, {{Name: fixtures.PartBody}}} {
+				if theirs == nil && f.Name != "id" { // which could be the id of anything
+					theirs = place.Field(f.Name).First(writeArgs)
+				}
+			}
 			return isID && theirs != nil && fixtures.Text(theirs) != fixtures.Text(p.First(readArgs))
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 )
 
@@ -125,11 +126,12 @@ func shared(t *contracts.Type, theirs, given jsontext.Value) jsontext.Value {
 	return out.Value()
 }
 
-// find looks for a read's argument in its own place among a write's. One that the
-// read cannot do without may also be a path parameter, or in the query or the body.
+// find looks for a read's argument in its own place among a write's. An id such as
+// cart_id, or one that the read cannot do without, may also be a path parameter,
+// or in the query or the body.
 func find(t *contracts.Type, name string, place, given jsontext.Value) jsontext.Value {
 	places := []jsontext.Value{place}
-	if !t.Optional {
+	if !t.Optional || name != "id" && redact.IsIDName(name) {
 		places = append(places, given, member(given, "query"), member(given, "body"))
 	}
 	if i := slices.IndexFunc(places, func(object jsontext.Value) bool { return member(object, name) != nil }); i >= 0 {

@@ -1,0 +1,74 @@
+package pack
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts"
+)
+
+// vacated returns, when only some operations are accepted, the routes on which
+// one of them was removed to be made anew.
+func (ed *editor) vacated(operations []string) (routes []string) {
+	for _, e := range ed.edits {
+		if e.After == nil && len(operations) > 0 {
+			routes = append(routes, ed.router.Rehome(e.Before.Active().Route).String())
+		}
+	}
+	return routes
+}
+
+// addContracts writes one for each fixture that has none, or for those whose
+// name or route is among operations.
+func (ed *editor) addContracts(set []*contracts.Contract, operations []string) []*contracts.Contract {
+	taken, routes := map[string]bool{}, map[string]bool{}
+	for _, c := range set {
+		taken[c.Operation] = true
+		for _, v := range c.Variants {
+			routes[c.RouteOf(v).Key()] = true
+		}
+	}
+	for _, src := range ed.sources {
+		taken[strings.TrimSuffix(strings.TrimPrefix(src.name, contractsDir+"/"), ".json")] = true
+	}
+	for _, f := range ed.fixtures.sorted() {
+		if routes[f.Route.Key()] {
+			continue
+		}
+		name := contracts.Name(f.Route, func(name string) bool { return taken[name] || ed.sources[name] != nil })
+		taken[name] = true
+		if len(operations) > 0 && !slices.Contains(operations, name) && !slices.Contains(operations, f.Route.String()) {
+			continue
+		}
+		c := contracts.New(name, f, ed.ProfileFor(f.Route.Hostname()))
+		if ed.isMoney(f.Route.Method, &url.URL{Host: f.Route.Host, Path: f.Route.Path}) {
+			c.Effect = contracts.Money
+		}
+		set = append(set, c)
+		ed.edits = append(ed.edits, &Edit{Operation: name, After: c})
+	}
+	return set
+}
+
+// settleNeeds gives a read to each new write, and to each whose read is gone or
+// that was left without one only because none was known.
+func (ed *editor) settleNeeds(set []*contracts.Contract) {
+	exists := func(name string) bool {
+		return slices.ContainsFunc(set, func(c *contracts.Contract) bool { return c.Operation == name })
+	}
+	for _, e := range ed.edits {
+		if e.After == nil || !e.After.Effect.Gated() {
+			continue
+		}
+		needs := slices.DeleteFunc(slices.Clone(e.After.Needs), func(name string) bool { return !exists(name) })
+		orphan := len(needs) == 0 && (e.Before == nil || contracts.NearestRead(e.Before, ed.Contracts) == nil)
+		if read := contracts.NearestRead(e.After, set); read != nil && (orphan || len(needs) < len(e.After.Needs)) && !slices.Contains(needs, read.Operation) {
+			needs = append(needs, read.Operation)
+		}
+		if !slices.Equal(needs, e.After.Needs) {
+			e.After = new(*e.After)
+			e.After.Needs = needs
+		}
+	}
+}
