@@ -1,4 +1,7 @@
 // Package report writes the result of a verify, for people and for programs.
+//
+// Every format gives the result that [Judge] does. Field names, routes and
+// reasons come from services and from packs, and stay mere text in each.
 package report
 
 import (
@@ -47,7 +50,10 @@ func Judge(r *pack.Report, o Options) Result {
 // A Writer writes a report in one format.
 type Writer func(io.Writer, *pack.Report, Options) error
 
-var writers = map[string]Writer{"text": writeText, "json": writeJSON}
+var writers = map[string]Writer{
+	"text": writeText, "json": writeJSON, "junit": writeJUnit, "sarif": writeSARIF,
+	"github": writeGitHub, "markdown": writeMarkdown, "html": writeHTML,
+}
 
 // Formats returns the names of the formats, sorted.
 func Formats() []string { return slices.Sorted(maps.Keys(writers)) }
@@ -57,7 +63,7 @@ func Format(name string) (Writer, error) {
 	if w := writers[name]; w != nil {
 		return w, nil
 	}
-	return nil, fmt.Errorf("%q is not a format: use %s", name, strings.Join(Formats(), " or "))
+	return nil, fmt.Errorf("%q is not a format: use one of %s", name, strings.Join(Formats(), ", "))
 }
 
 func writeJSON(w io.Writer, r *pack.Report, o Options) error {
@@ -68,14 +74,16 @@ func writeJSON(w io.Writer, r *pack.Report, o Options) error {
 		Findings contracts.Findings `json:"findings"`
 		Notes    map[string]string  `json:"notes,omitempty"`
 		Blocked  []string           `json:"blocked,omitempty"`
-	}{Judge(r, o) == Passed, len(r.Checked), r.Unseen, r.Findings, r.Notes, r.Blocked})
+		Expired  contracts.Ignores  `json:"expired,omitempty"`
+	}{Judge(r, o) == Passed, len(r.Checked), r.Unseen, r.Findings, r.Notes, r.Blocked, r.Expired})
 }
 
 // JSON writes v the way every kalka command does: indented, sorted, and ending in a newline.
+// Invisible characters are escaped.
 func JSON(w io.Writer, v any) error {
-	data, err := json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  "))
+	data, err := json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		_, err = w.Write(append(data, '\n'))
+		_, err = w.Write(append(inertJSON(data), '\n'))
 	}
 	return err
 }

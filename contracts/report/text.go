@@ -14,6 +14,7 @@ import (
 func Findings(findings contracts.Findings) string {
 	var b strings.Builder
 	for _, f := range findings {
+		f = inertFinding(f)
 		switch {
 		case f.Rule == contracts.RouteAdded:
 			fmt.Fprintf(&b, "info: %s: %s has no contract\n", f.Rule, f.Route)
@@ -60,9 +61,9 @@ func writeText(w io.Writer, r *pack.Report, o Options) error {
 	var silent []string
 	for _, name := range r.Unseen {
 		if note := r.Notes[name]; note != "" {
-			fmt.Fprintf(&b, "unseen: %s: %s\n", name, note)
+			fmt.Fprintf(&b, "unseen: %s: %s\n", inert(name), inert(note))
 		} else {
-			silent = append(silent, name)
+			silent = append(silent, inert(name))
 		}
 	}
 	if len(silent) > maxListed && !o.RequireAll {
@@ -72,12 +73,12 @@ func writeText(w io.Writer, r *pack.Report, o Options) error {
 		fmt.Fprintf(&b, "unseen: %s\n", strings.Join(silent, ", "))
 	}
 	if len(r.Blocked) > 0 {
-		fmt.Fprintf(&b, "blocked until mended: %s\n", strings.Join(r.Blocked, ", "))
+		fmt.Fprintf(&b, "blocked until mended: %s\n", strings.Join(each(r.Blocked, inert), ", "))
 	}
-	if r.OwnFixtures {
-		b.WriteString("No new traffic was compared: the contracts were checked against the pack's own fixtures.\n")
+	for _, ig := range r.Expired {
+		fmt.Fprintf(&b, "expired ignore: %s\n", expiry(ig))
 	}
-	b.WriteString(verdict(r, o) + "\n")
+	b.WriteString(summary(r, o) + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }
@@ -115,10 +116,10 @@ func Edit(e *pack.Edit) string {
 	case e.After == nil:
 		fmt.Fprintf(&b, "removed  %s: its route is now under another template\n", e.Operation)
 	case e.Before == nil:
-		fmt.Fprintf(&b, "new      %s: %s (%s)\n", e.Operation, e.After.Active().Route, effect(e.After))
+		fmt.Fprintf(&b, "new      %s: %s (%s)\n", e.Operation, inert(e.After.Active().Route.String()), effect(e.After))
 	default:
 		if changes := contracts.Changes(e.Before, e.After); len(changes) > 0 {
-			fmt.Fprintf(&b, "changed  %s\n    %s\n", e.Operation, strings.Join(changes, "\n    "))
+			fmt.Fprintf(&b, "changed  %s\n    %s\n", e.Operation, strings.Join(each(changes, inert), "\n    "))
 		}
 	}
 	return b.String()
