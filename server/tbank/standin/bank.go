@@ -46,6 +46,7 @@ type Bank struct {
 	complaints []string
 	overrides  map[string]http.HandlerFunc
 
+	sharing
 	logins
 	ledger
 	chats
