@@ -148,6 +148,9 @@ func (c *commandOptions) finish(ctx context.Context, cmd *cobra.Command, p *pack
 	if err != nil {
 		return err
 	}
+	if verified.Unkept != nil {
+		run.Problem(fmt.Errorf("the findings could not be kept, so they block no write: %w", verified.Unkept))
+	}
 	first := len(p.Contracts) == 0
 	if len(seen) > 0 && (first || c.save) {
 		done, err := run.Save(ctx)

@@ -15,7 +15,7 @@ type node struct {
 	Share      string // how often an optional field was there
 	Used       bool   // by the contract's result
 	Marks      contracts.Findings
-	Open       bool // something below it is marked, or it is the root
+	Open       bool // something below it is marked, or it is no field
 	Children   []*node
 
 	below map[fixtures.Step]*node
@@ -34,7 +34,8 @@ func (n *node) at(path fixtures.Path) *node {
 			if n.below == nil {
 				n.below = map[fixtures.Step]*node{}
 			}
-			n.below[step] = &node{Name: cmp.Or(stepNames[step.Into], inert(fixtures.Path{step}.String()))}
+			name := cmp.Or(stepNames[step.Into], inert(fixtures.Path{step}.String()))
+			n.below[step] = &node{Name: name, Open: step.Into != fixtures.IntoField}
 			n.Children = append(n.Children, n.below[step])
 		}
 		n = n.below[step]
