@@ -17,7 +17,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"sync/atomic"
 	"syscall"
@@ -31,7 +30,6 @@ import (
 
 	"github.com/kalka-mcp/kalka/capture"
 	"github.com/kalka-mcp/kalka/har"
-	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // The test binary becomes a proxy when this variable names one.
@@ -125,22 +123,18 @@ func serveMartian(l net.Listener, root *x509.Certificate) ([]byte, error) {
 }
 
 func serveKalka(l net.Listener, root *x509.Certificate, dir, role string, recorded *atomic.Int64) ([]byte, error) {
-	ca, err := capture.LoadCA(context.Background(), vault.Open(filepath.Join(dir, "vault.json")), []string{"127.0.0.1"})
+	run, err := newRun(dir)
 	if err != nil {
 		return nil, err
 	}
-	policy, record, err := subject(dir)
+	ca, err := run.LoadCA(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	options := capture.ProxyOptions{
-		CA:         ca,
-		Guard:      capture.NewGuard(policy, capture.GuardOptions{Rehearse: true}),
-		ExtraRoots: []*x509.Certificate{root},
-	}
+	options := capture.ProxyOptions{CA: ca, Guard: run.Guard(), ExtraRoots: []*x509.Certificate{root}}
 	if role == kalka {
 		options.Record = func(e *har.Exchange) {
-			record(e)
+			run.Record(e)
 			if e.Response.Body.Kind == har.JSON {
 				recorded.Add(1)
 			}
@@ -204,7 +198,10 @@ func (p *process) usage(b *testing.B, command string) (u usage) {
 // get fetches path through the proxy, and checks that size bytes came.
 func (p *process) get(b *testing.B, path string, size int64) {
 	b.Helper()
-	res, err := p.client.Get(p.site + path)
+	req, err := http.NewRequest(http.MethodGet, p.site+path, nil)
+	assert.NilError(b, err)
+	req.Header = browserHeader
+	res, err := p.client.Do(req)
 	assert.NilError(b, err)
 	defer res.Body.Close()
 	n, err := io.Copy(io.Discard, res.Body)
