@@ -191,7 +191,7 @@ func pageOutcome(e *har.Exchange) string {
 	if e.Response.Header.Get("Cf-Mitigated") == "challenge" {
 		return fixtures.BotCheck
 	}
-	if e.Response.Body.Kind != har.HTML {
+	if e.Response.Body.Kind != har.HTML || strings.HasPrefix(e.Response.Header.Get("Content-Disposition"), "attachment") {
 		return ""
 	}
 	const head = 64 << 10

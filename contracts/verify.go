@@ -76,7 +76,7 @@ func worked(f *fixtures.Fixture) bool {
 func moveScore(c *Contract, f *fixtures.Fixture, gone bool) int {
 	v := c.Active()
 	from, to := v.Route, f.Route
-	if !v.Known() || from.Method != to.Method || len(from.Params()) != len(to.Params()) || v.IsGraphQL() && from.Tag != to.Tag {
+	if !v.Known() || from.Method != to.Method || len(from.Params()) != len(to.Params()) || len(v.Match) == 0 && from.Tag != to.Tag {
 		return 0
 	}
 	a, b := plainWords(from), plainWords(to)

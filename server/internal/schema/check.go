@@ -24,8 +24,8 @@ const maxName = 64
 // filled in and each value in the form that its Go type reads. The error names
 // the argument, and never its value.
 //
-// Null counts as absent. As some clients quote everything, a number, a list or
-// an object may also come inside a string.
+// Null counts as absent, and so does "" for an optional id. As some clients quote
+// everything, a number, a list or an object may also come inside a string.
 func (s *Schema) Check(args jsontext.Value) (jsontext.Value, error) {
 	if args = bytes.TrimSpace(args); len(args) == 0 || args.Kind() == 'n' {
 		args = jsontext.Value("{}")
@@ -186,7 +186,7 @@ func (s *Schema) checkObject(v jsontext.Value, at string) (jsontext.Value, error
 	out := contracts.NewComposite('{')
 	for _, f := range s.Fields {
 		switch value := given[f.Name]; {
-		case value != nil && value.Kind() != 'n':
+		case value != nil && value.Kind() != 'n' && (f.Required || f.Kind != ID || string(value) != `""`):
 			checked, err := f.check(value, member(at, f.Name))
 			if err != nil {
 				return nil, err
