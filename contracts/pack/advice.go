@@ -25,21 +25,27 @@ func shellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
+// ShellLine joins words into a line that a shell reads back as those words.
+func ShellLine(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = shellWord(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // Command returns a kalka command line for this pack and its home, ready to
 // paste into a shell.
 func (at place) Command(command string, args ...string) string {
-	words := []string{"kalka", command}
+	words := strings.Fields("kalka " + command)
 	if strings.HasPrefix(command, "contracts ") || slices.Contains([]string{"import-har", "capture", "replay"}, command) {
 		words = append(words, "--pack")
 	}
-	words = append(words, shellWord(at.ref))
+	words = append(words, at.ref)
 	if at.home.standIn {
 		words = append(words, "--stand-in")
 	}
-	for _, arg := range args {
-		words = append(words, shellWord(arg))
-	}
-	return strings.Join(words, " ")
+	return ShellLine(append(words, args...)...)
 }
 
 // Advise returns the findings with their place in a contract and the next step.
