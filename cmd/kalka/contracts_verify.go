@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -118,32 +117,6 @@ func (o *verifyOptions) verify(cmd *cobra.Command, p *pack.Pack) (*pack.Report, 
 		return nil, err
 	}
 	return recorded.And(live), nil
-}
-
-func (o *verifyOptions) verifyLive(cmd *cobra.Command, p *pack.Pack) (*pack.Report, error) {
-	ctx := cmd.Context()
-	run, err := runProbes(cmd, p, &o.network, "", o.learning.add)
-	if err != nil {
-		return nil, err
-	}
-	if o.learning.on { // and then see whether that has mended it
-		if err := o.learning.finish(ctx, cmd, person(cmd), cmd.ErrOrStderr()); err != nil {
-			return nil, err
-		}
-		if p, err = p.Current(ctx); err != nil {
-			return nil, err
-		}
-		if run, err = runProbes(cmd, p, &o.network, "", nil); err != nil {
-			return nil, err
-		}
-	}
-	r := p.ReportOn(ctx, run.Verdict)
-	for _, result := range run.Results {
-		if result.Err != nil && slices.Contains(r.Unseen, result.Operation) {
-			r.Notes[result.Operation] = result.Problem()
-		}
-	}
-	return r, nil
 }
 
 func (o *verifyOptions) verifyRecorded(cmd *cobra.Command, p *pack.Pack) (*pack.Report, error) {
