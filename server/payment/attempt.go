@@ -10,11 +10,12 @@ import (
 // A State says what is known of an attempt.
 type State string
 
-// The states. The first three are open: money may have moved, or may yet.
+// The states. The first four are open: money may have moved, or may yet.
 const (
 	Sending   State = "sending"   // written before the request leaves, and all that a killed process leaves behind
 	Unknown   State = "unknown"   // it was sent, and nothing shows how it ended
 	Pending   State = "pending"   // it waits for the person, as a payment link does
+	Held      State = "held"      // the service holds it for a second factor: see [Resume]
 	Paid      State = "paid"      // the service's answer or records show it paid
 	Failed    State = "failed"    // it never left, or was refused
 	Cancelled State = "cancelled" // what it was for has been called off
@@ -45,9 +46,13 @@ type Attempt struct {
 	// Key is the same for two attempts at the same payment.
 	Key string `json:"key"`
 	// Refs names what the service knows the payment by, such as an order's id.
-	Refs    map[string]string `json:"refs,omitempty"`
-	Started time.Time         `json:"started"`
-	Updated time.Time         `json:"updated"`
+	Refs map[string]string `json:"refs,omitempty"`
+	// Unasked says that it went with no question to the person.
+	Unasked bool      `json:"unasked,omitzero"`
+	Started time.Time `json:"started"`
+	// Sent is when a request last left for it. It is later than Started once a hold has been resumed.
+	Sent    time.Time `json:"sent"`
+	Updated time.Time `json:"updated"`
 }
 
 // An Outcome is what has become of an attempt.
@@ -61,7 +66,10 @@ type Outcome struct {
 // attempt says what it is for.
 func (a Attempt) after(e event) Attempt {
 	if a.ID == "" {
-		a = Attempt{ID: e.Attempt, Operation: e.Operation, Amount: *e.Amount, Currency: e.Currency, Key: e.Key, Started: e.Time}
+		a = Attempt{ID: e.Attempt, Operation: e.Operation, Amount: *e.Amount, Currency: e.Currency, Key: e.Key, Unasked: e.Unasked, Started: e.Time, Sent: e.Time}
+	}
+	if e.State == Sending {
+		a.Sent = e.Time
 	}
 	a.State, a.By, a.Updated = e.State, e.By, e.Time
 	if len(e.Refs) > 0 {

@@ -2,7 +2,7 @@
 // request whose effect is money. [Pay] takes it, always in this order:
 //
 //  1. quote: the service is read, and the request is prepared but not sent;
-//  2. limits: money is switched on, the sum is within the ceiling, and no earlier
+//  2. limits: money is switched on, the sum is within the ceilings, and no earlier
 //     attempt at the same payment is open or paid;
 //  3. consent: the person is shown the quote, and their answer is bound to it;
 //  4. under a lock that holds across processes: quote again and compare, then
@@ -13,5 +13,6 @@
 //
 // If any step before the sixth fails, nothing is sent. If the process dies after
 // the fifth, the attempt stays open. An open attempt is settled only by what the
-// service's records show, or by the person: never by finding nothing.
+// service's records show, or by the person: never by finding nothing. One that the
+// service holds for a second factor is finished by [Resume], and not sent again.
 package payment

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/redact/vault"
+	"github.com/kalka-mcp/kalka/server"
 )
 
 // format is the version of a journal's lines. A reader ignores members that it
@@ -36,6 +37,7 @@ type event struct {
 	Amount    *decimal.Decimal  `json:"amount,omitzero"`
 	Currency  string            `json:"currency,omitzero"`
 	Key       string            `json:"key,omitzero"`
+	Unasked   bool              `json:"unasked,omitzero"`
 	Refs      map[string]string `json:"refs,omitempty"`
 }
 
@@ -62,6 +64,26 @@ func (j *Journal) Attempts() ([]Attempt, error) {
 		return nil, fmt.Errorf("%s: %w", j.Path(), err)
 	}
 	return attempts, nil
+}
+
+// Attempt returns one attempt, or an error for a tool to return.
+func (j *Journal) Attempt(id string) (Attempt, error) {
+	attempts, err := j.Attempts()
+	if err != nil {
+		return Attempt{}, journalFault(err)
+	}
+	a, ok := find(attempts, id)
+	if !ok {
+		return Attempt{}, server.Errorf(NoSuchAttempt, "No attempt at a payment has that id.")
+	}
+	return a, nil
+}
+
+func find(attempts []Attempt, id string) (Attempt, bool) {
+	if i := slices.IndexFunc(attempts, func(a Attempt) bool { return a.ID == id }); i >= 0 {
+		return attempts[i], true
+	}
+	return Attempt{}, false
 }
 
 func replay(data []byte) ([]Attempt, error) {
@@ -166,11 +188,10 @@ func (j *Journal) Settle(ctx context.Context, id string, o Outcome, by Witness) 
 	if err != nil {
 		return Attempt{}, err
 	}
-	i := slices.IndexFunc(attempts, func(a Attempt) bool { return a.ID == id })
-	if i < 0 {
+	a, ok := find(attempts, id)
+	if !ok {
 		return Attempt{}, fmt.Errorf("there is no attempt %q: to see those there are, run: %s", id, j.pack.Command("attempts"))
 	}
-	a := attempts[i]
 	if !a.State.Open() {
 		return a, fmt.Errorf("attempt %s is settled already, as %s", id, a.State)
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/kalka-mcp/kalka/server"
 )
 
@@ -16,11 +18,41 @@ type Payment struct {
 	// second time under the journal's lock, so it must not call [Journal.Settle].
 	Quote func(context.Context) (Quote, error)
 	// Unasked lets the payment go on where the client cannot show a question.
-	// Otherwise such a client is refused before anything is read.
-	Unasked bool
+	// Otherwise such a client is refused before anything is read, unless the
+	// Allowance may cover the payment.
+	Unasked   bool
+	Allowance Allowance
+	// Least, if not zero, is what the payment is known to cost before any quote.
+	// A sum that cannot be paid is then refused before anything is read.
+	Least decimal.Decimal
+	// Memo is kept with the question to the person: see [Memo].
+	Memo any
 	// Commit, if not nil, runs once every check has passed, before the attempt is
 	// written: to spend a token, say. If it fails, nothing is sent.
 	Commit func() error
+}
+
+// A consent is what has been, or is to be, agreed to, and on what ground.
+type consent struct {
+	binding binding
+	ground  ground
+	memo    any
+}
+
+type ground int
+
+const (
+	asked    ground = iota
+	small           // the allowance covers it
+	noDialog        // the client cannot ask, and the tool does without
+)
+
+// Memo returns the [Payment.Memo] of the run that asked for consent, in the run
+// that follows the answer.
+func Memo[T any](ctx context.Context) (memo T, ok bool) {
+	c, _, _ := server.Answered[consent](ctx)
+	memo, ok = c.memo.(T)
+	return memo, ok
 }
 
 // Pay makes a payment at most once, from within a tool whose effect is money.
@@ -44,18 +76,21 @@ func Pay(ctx context.Context, j *Journal, p Payment) (Attempt, error) {
 	if err != nil {
 		return Attempt{}, err
 	}
-	if q.binding() != agreed {
+	if q.binding() != agreed.binding {
 		return Attempt{}, server.Errorf(QuoteChanged, "Nothing was sent: the payment changed after it was agreed to. Start again.")
 	}
-	if err := j.Admit(p.Limits, q.Amount, q.Key); err != nil {
+	if err := j.Admit(p.Limits, q.Amount, q.Key, q.Despite...); err != nil {
 		return Attempt{}, err
+	}
+	if agreed.ground == small && !j.Allows(p.Allowance, q.Amount) { // another payment has used it up meanwhile
+		return Attempt{}, p.ask(ctx, q)
 	}
 	if p.Commit != nil {
 		if err := p.Commit(); err != nil {
 			return Attempt{}, err
 		}
 	}
-	return j.send(ctx, q)
+	return j.send(ctx, q, agreed.ground != asked)
 }
 
 func (p Payment) quote(ctx context.Context) (Quote, error) {
@@ -66,48 +101,102 @@ func (p Payment) quote(ctx context.Context) (Quote, error) {
 	return q, err
 }
 
-// consent returns the binding of the quote that has been agreed to, or the question.
-func (p Payment) consent(ctx context.Context, j *Journal) (binding, error) {
-	if agreed, answers, ok := server.Answered[binding](ctx); ok {
+var errCannotAsk = server.Errorf(server.CannotAsk, "Nothing was sent: the person must confirm a payment, and this client cannot show a question (MCP form elicitation).")
+
+// consent returns what has been agreed to, or the question.
+func (p Payment) consent(ctx context.Context, j *Journal) (consent, error) {
+	if agreed, answers, ok := server.Answered[consent](ctx); ok {
 		if answers[0].Action != server.Accepted {
-			return binding{}, server.Errorf(NotConfirmed, "Nothing was sent: the person did not confirm the payment. Do not ask again unless they say so.")
+			return consent{}, server.Errorf(NotConfirmed, "Nothing was sent: the person did not confirm the payment. Do not ask again unless they say so.")
 		}
 		return agreed, nil
 	}
-	if _, err := j.Ceiling(p.Limits); err != nil {
-		return binding{}, err
-	}
-	if !p.Unasked && !server.CanAsk(ctx) {
-		return binding{}, server.Errorf(server.CannotAsk, "Nothing was sent: the person must confirm a payment, and this client cannot show a question (MCP form elicitation).")
+	if err := p.screen(ctx, j); err != nil {
+		return consent{}, err
 	}
 	q, err := p.quote(ctx)
 	if err != nil {
-		return binding{}, err
+		return consent{}, err
 	}
-	if err := j.Admit(p.Limits, q.Amount, q.Key); err != nil {
-		return binding{}, err
+	if err := j.Admit(p.Limits, q.Amount, q.Key, q.Despite...); err != nil {
+		return consent{}, err
 	}
-	if server.CanAsk(ctx) {
-		return binding{}, server.Ask(q.binding(), server.Question{Message: q.Consent})
+	switch {
+	case len(q.Despite) > 0:
+	case j.Allows(p.Allowance, q.Amount):
+		return consent{binding: q.binding(), ground: small}, nil
+	case p.Unasked && !server.CanAsk(ctx):
+		return consent{binding: q.binding(), ground: noDialog}, nil
 	}
-	return q.binding(), nil
+	return consent{}, p.ask(ctx, q)
+}
+
+// screen refuses what can be refused before the service is read.
+func (p Payment) screen(ctx context.Context, j *Journal) error {
+	_, err := j.Ceiling(p.Limits)
+	if err == nil && !p.Least.IsZero() {
+		err = j.Admit(p.Limits, p.Least, "")
+	}
+	if err == nil && !p.Unasked && !server.CanAsk(ctx) && !j.Allows(p.Allowance, p.Least) {
+		return errCannotAsk
+	}
+	return err
+}
+
+func (p Payment) ask(ctx context.Context, q Quote) error {
+	if !server.CanAsk(ctx) {
+		return errCannotAsk
+	}
+	return server.Ask(consent{q.binding(), asked, p.Memo}, server.Question{Message: q.Consent})
 }
 
 // send is the point of no return. The caller holds the lock.
-func (j *Journal) send(ctx context.Context, q Quote) (Attempt, error) {
+func (j *Journal) send(ctx context.Context, q Quote, unasked bool) (Attempt, error) {
 	first := event{
-		Attempt: strings.ToLower(rand.Text()[:10]), State: Sending,
+		Attempt: strings.ToLower(rand.Text()[:10]), State: Sending, Unasked: unasked,
 		Operation: q.Charge.request.Operation, Amount: &q.Amount, Currency: q.Currency, Key: q.Key, Refs: q.Refs,
 	}
 	if err := j.record(&first); err != nil {
 		return Attempt{}, journalFault(err)
 	}
+	a := Attempt{}.after(first)
+	if q.Setup != nil {
+		return j.setUpAndSend(ctx, a, q)
+	}
 	outcome, err := q.Charge.send(ctx)
-	last := event{Attempt: first.Attempt, State: outcome.State, By: ByAnswer, Refs: outcome.Refs}
-	details := map[string]string{"attempt": first.Attempt, "state": string(last.State)}
+	return j.conclude(ctx, a, outcome), err
+}
+
+func (j *Journal) setUpAndSend(ctx context.Context, a Attempt, q Quote) (Attempt, error) {
+	agreed := q.binding()
+	charge, refs, err := q.Setup(ctx)
+	if len(refs) == 0 && hadNoEffect(err) {
+		return j.conclude(ctx, a, Outcome{State: Failed}), err
+	}
+	if q.Charge = charge; err == nil && (charge.send == nil || q.binding() != agreed) {
+		err = server.Errorf(QuoteChanged, "The charge was not sent: it is not the one that was agreed to.")
+	}
+	placed := event{Attempt: a.ID, State: Sending, Refs: refs}
+	if err == nil {
+		err = j.record(&placed)
+	}
+	if err != nil {
+		return j.conclude(ctx, a, Outcome{Unknown, refs}), err
+	}
+	outcome, err := charge.send(ctx)
+	if outcome.State == Failed {
+		outcome.State = Unknown // what was set up still stands
+	}
+	return j.conclude(ctx, a.after(placed), outcome), err
+}
+
+// conclude records how a request ended. The caller holds the lock.
+func (j *Journal) conclude(ctx context.Context, a Attempt, o Outcome) Attempt {
+	last := event{Attempt: a.ID, State: o.State, By: ByAnswer, Refs: o.Refs}
+	details := map[string]string{"attempt": a.ID, "state": string(last.State)}
 	if j.record(&last) != nil {
 		details["journal"] = "unwritten"
 	}
 	server.Note(ctx, "payment", details)
-	return Attempt{}.after(first).after(last), err
+	return a.after(last)
 }

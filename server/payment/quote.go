@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 // A Quote is a payment as the service would take it now.
@@ -27,6 +29,18 @@ type Quote struct {
 	// Consent is what the person is asked. Make it from what will be sent and from
 	// what the service says of it, never from a model's words.
 	Consent string
+	// Despite lists the earlier attempts with this key that Consent names. They
+	// then do not block the payment, and the person is always asked.
+	Despite []string
+	// Late names the request's arguments that only identify it and are settled at
+	// the last moment, such as an order's id. Consent is not bound to them.
+	Late []string
+	// Setup, if not nil, is a write that must come just before the charge, such as
+	// placing an order. It runs once the attempt is in the journal, and returns the
+	// charge to send, which may differ from Charge only in the Late arguments. Its
+	// refs are journalled before that is sent. Unless Setup itself was refused or
+	// never sent, the attempt can no longer fail: it stays open.
+	Setup func(context.Context) (c Charge, refs map[string]string, err error)
 }
 
 // A Charge is a prepared request, with the way to read its answer.
@@ -41,15 +55,20 @@ type Charge struct {
 func NewCharge[R any](p *upstream.Prepared[R], read func(result R, err error) Outcome) Charge {
 	return Charge{p.Request(), func(ctx context.Context) (Outcome, error) {
 		result, err := p.SendMoney(ctx)
-		if e, ok := errors.AsType[*upstream.Error](err); ok && (e.Fate == upstream.NotSent || e.Fate == upstream.Refused) {
+		if hadNoEffect(err) {
 			return Outcome{State: Failed}, err
 		}
 		o := read(result, err)
-		if o.State != Paid && o.State != Pending { // only a refusal shows that no money moved
+		if o.State != Paid && o.State != Pending && o.State != Held { // only a refusal shows that no money moved
 			o.State = Unknown
 		}
 		return o, err
 	}}
+}
+
+func hadNoEffect(err error) bool {
+	e, ok := errors.AsType[*upstream.Error](err)
+	return ok && (e.Fate == upstream.NotSent || e.Fate == upstream.Refused)
 }
 
 // A binding stands for everything in a quote that consent is given to.
@@ -59,9 +78,15 @@ type binding [sha256.Size]byte
 // fresh id or the time.
 func (q Quote) binding() binding {
 	r := q.Charge.request
-	return sha256.Sum256(fmt.Appendf(nil, "%q", []string{
-		r.Operation, r.Variant, r.Method, r.URL.Host, r.URL.Path, string(r.Args),
-		q.Amount.String(), q.Currency, q.Key, q.Terms, q.Consent,
+	var args []string
+	for name, value := range fixtures.Members(r.Args) {
+		if !slices.Contains(q.Late, name) {
+			args = append(args, name, string(value))
+		}
+	}
+	return sha256.Sum256(fmt.Appendf(nil, "%q", [][]string{
+		{r.Operation, r.Variant, r.Method, r.URL.Host, r.URL.Path}, args,
+		{q.Amount.String(), q.Currency, q.Key, q.Terms, q.Consent}, q.Despite, q.Late,
 	}))
 }
 

@@ -1,0 +1,62 @@
+package payment
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/server"
+)
+
+// Resumable returns an attempt that [Resume] would take as things stand, or why it would not.
+func (j *Journal) Resumable(l Limits, id string) (Attempt, error) {
+	a, err := j.Attempt(id)
+	if err != nil {
+		return Attempt{}, err
+	}
+	if a.State != Held {
+		return Attempt{}, server.Errorf(NotHeld, "Nothing was sent: attempt %s is %s, and only a held one can be confirmed.", a.ID, a.State)
+	}
+	c, err := j.ceilings(l)
+	if err != nil {
+		return Attempt{}, err
+	}
+	attempts, err := j.Attempts()
+	if err != nil {
+		return Attempt{}, journalFault(err)
+	}
+	if err := j.within(l, c, a.Amount, slices.DeleteFunc(attempts, func(other Attempt) bool { return other.ID == id })); err != nil {
+		return Attempt{}, err
+	}
+	return a, nil
+}
+
+// Resume sends the request that releases a held payment, such as its second
+// factor. The consent was given when the attempt was made. The limits are checked
+// again, since the money moves only now. prepare runs under the journal's lock.
+//
+// It returns as [Pay] does. If the request is refused, the attempt is held still;
+// if its answer is lost, the attempt is unknown.
+func Resume(ctx context.Context, j *Journal, l Limits, id string, prepare func(context.Context, Attempt) (Charge, error)) (Attempt, error) {
+	unlock, err := j.lock(ctx)
+	if err != nil {
+		return Attempt{}, journalFault(err)
+	}
+	defer unlock()
+	a, err := j.Resumable(l, id)
+	if err != nil {
+		return Attempt{}, err
+	}
+	charge, err := prepare(ctx, a)
+	if err != nil {
+		return Attempt{}, err
+	}
+	sending := event{Attempt: id, State: Sending}
+	if err := j.record(&sending); err != nil {
+		return Attempt{}, journalFault(err)
+	}
+	outcome, err := charge.send(ctx)
+	if outcome.State == Failed {
+		outcome.State = Held
+	}
+	return j.conclude(ctx, a.after(sending), outcome), err
+}
