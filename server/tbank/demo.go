@@ -9,11 +9,13 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
 )
 
 // PrepareDemo logs in to the stand-in bank at opts.StandIn. Where the stand-in
-// home has none, it also sets a made-up device and a download folder.
+// home has none, it also sets a made-up device and a download folder, and switches
+// payments on.
 func PrepareDemo(ctx context.Context, p *pack.Pack, opts upstream.Options) error {
 	if !p.Home().IsStandIn() || opts.StandIn == nil {
 		return errors.New("a demo needs the stand-in home and a stand-in bank")
@@ -27,6 +29,7 @@ func PrepareDemo(ctx context.Context, p *pack.Pack, opts upstream.Options) error
 		bank.SettingDownloads: filepath.Join(p.StateDir(), "downloads"),
 		bank.SettingModel:     device.Model, bank.SettingLanguage: device.Language, bank.SettingTimezone: device.Timezone,
 		bank.SettingWidth: strconv.Itoa(device.Width), bank.SettingHeight: strconv.Itoa(device.Height),
+		pay.SettingEnabled: "true", pay.SettingMaxTotal: "100000", pay.SettingMaxDaily: "300000",
 	}
 	for key := range settings {
 		if _, set := config.Lookup(key); set {

@@ -22,6 +22,8 @@ const (
 type ledger struct {
 	balances   map[string]decimal.Decimal // by account
 	operations []operation                // newest first
+	charges    []Charge
+	payments   int64 // ids given out
 }
 
 type operation struct {
@@ -53,14 +55,18 @@ func (b *Bank) addAccounts() {
 
 func (b *Bank) listAccounts(Request) answer {
 	balance := func(id, currency string) string { return money(b.balances[id].String(), currency) }
-	return result(list([]string{
+	accounts := []string{
 		fmt.Sprintf(`{"id":%q,"name":"Дебетовая карта","accountType":"Current","currency":%s,"moneyAmount":%s,"cards":[%s,%s]}`,
 			Current, currency("RUB"), balance(Current, "RUB"), card(Card, CardUCID, "Основная", "4821", false), card(VirtualCard, "1100000002", "Виртуальная", "9034", true)),
 		fmt.Sprintf(`{"id":%q,"name":"Счёт в долларах","accountType":"Current","currency":"USD","moneyAmount":%s}`, Dollars, balance(Dollars, "USD")),
 		fmt.Sprintf(`{"id":%q,"name":"Кредитная карта","accountType":"Credit","currency":%s,"moneyAmount":%s,"creditLimit":%s,"debtAmount":%s,"cards":[%s]}`,
 			Credit, currency("RUB"), balance(Credit, "RUB"), money("100000", "RUB"), money("12000", "RUB"), card(CreditCard, "1100000003", "Кредитная", "5577", false)),
 		fmt.Sprintf(`{"id":%q,"name":"Карта другого банка","accountType":"ExternalAccount","card":{"id":"300000009","ucid":"0","value":"220000******1188"}}`, External),
-	}))
+	}
+	if _, open := b.balances[Second]; open {
+		accounts = append(accounts, fmt.Sprintf(`{"id":%q,"name":"Второй счёт","accountType":"Current","currency":%s,"moneyAmount":%s}`, Second, currency("RUB"), balance(Second, "RUB")))
+	}
+	return result(list(accounts))
 }
 
 func (b *Bank) operationsIn(r Request) (found []operation, ok bool) {

@@ -45,6 +45,7 @@ type Bank struct {
 	requests   []Request
 	complaints []string
 	overrides  map[string]http.HandlerFunc
+	intercept  func(http.ResponseWriter, *http.Request, http.Handler)
 
 	sharing
 	logins
@@ -105,18 +106,21 @@ func (b *Bank) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	b.mu.Lock()
 	b.requests = append(b.requests[max(0, len(b.requests)-maxRecorded):], r)
 	b.audit(r)
-	override := b.overrides[r.Path]
+	next, intercept := http.Handler(b.mux), b.intercept
+	if override := b.overrides[r.Path]; override != nil {
+		next = override
+	}
 	b.mu.Unlock()
-	if override != nil {
-		override(w, req)
+	if intercept != nil {
+		intercept(w, req, next)
 		return
 	}
-	b.mux.ServeHTTP(w, req)
+	next.ServeHTTP(w, req)
 }
 
 func newRequest(req *http.Request, body string) Request {
 	r := Request{Method: req.Method, Host: req.Host, Path: req.URL.Path, RawQuery: req.URL.RawQuery, Query: req.URL.Query(), Header: req.Header, Body: body, http: req}
-	if req.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
+	if strings.HasPrefix(req.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		r.Form, _ = url.ParseQuery(body)
 	}
 	return r

@@ -1,0 +1,167 @@
+// Package pay is how every T-Bank tool takes the road of [payment.Pay]. It adds
+// the bank's limits, the dialog in Russian or English, the pickers, the rule for
+// repeats and the result that a tool returns.
+//
+// A tool of effect money calls [Run] with a function that makes a [Quote], and
+// returns what Run returns.
+package pay
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+)
+
+// A Payment is what a tool brings to [Run].
+type Payment struct {
+	// Amount is the sum that the caller named, if it named one. One that cannot be
+	// paid is refused before any request.
+	Amount upstream.Decimal
+	// Force is the tool's argument. It lets a repeat through, once the person has
+	// agreed in a dialog that names the earlier attempts.
+	Force bool
+	// AlwaysAsk keeps the payment from going unasked, however small it is.
+	AlwaysAsk bool
+	// Level is what Quote and the charge need of the session.
+	Level bank.Level
+	// Quote reads the bank and prepares the request, inside [bank.Do]. It runs before
+	// the dialog, again after it under the journal's lock, and once more for each
+	// picker, so it must change nothing. It must return the errors of the [Desk] as they are.
+	Quote func(context.Context, *Desk) (Quote, error)
+	// Verify, if not nil, runs after the lock is given up, when the answer has left
+	// the attempt unknown or pending. It may poll. It returns what the bank's records
+	// prove; the zero Outcome, or any open one, leaves the attempt as it is.
+	Verify func(context.Context, payment.Attempt) payment.Outcome
+}
+
+// A Quote is a payment as the bank would take it now. If anything in it differs
+// after the dialog, nothing is sent.
+type Quote struct {
+	// Charge comes from [payment.NewCharge]. Put the bank's id of the payment under [RefPayment].
+	Charge payment.Charge
+	// Title and Lines open the dialog. Take their values from the request and from
+	// the bank's answers, never from a model's description of them.
+	Title Words
+	Lines []Line
+	// From is the account or card that is debited.
+	From Account
+	// Amount is the sum in roubles, and Fee what the bank takes on top, if it has said.
+	Amount decimal.Decimal
+	Fee    upstream.Decimal
+	// Key says which payment this is: see [Key].
+	Key string
+	// Refs, Terms, Late and Setup are as in [payment.Quote].
+	Refs  map[string]string
+	Terms string
+	Late  []string
+	Setup func(context.Context) (payment.Charge, map[string]string, error)
+}
+
+func (q Quote) total() decimal.Decimal { return q.Amount.Add(q.Fee.Number()) }
+
+// The refs that mean the same in every T-Bank attempt.
+const (
+	RefPayment = "payment_id" // the bank's id of the payment
+	RefOrder   = "order_id"
+	RefStore   = "store"   // a retailer's id
+	RefAccount = "account" // the last four digits of the debit account, which Run adds
+	RefFee     = "fee"     // likewise added, unless it is zero
+	RefError   = "error"   // the bank's code
+)
+
+// Key returns the key of a payment from its kind and what makes two of that kind
+// the same, such as a recipient and a sum, or an order's id. Leave the debit
+// account out: a retry from another account is still a retry.
+func Key(kind string, parts ...string) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%s %x", kind, digest[:8])
+}
+
+// Run makes a payment at most once. The error is nil if it is paid, held for a
+// code or pending, as the receipt says. Any error must be returned as it is: it
+// may be a question to the person, after which the tool runs again.
+func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
+	if !p.Amount.IsZero() && !p.Amount.Number().IsPositive() {
+		return Receipt{}, errBadAmount
+	}
+	d, err := openDesk(ctx, s)
+	if err != nil {
+		return Receipt{}, err
+	}
+	road := payment.Payment{Limits: Limits, Least: p.Amount.Number(), Memo: d.picks, Quote: func(ctx context.Context) (payment.Quote, error) {
+		q, err := bank.Do(ctx, s, p.Level, func(ctx context.Context) (Quote, error) { return p.Quote(ctx, d) })
+		if err != nil {
+			return payment.Quote{}, err
+		}
+		return d.complete(q, p.Force)
+	}}
+	if !p.Force && !p.AlwaysAsk {
+		road.Allowance = d.allowance
+	}
+	attempt, err := payment.Pay(ctx, d.Journal, road)
+	if attempt.ID == "" {
+		return Receipt{}, err
+	}
+	if p.Verify != nil && (attempt.State == payment.Unknown || attempt.State == payment.Pending) {
+		if proved := p.Verify(ctx, attempt); !proved.State.Open() {
+			// If this cannot be written, the attempt stays open, and is reported so.
+			if settled, _ := d.Journal.Settle(context.WithoutCancel(ctx), attempt.ID, proved, payment.ByRecords); settled.ID != "" {
+				attempt = settled
+			}
+		}
+	}
+	return Conclude(attempt, err)
+}
+
+// complete adds what is the same for every payment to a domain's quote.
+func (d *Desk) complete(q Quote, force bool) (payment.Quote, error) {
+	if !q.Amount.IsPositive() || q.Fee.Number().IsNegative() {
+		return payment.Quote{}, errBadAmount
+	}
+	if q.Key == "" || q.From.ID == "" {
+		return payment.Quote{}, errors.New("a quote needs a key and a debit account")
+	}
+	earlier, err := d.Journal.Blocking(Limits, q.Key)
+	if err != nil {
+		return payment.Quote{}, err
+	}
+	if len(earlier) > 0 && !force {
+		return payment.Quote{}, duplicate(earlier)
+	}
+	refs := map[string]string{RefAccount: LastFour(q.From.ID)}
+	if fee := q.Fee.Number(); fee.IsPositive() {
+		refs[RefFee] = fee.StringFixed(2)
+	}
+	maps.Copy(refs, q.Refs)
+	whole := payment.Quote{
+		Charge: q.Charge, Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
+		Terms: string(q.From.ID) + " " + q.Terms, Consent: d.dialog(q, earlier),
+	}
+	for _, a := range earlier {
+		whole.Despite = append(whole.Despite, a.ID)
+	}
+	return whole, nil
+}
+
+// duplicate words the refusal of a repeat. It speaks of a held attempt first, since that one can be finished.
+func duplicate(earlier []payment.Attempt) error {
+	a := earlier[max(0, slices.IndexFunc(earlier, func(a payment.Attempt) bool { return a.State == payment.Held }))]
+	e := server.Errorf(payment.Duplicate, "Nothing was sent: attempt %s, of %s, is the same payment, and is %s.", a.ID, bank.Time(a.Started), a.State)
+	e.Details = ReceiptOf(a)
+	if a.State == payment.Held {
+		e = e.Then("Finish it with confirm_payment.")
+	} else if a.State.Open() {
+		e = e.Then("Money may have moved. Call payment_status, and tell the user.")
+	}
+	return e.Then("Only if the user wants to pay a second time, call again with force=true.")
+}
