@@ -63,7 +63,7 @@ func TestConcurrentAdditionsLoseNone(t *testing.T) {
 
 func TestACartThatIsNotOurs(t *testing.T) {
 	r := newRig(t, standin.Options{})
-	for _, change := range [][2]string{{`"status":0`, `"status":2`}, {`"payed_time":null`, `"payed_time":"2026-01-01T10:00:00Z"`}, {`"is_active":true`, `"is_active":false`}} {
+	for _, change := range [][2]string{{`"status":0`, `"status":2`}, {paidAt + "null", paidAt + `"2026-01-01T10:00:00Z"`}, {`"is_active":true`, `"is_active":false`}} {
 		r.replace("cart_get", change[0], change[1])
 		r.refuses("add_to_cart", item(standin.Milk, "1"), codeCartChanged)
 	}

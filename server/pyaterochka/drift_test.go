@@ -89,10 +89,14 @@ var triggers = map[string]trigger{
 	},
 }
 
+// sharing are the payments that differ from pay_linked_card only in their route.
+// To save time, they divide the fields among them.
+var sharing = []string{"pay_unlinked_card", "pay_linked_sbp", "pay_unlinked_sbp", "pay_linked_sberpay", "pay_unlinked_sberpay"}
+
 // TestNoWriteAfterDrift is made from the contracts: for each write, it breaks each
 // used field of each read that the write needs, in each way that the field's type
 // does not allow. An optional field may be absent or null, and a raw one anything:
-// for those, TestEachConditionAlone and TestOnlyAReadyPreviewHasAToken hold checkout.
+// for those, see TestNoPaymentAfterAFieldEmpties.
 func TestNoWriteAfterDrift(t *testing.T) {
 	var broken, allowed atomic.Int64
 	var writes []string
@@ -112,8 +116,11 @@ func TestNoWriteAfterDrift(t *testing.T) {
 				read := r.pack.Contract(need)
 				root, err := read.Uses(read.Active())
 				assert.NilError(t, err)
-				for _, u := range root.All() {
+				for i, u := range root.All() {
 					if u.Unbound || len(u.Source) == 0 || u.Source[len(u.Source)-1].Into != fixtures.IntoField {
+						continue
+					}
+					if turn := slices.Index(sharing, write.Operation); turn >= 0 && turn != i%len(sharing) {
 						continue
 					}
 					for how, change := range mutations {

@@ -145,5 +145,5 @@ func (v *visit) orderStatus(ctx context.Context, a orderArgs) (orderView, error)
 	if err != nil {
 		return orderView{}, err
 	}
-	return v.showOrders(ctx, o)[0], nil
+	return v.showOrders(ctx, *v.withTotal(ctx, o))[0], nil
 }

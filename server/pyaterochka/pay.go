@@ -167,6 +167,9 @@ func (v *visit) conclude(ctx context.Context, attempt payment.Attempt, said payA
 	case sendErr == nil && o != nil:
 		view.Outcome = "processing"
 		view.Warnings = append(view.Warnings, "The shop has the order, and does not show it paid yet. Do not pay again: call get_order_status in a while.")
+		if !said.linked {
+			view.Warnings = append(view.Warnings, "Its answer held no HTTPS link, so the person finishes paying on the site or in the app.")
+		}
 		return view, nil
 	}
 	e := server.AsError(v.advise(sendErr))

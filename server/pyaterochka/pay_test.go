@@ -112,7 +112,7 @@ func TestAShopThatLags(t *testing.T) {
 			r.fill(method)
 			args, cart := r.ready(), r.OK("view_cart", "").Get("cart_id")
 			r.shop.Hook(func(string) standin.Fault {
-				return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":2,`, `"status":0,`, `"status":100,`, `"status":0,`, `"payed_time":"`, `"was":"`))}
+				return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":2,`, `"status":0,`, `"status":100,`, `"status":0,`, paidAt+`"`, `"was":"`))}
 			})
 			assert.Equal(t, r.Call("confirm_order", args).Code(), code)
 			assert.Equal(t, r.lacking("payment_allowed").Get("cart_id"), cart)

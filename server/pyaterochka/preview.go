@@ -77,7 +77,7 @@ func (v *visit) recalculate(ctx context.Context, d *desk, open []payment.Attempt
 	co.method = pick(all, cmp.Or(co.made.MethodID, upstream.ID(v.config.String(settingMethod)), c.PaymentMethodID.Or("")))
 	beingPaid := slices.ContainsFunc(open, func(a payment.Attempt) bool { return a.Key == paymentKey(c.ID) })
 	if len(c.Lines) == 0 || v.atStore(c) != nil || beingPaid {
-		return co, nil
+		return co, nil //nolint:nilerr // the preview lists each of these as a missing requirement
 	}
 	if co.method != nil {
 		if co.cart, err = v.applyMethod(ctx, d, c, *co.method); err != nil {

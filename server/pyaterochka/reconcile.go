@@ -31,11 +31,26 @@ func (o *order) outcome() payment.State {
 // Any of the reads may be untaught or failing, so it tries them all.
 func (v *visit) locate(ctx context.Context, id upstream.ID) *order {
 	if o, err := v.readOrder(ctx, id); err == nil && !o.isCart() {
-		return &o
+		return v.withTotal(ctx, o)
 	}
 	if o := v.inLists(ctx, id); o != nil {
-		return o
+		return v.withTotal(ctx, *o)
 	}
+	return v.formerCart(ctx, id)
+}
+
+// withTotal fills in an order's sum to pay, if it has none, from the cart that it was.
+func (v *visit) withTotal(ctx context.Context, o order) *order {
+	if o.Total.IsZero() {
+		if was := v.formerCart(ctx, o.ID); was != nil {
+			o.Total = was.Total
+		}
+	}
+	return &o
+}
+
+// formerCart reads an order by the cart's route. It returns nil if that fails, or if it is still the cart.
+func (v *visit) formerCart(ctx context.Context, id upstream.ID) *order {
 	if c, err := v.api.CartGet(ctx, api.CartGetArgs{CartID: id}); err == nil && c.ID == id && !isCart(c.Status, true, c.PaidAt) {
 		return &order{OrderGetResult: api.OrderGetResult{ID: id, Status: c.Status, PaidAt: c.PaidAt, Total: upstream.Some(c.Total), StoreID: upstream.Some(c.StoreID)}}
 	}

@@ -135,7 +135,13 @@ func (v *visit) checkMinimum(co checkout) error {
 		return unmet("The goods are %s roubles short of the minimum order.", roubles(short))
 	case known:
 		return nil
-	case v.lacks("minimum") && v.lacks("shortfall"):
+	}
+	return v.noMinimum()
+}
+
+// noMinimum is the error of a minimum order that is not known.
+func (v *visit) noMinimum() error {
+	if v.lacks("minimum") && v.lacks("shortfall") {
 		return server.Errorf(upstream.ContractUnverified, "The shop does not state its minimum order. The person can set the one that the site shows, or 0.").
 			Then(v.pack.Command("config", settingMinTotal, "AMOUNT"))
 	}

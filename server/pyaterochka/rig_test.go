@@ -111,17 +111,13 @@ func item(plu, quantity string) string {
 // The cart that fill makes comes to this, with delivery and packing.
 const fullTotal = "767.98"
 
-// fill meets every requirement, but for those named.
-func (r *rig) fill(method string, but ...string) {
+// fill meets every requirement. With "", it chooses no payment method.
+func (r *rig) fill(method string) {
 	r.t.Helper()
 	r.shop.Put(standin.Coffee, "1")
 	r.shop.Put(standin.Milk, "1")
-	if !slices.Contains(but, "delivery") {
-		r.OK("select_delivery_interval", `{"kind":"express"}`)
-	}
-	if !slices.Contains(but, "flat") {
-		r.OK("set_order_details", `{"flat":12}`)
-	}
+	r.OK("select_delivery_interval", `{"kind":"express"}`)
+	r.OK("set_order_details", `{"flat":12}`)
 	if method != "" {
 		r.OK("select_payment_method", fmt.Sprintf(`{"payment_method_id":%s}`, method))
 	}
@@ -196,3 +192,5 @@ func (r *rig) teachCommand(walk string) []string {
 }
 
 func at(list string, i int) string { return fmt.Sprintf("%s.%d", list, i) }
+
+const paidAt = `"payed_time":` //nolint:misspell // the shop's spelling

@@ -113,11 +113,17 @@ func (v *visit) hindrance(ctx context.Context, r row, session bool) error {
 
 // canPay returns why no cart at all could be paid for, or nil.
 func (v *visit) canPay() error {
-	bind := v.pack.Contract("cart_get").Active().Bind
+	unbound := func(operation string, fields ...string) bool {
+		bind := v.pack.Contract(operation).Active().Bind
+		return !slices.ContainsFunc(fields, func(field string) bool { source, listed := bind[field]; return !listed || source != nil })
+	}
 	for _, field := range []string{"version", "delivery_type", "flat"} {
-		if source, listed := bind[field]; listed && source == nil && !v.lacks(field) {
+		if unbound("cart_get", field) && !v.lacks(field) {
 			return v.unseen(field)
 		}
+	}
+	if unbound("cart_get", "minimum", "shortfall") && unbound("cart_revise", "minimum", "shortfall") && v.config.String(settingMinTotal) == "" {
+		return v.noMinimum()
 	}
 	if _, err := v.journal.Attempts(); err != nil {
 		return err

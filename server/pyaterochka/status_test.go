@@ -79,7 +79,11 @@ func TestUntaughtToolsNameTheirWalk(t *testing.T) {
 }
 
 func TestOrderingBeforeCancellingIsTaught(t *testing.T) {
-	r := newRig(t, standin.Options{}, "cart", "checkout")
+	r := newRig(t, standin.Options{}, allWalks...)
+	for _, operation := range []string{"order_get", "cancel_reasons", "order_cancel"} {
+		_, err := r.pack.Reset(t.Context(), operation)
+		assert.NilError(t, err)
+	}
 	r.fill(standin.SavedCard)
 	assert.Check(t, is.Contains(r.OK("checkout_preview", "").Get("warnings"), r.teachCommand("cancel")[0]))
 	// The route of one order is still that of 2024, which this shop no longer has.
@@ -121,6 +125,7 @@ func TestUnknownIsNotPassedAndAbsentHasAFallback(t *testing.T) {
 	assert.Equal(t, r.lacking("minimum").Get("shortfall_to_minimum"), "")
 	r.unbind(true, "minimum")
 	assert.Equal(t, r.lacking("minimum").Get("missing_requirements.0.next.0"), r.pack.Command("config", settingMinTotal, "AMOUNT"))
+	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.tools"), `["confirm_order"]`)
 	r.set(settingMinTotal, "639.98")
 	args := r.ready()
 	r.set(settingMinTotal, "639.99")

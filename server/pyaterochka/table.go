@@ -35,6 +35,7 @@ func (s *service) table() []row {
 	}
 	read, write, money := spec(contracts.Read), spec(contracts.Write), spec(contracts.Money)
 	local := func(s server.Spec) server.Spec { s.Local = true; return s }
+	final := func(s server.Spec) server.Spec { s.Destructive = true; return s }
 
 	return []row{
 		newRow(s, read("", "pyaterochka_status",
@@ -62,7 +63,7 @@ func (s *service) table() []row {
 			onCart("product_unit", "cart_add", "cart_set"), (*visit).addToCart),
 		newRow(s, write(setCart, "update_cart_item", "Set the exact amount of a product in the cart, and show the cart. 0 removes it."),
 			onCart("product_unit", "cart_add", "cart_set", "cart_delete"), (*visit).updateItem),
-		newRow(s, write(setCart, "clear_cart", "Remove everything from the cart, including what was added on the site or in the app."),
+		newRow(s, final(write(setCart, "clear_cart", "Remove everything from the cart, including what was added on the site or in the app.")),
 			onCart().orWithout("cart_clear"), (*visit).clearCart),
 
 		newRow(s, read(setCheckout, "list_delivery_intervals", "List the kinds of delivery and the time slots on offer for the cart."),
@@ -94,7 +95,7 @@ func (s *service) table() []row {
 			calls("order_get"), (*visit).orderStatus),
 		newRow(s, read(setOrders, "list_cancel_reasons", "List the reasons that can be given for cancelling an order."),
 			calls().orWithout("cancel_reasons"), (*visit).listReasons),
-		newRow(s, write(setOrders, "cancel_order", "Cancel an order that the person has named. It cannot be undone."),
+		newRow(s, final(write(setOrders, "cancel_order", "Cancel an order that the person has named. It cannot be undone.")),
 			cancelling, (*visit).cancel),
 	}
 }

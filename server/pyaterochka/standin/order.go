@@ -112,7 +112,7 @@ type orderJSON struct {
 	Status   int        `json:"status"`
 	Active   bool       `json:"is_active"`
 	Created  time.Time  `json:"created"`
-	Paid     *time.Time `json:"payed_time"`
+	Paid     *time.Time `json:"payed_time"` //nolint:misspell // the shop's spelling
 	Store    string     `json:"sap_code"`
 	Address  address    `json:"address"`
 	Comment  *string    `json:"comment"`

@@ -13,7 +13,7 @@ const (
 	sessionCookie  = "madeUpSession4Rk8Zp2Vq7Lx"
 	accessToken    = "madeUpAccess9Hd3Wn6Tc1Ys5"
 	deviceID       = "5b0f7c1e-93ad-4e26-8c47-d1a2e6f3b980"
-	plantedCard    = "2200700912345673"
+	plantedCard    = "2200700912355673"
 	plantedLoyalty = "7789004455667788"
 	plantedPhone   = "+79005550123"
 	plantedStreet  = "улица Несуществующая"
