@@ -37,6 +37,7 @@ func Check(c *Contract, f *fixtures.Fixture) *Checked {
 		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent, f.GraphQL)...)
 	}
 	ch.answer()
+	dropRivalGuesses(ch.Findings)
 	if ch.Findings.Break() || f.Outcomes[fixtures.Withheld] != nil {
 		ch.Unseen = ""
 	}

@@ -28,6 +28,7 @@ func TestEveryFieldIsUsedWithoutAResult(t *testing.T) {
 		"null beyond chance":            {list(30, has, 0, ""), list(10, has, 20, null), []string{"breaking FIELD_NOW_NULLABLE [].n"}},
 		"renamed":                       {`{"total":1,"x":1}`, `{"total_sum":1,"x":1}`, []string{"breaking FIELD_REMOVED total -> total_sum", "info FIELD_ADDED total_sum"}},
 		"renamed beyond recognition":    {`{"total":1,"x":1}`, `{"due":1,"x":1}`, []string{"breaking FIELD_REMOVED total -> due", "info FIELD_ADDED due"}},
+		"one newcomer for two":          {`{"total":1,"coupon":1,"x":1}`, `{"total_sum":1,"x":1}`, []string{"breaking FIELD_REMOVED coupon", "breaking FIELD_REMOVED total -> total_sum", "info FIELD_ADDED total_sum"}},
 		"moved":                         {`{"total":1,"x":1}`, `{"sums":{"total":1},"x":1}`, []string{"breaking FIELD_REMOVED total -> sums.total", "info FIELD_ADDED sums"}},
 		"another format":                {`{"at":"2026-01-31T09:30:00Z"}`, `{"at":"31.01.2026"}`, []string{"breaking FIELD_FORMAT_CHANGED at"}},
 		"a decimal with a comma":        {`{"p":"1.50"}`, `{"p":"1,50"}`, []string{"breaking FIELD_FORMAT_CHANGED p"}},

@@ -71,3 +71,16 @@ func likeness(a, b string) float64 {
 	}
 	return score
 }
+
+// dropRivalGuesses leaves a new place as the likely one of at most one field:
+// the one whose name is most like its own.
+func dropRivalGuesses(findings Findings) {
+	guesses := slices.Clone(findings)
+	for i, f := range guesses {
+		if f.Likely != "" && slices.ContainsFunc(guesses, func(rival Finding) bool {
+			return rival.Likely == f.Likely && rival.Field != f.Field && likeness(rival.Field, f.Likely) >= likeness(f.Field, f.Likely)
+		}) {
+			findings[i].Likely = ""
+		}
+	}
+}
