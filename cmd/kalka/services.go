@@ -36,4 +36,5 @@ type serviceEnv struct {
 // services holds the service of each built-in pack, by name. Any other pack gets generic tools.
 var services = map[string]service{
 	"pyaterochka": pyaterochkaService,
+	"tbank":       tbankService,
 }

@@ -76,7 +76,7 @@ func (t tools) list(ctx context.Context, _ struct{}) (accountList, error) {
 }
 
 type balancesArgs struct {
-	AccountID upstream.ID `json:"account_id,omitzero" min:"0"`
+	AccountID upstream.ID `json:"account_id,omitzero"`
 }
 
 type balances struct {

@@ -45,7 +45,7 @@ func once[In, Out any](s *bank.Session, run func(context.Context, In) (Out, erro
 type minimalArgs struct {
 	Start     string      `json:"start" max:"40" about:"ISO 8601 with a zone"`
 	End       string      `json:"end" max:"40" about:"ISO 8601 with a zone"`
-	AccountID upstream.ID `json:"account_id,omitzero" min:"0" about:"All accounts if left out"`
+	AccountID upstream.ID `json:"account_id,omitzero" about:"All accounts if left out"`
 	Limit     int         `json:"limit" default:"100" min:"1" max:"1000"`
 	Offset    int         `json:"offset" default:"0"`
 }

@@ -11,7 +11,7 @@ import (
 )
 
 type operationsArgs struct {
-	AccountID upstream.ID `json:"account_id,omitzero" min:"0" about:"All accounts if left out"`
+	AccountID upstream.ID `json:"account_id,omitzero" about:"All accounts if left out"`
 	Days      int         `json:"days,omitzero" min:"1" max:"3660" about:"30 if there is no start"`
 	Start     string      `json:"start,omitzero" max:"40" about:"ISO 8601 with a zone, or a day in Moscow"`
 	End       string      `json:"end,omitzero" max:"40" about:"Likewise; a day is included"`

@@ -14,7 +14,7 @@ import (
 )
 
 type spendingArgs struct {
-	AccountID upstream.ID `json:"account_id,omitzero" min:"0" about:"All accounts if left out"`
+	AccountID upstream.ID `json:"account_id,omitzero" about:"All accounts if left out"`
 	Days      int         `json:"days" default:"30" min:"1" max:"3660"`
 }
 

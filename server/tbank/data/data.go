@@ -35,7 +35,7 @@ func New(s *bank.Session) bank.Domain {
 
 type args struct {
 	Section  string      `json:"section" max:"40"`
-	Arg      upstream.ID `json:"arg,omitzero" min:"0" max:"400"`
+	Arg      upstream.ID `json:"arg,omitzero" max:"400"`
 	Days     int         `json:"days" default:"30" min:"1" max:"3660" about:"For statements"`
 	MaxChars int         `json:"max_chars" default:"5000" about:"0 for all"`
 }

@@ -115,7 +115,7 @@ func (t tools) operations(ctx context.Context, a operationsArgs) (operationList,
 }
 
 type securitiesArgs struct {
-	ID upstream.ID `json:"broker_account_id,omitzero" min:"0"`
+	ID upstream.ID `json:"broker_account_id,omitzero"`
 }
 
 type position struct {

@@ -21,7 +21,7 @@ type messagesArgs struct {
 	Limit    int         `json:"limit" default:"20" about:"0 for the bank's whole page"`
 	Offset   int         `json:"offset,omitzero" about:"Newest messages to skip"`
 	MaxChars int         `json:"max_chars" default:"400" about:"Of each message; 0 for all"`
-	BeforeID upstream.ID `json:"before_id,omitzero" min:"0" pattern:"[A-Za-z0-9_-]*" about:"Read the page older than this message"`
+	BeforeID upstream.ID `json:"before_id,omitzero" pattern:"[A-Za-z0-9_-]+" about:"Read the page older than this message"`
 }
 
 type message struct {

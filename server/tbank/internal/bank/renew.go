@@ -147,8 +147,17 @@ func (s *Session) raise(ctx context.Context, st state) error {
 	return nil
 }
 
-// mintChatToken gets a new token for the messenger.
-func (s *Session) mintChatToken(ctx context.Context, st state) error {
+// mintChatToken replaces the messenger's token of stale, unless someone has done so meanwhile.
+func (s *Session) mintChatToken(ctx context.Context, stale state) error {
+	unlock, err := vault.Lock(ctx, s.Pack.Vault().Path()+".messenger.lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	st, err := s.loggedIn()
+	if err != nil || st.hasChatToken() && st.Values[keyChatToken] != stale.Values[keyChatToken] {
+		return err
+	}
 	answer, err := s.API.MessengerToken(ctx)
 	if e := failure(err); e != nil && e.Fate == upstream.Refused {
 		// The messenger may refuse an access token that came from the refresh grant.
