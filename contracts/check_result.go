@@ -34,7 +34,7 @@ func (rc *resultChecker) use(u *Use, s *fixtures.Shape, checked bool) {
 			return
 		}
 		holder := s
-		s, at, checked = s.Step(step), at.Then(step), false
+		s, at, checked = s.Step(step), u.Source[:len(at)+1], false
 		if step.Into == fixtures.IntoField && !rc.presence(u, holder, s, at) {
 			return
 		}
@@ -108,7 +108,7 @@ func (rc *resultChecker) kinds(u *Use, s *fixtures.Shape) {
 	if u.Type.Kind == TypeRaw {
 		return
 	}
-	was, expected := rc.was.At(u.Source), rc.expected(u, u.Source)
+	was, expected := rc.was.At(u.Source), func() string { return rc.expected(u, u.Source) }
 	for k := range s.Kinds() {
 		if k == fixtures.Null {
 			continue
@@ -118,12 +118,12 @@ func (rc *resultChecker) kinds(u *Use, s *fixtures.Shape) {
 		case decodes && known:
 			continue
 		case decodes:
-			rc.report(u, FieldTypeChanged, u.Source, MendAccept, expected, describeType(s, k.Type()))
+			rc.report(u, FieldTypeChanged, u.Source, MendAccept, expected(), describeType(s, k.Type()))
 		case known && k.Type() == fixtures.String:
-			rc.report(u, FieldFormatChanged, u.Source, MendResult, expected,
+			rc.report(u, FieldFormatChanged, u.Source, MendResult, expected(),
 				"a string that is no "+u.Type.word()+" in "+share(s.Count(k), s.Present()))
 		default:
-			f := rc.report(u, FieldTypeChanged, u.Source, MendResult, expected, describeType(s, k.Type()))
+			f := rc.report(u, FieldTypeChanged, u.Source, MendResult, expected(), describeType(s, k.Type()))
 			if f.Likely = rc.likely(u); f.Likely != "" {
 				f.Mend = MendBind
 			}
@@ -131,10 +131,13 @@ func (rc *resultChecker) kinds(u *Use, s *fixtures.Shape) {
 		return
 	}
 	if format, off := offFormat(was, s); off > 0 && off == s.CountType(fixtures.String) {
-		rc.report(u, FieldFormatChanged, u.Source, MendAccept, expected, "a string that is no "+format.String()+" in "+samples(off))
+		rc.report(u, FieldFormatChanged, u.Source, MendAccept, expected(), "a string that is no "+format.String()+" in "+samples(off))
+	}
+	if u.Type.Kind != TypeEnum {
+		return
 	}
 	// A set that has grown since the value was seen may well hold it now.
-	if members := rc.outside(u.Source); u.Type.Kind == TypeEnum && members != nil &&
+	if members := rc.outside(u.Source); members != nil &&
 		!slices.ContainsFunc(u.Type.Members, func(m string) bool { return !slices.Contains(members, m) }) {
 		rc.report(u, ValueUnknown, u.Source, MendResult, "one of "+strings.Join(u.Type.Members, ", "), "another value")
 	}

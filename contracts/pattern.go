@@ -89,16 +89,24 @@ func unescape(text string) string {
 }
 
 func normalize(segments []string) []string {
-	var plain []string
+	plain := make([]string, 0, len(segments))
 	for _, s := range segments {
 		s = strings.ToLower(unescape(s))
 		if before, _, _ := strings.Cut(s, ";"); before == ".." {
 			plain = plain[:max(0, len(plain)-1)]
-		} else if s = segmentSuffix.ReplaceAllString(s, ""); s != "" {
+		} else if s = trimSegment(s); s != "" {
 			plain = append(plain, strings.ReplaceAll(s, "/", "_"))
 		}
 	}
 	return plain
+}
+
+// trimSegment takes off what a server may ignore at the end of a segment.
+func trimSegment(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == '.' || r == ';' }) {
+		return s // as most are, and the expression is slow
+	}
+	return segmentSuffix.ReplaceAllString(s, "")
 }
 
 // matchSegments lets a version in the path either be skipped or stand for an id.

@@ -42,8 +42,9 @@ func (c *Contract) Uses(v *Variant) (*Use, error) {
 // resolve takes each binding that it applies out of bind.
 func resolve(t *Type, field, parent, steps fixtures.Path, bind map[string]*fixtures.Path) (*Use, error) {
 	u := &Use{Field: field, Type: t, Source: parent.Then(steps...), Steps: steps}
-	if source, bound := bind[field.String()]; bound {
-		delete(bind, field.String())
+	name := field.String()
+	if source, bound := bind[name]; bound {
+		delete(bind, name)
 		if source == nil {
 			u.Unbound = true
 		} else {
@@ -97,10 +98,14 @@ func (u *Use) All() []*Use {
 	if u == nil {
 		return nil
 	}
-	all := []*Use{u}
+	return u.appendAll(nil)
+}
+
+func (u *Use) appendAll(all []*Use) []*Use {
+	all = append(all, u)
 	if !u.Unbound {
 		for _, child := range u.Children {
-			all = append(all, child.All()...)
+			all = child.appendAll(all)
 		}
 	}
 	return all
@@ -145,6 +150,9 @@ func (c *Contract) Rebind(v *Variant, field, source fixtures.Path) (*Variant, er
 // ClosedSets returns the paths in an exchange at which a variant expects only
 // certain values.
 func (c *Contract) ClosedSets(v *Variant, answer fixtures.Path) []fixtures.ClosedSet {
+	if !hasEnum(c.Result) {
+		return nil
+	}
 	root, _ := c.Uses(v) // Validate has reported any fault
 	var sets []fixtures.ClosedSet
 	for _, u := range root.All() {
@@ -153,6 +161,10 @@ func (c *Contract) ClosedSets(v *Variant, answer fixtures.Path) []fixtures.Close
 		}
 	}
 	return sets
+}
+
+func hasEnum(t *Type) bool {
+	return t != nil && (t.Kind == TypeEnum || hasEnum(t.Elem) || slices.ContainsFunc(t.Fields, func(f Field) bool { return hasEnum(f.Type) }))
 }
 
 // Records adds to paths those of the objects in an answer whose fields a variant

@@ -25,8 +25,8 @@ type format interface {
 // UTF-16) and gzip compression are told by content, on the first call of Next.
 func NewReader(r io.Reader) *Reader { return &Reader{in: newInput(r)} }
 
-// Next returns the next exchange, which is valid, with its byte slices, until
-// the next call.
+// Next returns the next exchange, which the caller may keep. Only the Data of
+// its bodies is overwritten by the next call.
 //
 // A [*SkipError] stands for one entry that cannot be used, and reading goes on.
 // Any other error is final: [io.EOF] once the whole file has proved sound, a

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -64,21 +65,36 @@ func (l layer) read(name string, v any) ([]byte, error) {
 			return nil, fmt.Errorf("%s is not text: %w", l.show(name), err)
 		}
 	}
+	// Another format may not fit v, so its version is the better thing to report.
+	undecoded := json.Unmarshal(data, v, json.RejectUnknownMembers(true))
+	if undecoded == nil && string(formatKey.First(data)) == strconv.Itoa(fixtures.Format) {
+		return data, nil
+	}
+	if err := checkFormat(l.show(name), data); err != nil {
+		return nil, err
+	}
+	if undecoded != nil {
+		return nil, explain(l.show(name), data, undecoded)
+	}
+	return data, nil
+}
+
+var formatKey = fixtures.Path{{Name: "format"}}
+
+// checkFormat reports a file that is not in a format that this kalka reads.
+func checkFormat(file string, data []byte) error {
 	var head struct {
 		Format int `json:"format"`
 	}
 	switch err := json.Unmarshal(data, &head); {
 	case err != nil:
-		return nil, explain(l.show(name), data, err)
+		return explain(file, data, err)
 	case head.Format > fixtures.Format:
-		return nil, fmt.Errorf("%s has format %d, and this kalka reads format %d: upgrade kalka", l.show(name), head.Format, fixtures.Format)
+		return fmt.Errorf("%s has format %d, and this kalka reads format %d: upgrade kalka", file, head.Format, fixtures.Format)
 	case head.Format < 1:
-		return nil, fmt.Errorf(`%s has no format version: add "format": %d`, l.show(name), fixtures.Format)
+		return fmt.Errorf(`%s has no format version: add "format": %d`, file, fixtures.Format)
 	}
-	if err := json.Unmarshal(data, v, json.RejectUnknownMembers(true)); err != nil {
-		return nil, explain(l.show(name), data, err)
-	}
-	return data, nil
+	return nil
 }
 
 // explain words a decoding error like a compiler's: file, line and cause.

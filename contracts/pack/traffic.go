@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -77,10 +78,21 @@ func (t *Traffic) Add(e *har.Exchange) error {
 }
 
 // Read takes every exchange of a capture file, and also shows each to the given
-// functions. An odd entry is counted and skipped.
+// functions. An odd entry is counted and skipped. It reads on one core while it
+// records on another, with the same result as calling Add for each in turn.
 func (t *Traffic) Read(ctx context.Context, r io.Reader, also ...func(*har.Exchange)) error {
 	t.locked(t.recorder.NextSource)
-	file := har.NewReader(r)
+	recording := startHandover(t.Add)
+	unread := t.read(ctx, har.NewReader(r), func(e *har.Exchange) error {
+		for _, show := range also {
+			show(e)
+		}
+		return recording.put(e)
+	})
+	return cmp.Or(recording.finish(), unread)
+}
+
+func (t *Traffic) read(ctx context.Context, file *har.Reader, take func(*har.Exchange) error) error {
 	for ctx.Err() == nil {
 		e, err := file.Next()
 		if skip, ok := errors.AsType[*har.SkipError](err); ok {
@@ -93,10 +105,7 @@ func (t *Traffic) Read(ctx context.Context, r io.Reader, also ...func(*har.Excha
 		if err != nil {
 			return err
 		}
-		for _, show := range also {
-			show(e)
-		}
-		if err := t.Add(e); err != nil {
+		if err := take(e); err != nil {
 			return err
 		}
 	}

@@ -3,11 +3,11 @@ package upstream
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,7 +31,8 @@ func (a *Answer) Decode(target any) error {
 type decoder struct {
 	unbound []string
 	at      fixtures.Path
-	err     error // the first fault
+	err     error            // the first fault
+	members []jsontext.Value // a stack: one for each field of the structs being filled in
 }
 
 func (d *decoder) fault(problem string) {
@@ -96,7 +97,8 @@ func (d *decoder) present(target reflect.Value, v jsontext.Value) bool {
 	case t.Kind() == reflect.Slice && kind == '[':
 		target.Set(reflect.MakeSlice(t, 0, 0))
 		for _, item := range fixtures.Members(v) {
-			target.Set(reflect.Append(target, reflect.Zero(t.Elem())))
+			target.Grow(1)
+			target.SetLen(target.Len() + 1)
 			d.below(fixtures.Step{Into: fixtures.IntoItems}, target.Index(target.Len()-1), item)
 		}
 	case t.Kind() == reflect.Map && kind == '{':
@@ -107,14 +109,43 @@ func (d *decoder) present(target reflect.Value, v jsontext.Value) bool {
 			target.SetMapIndex(reflect.ValueOf(key).Convert(t.Key()), elem)
 		}
 	case t.Kind() == reflect.Struct && kind == '{':
-		members := maps.Collect(fixtures.Members(v))
-		for i := range t.NumField() {
-			if name, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); name != "" && name != "-" {
-				d.below(fixtures.Step{Name: name}, target.Field(i), members[name])
-			}
-		}
+		d.fields(target, v)
 	default:
 		return false
 	}
 	return true
+}
+
+// fields fills in a struct, in the order of its fields. Of repeated names the last counts.
+func (d *decoder) fields(target reflect.Value, object jsontext.Value) {
+	names, base := fieldNames(target.Type()), len(d.members)
+	d.members = append(d.members, make([]jsontext.Value, len(names))...)
+	for name, member := range fixtures.Members(object) {
+		for i := range names {
+			if names[i] == name {
+				d.members[base+i] = member
+			}
+		}
+	}
+	for i, name := range names {
+		if name != "" && name != "-" {
+			d.below(fixtures.Step{Name: name}, target.Field(i), d.members[base+i])
+		}
+	}
+	d.members = d.members[:base]
+}
+
+var namesByType sync.Map // of reflect.Type to []string
+
+// fieldNames returns the JSON name of each field of a struct.
+func fieldNames(t reflect.Type) []string {
+	if names, ok := namesByType.Load(t); ok {
+		return names.([]string)
+	}
+	names := make([]string, t.NumField())
+	for i := range names {
+		names[i], _, _ = strings.Cut(t.Field(i).Tag.Get("json"), ",")
+	}
+	namesByType.Store(t, names)
+	return names
 }

@@ -1,7 +1,7 @@
 package upstream
 
 import (
-	"maps"
+	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,7 +14,7 @@ import (
 // and the paths of the fields that nobody has taught. A value that a finding calls changed is
 // left out, since it may no longer mean what it did.
 func project(root *contracts.Use, lacks []string, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
-	var p projector
+	p := projector{out: make([]byte, 0, len(payload)/2)}
 	for _, f := range findings {
 		if f.Rule == contracts.FieldTypeChanged || f.Rule == contracts.FieldFormatChanged || f.Rule == contracts.ValueUnknown {
 			p.changed = append(p.changed, f.Field)
@@ -29,53 +29,94 @@ func project(root *contracts.Use, lacks []string, payload jsontext.Value, findin
 	if payload == nil && root.Type.Kind == contracts.TypeObject {
 		payload = jsontext.Value("{}")
 	}
-	return p.value(root, root.Steps.First(payload)), unbound
+	if !p.value(root, root.Steps.First(payload)) {
+		return nil, unbound
+	}
+	return p.out, unbound
 }
 
-type projector struct{ changed []string }
+// A projector writes a result as it reads an answer.
+type projector struct {
+	changed []string
+	out     []byte
+	sources []jsontext.Value // a stack: one for each field of the objects being written
+}
 
-// value takes what lies at u's source, and returns nil if u has no value.
-func (p projector) value(u *contracts.Use, v jsontext.Value) jsontext.Value {
+// value writes what lies at u's source, and reports whether u has a value.
+func (p *projector) value(u *contracts.Use, v jsontext.Value) bool {
 	switch {
-	case len(v) == 0 || u.Unbound || len(p.changed) > 0 && slices.Contains(p.changed, u.Source.String()):
-		return nil
-	case u.Type.Kind == contracts.TypeRaw:
-		return v
-	case v.Kind() == 'n':
-		return nil
+	case len(v) == 0 || u.Unbound || len(p.changed) > 0 && slices.Contains(p.changed, u.Source.String()),
+		v.Kind() == 'n' && u.Type.Kind != contracts.TypeRaw:
+		return false
 	case u.Type.Kind == contracts.TypeObject:
-		return p.object(u, v)
-	case u.Type.IsScalar():
-		return v
+		p.object(u, v)
+	case u.Type.Kind == contracts.TypeRaw, u.Type.IsScalar():
+		p.out = append(p.out, v...)
+	default:
+		p.elements(u.Children[0], v)
 	}
-	out := contracts.NewComposite(v.Kind())
-	elem := u.Children[0]
-	for name, member := range fixtures.Members(v) {
-		item := p.value(elem, elem.Steps[1:].First(member))
-		if item == nil {
-			item = jsontext.Value("null")
-		}
-		out.Add(name, item)
-	}
-	return out.Value()
+	return true
 }
 
-func (p projector) object(u *contracts.Use, v jsontext.Value) jsontext.Value {
-	members := map[string]jsontext.Value{}
+// elements writes a list or a map.
+func (p *projector) elements(elem *contracts.Use, v jsontext.Value) {
+	named, brackets := v.Kind() == '{', "[]"
+	if named {
+		brackets = "{}"
+	}
+	p.out = append(p.out, brackets[0])
+	for name, member := range fixtures.Members(v) {
+		if named {
+			p.name(name)
+		}
+		if !p.value(elem, elem.Steps[1:].First(member)) {
+			p.out = append(p.out, "null"...)
+		}
+		p.out = append(p.out, ',')
+	}
+	p.end(brackets[1])
+}
+
+func (p *projector) object(u *contracts.Use, v jsontext.Value) {
+	base := len(p.sources)
+	p.sources = append(p.sources, make([]jsontext.Value, len(u.Children))...)
 	if v.Kind() == '{' {
-		members = maps.Collect(fixtures.Members(v))
+		for name, member := range fixtures.Members(v) {
+			for i, child := range u.Children {
+				if startsAtField(child) && child.Steps[0].Name == name {
+					p.sources[base+i] = member
+				}
+			}
+		}
 	}
-	out := contracts.NewComposite('{')
-	for _, child := range u.Children {
-		var source jsontext.Value
-		if steps := child.Steps; len(steps) > 0 && steps[0].Into == fixtures.IntoField {
-			source = steps[1:].First(members[steps[0].Name])
+	p.out = append(p.out, '{')
+	for i, child := range u.Children {
+		source, steps := v, child.Steps
+		if startsAtField(child) {
+			source, steps = p.sources[base+i], steps[1:]
+		}
+		before := len(p.out)
+		p.name(child.Field.Name())
+		if p.value(child, steps.First(source)) {
+			p.out = append(p.out, ',')
 		} else {
-			source = steps.First(v)
-		}
-		if field := p.value(child, source); len(field) > 0 {
-			out.Add(child.Field.Name(), field)
+			p.out = p.out[:before]
 		}
 	}
-	return out.Value()
+	p.end('}')
+	p.sources = p.sources[:base]
+}
+
+func startsAtField(u *contracts.Use) bool {
+	return len(u.Steps) > 0 && u.Steps[0].Into == fixtures.IntoField
+}
+
+func (p *projector) name(name string) {
+	p.out, _ = jsontext.AppendQuote(p.out, name) // bad UTF-8 is replaced
+	p.out = append(p.out, ':')
+}
+
+// end closes an object or a list, in place of the comma after its last member.
+func (p *projector) end(bracket byte) {
+	p.out = append(bytes.TrimSuffix(p.out, []byte(",")), bracket)
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,15 +42,36 @@ func readScalar(dec *jsontext.Decoder) (string, error) {
 type Decimal struct{ text string }
 
 // The bounds keep a hostile exponent from costing memory.
-var decimalPattern = regexp.MustCompile(`^-?\d{1,400}(\.\d{1,400})?([eE][+-]?\d{1,3})?$`)
+var decimalPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^-?\d{1,400}(\.\d{1,400})?([eE][+-]?\d{1,3})?$`)
+})
 
 // ParseDecimal reads a number such as 89.99 or 1e3.
 func ParseDecimal(text string) (Decimal, error) {
-	if !decimalPattern.MatchString(text) {
+	if isPlainDecimal(text) {
+		return Decimal{text}, nil
+	}
+	if !decimalPattern().MatchString(text) {
 		return Decimal{}, errors.New("not a decimal number such as 89.99")
 	}
 	d, err := decimal.NewFromString(text)
 	return NewDecimal(d), err
+}
+
+// isPlainDecimal recognises most of the numbers that are already written as a
+// Decimal keeps them: short, with no sign, exponent or leading zero.
+func isPlainDecimal(text string) bool {
+	whole, fraction, dotted := strings.Cut(text, ".")
+	return len(text) <= 40 && isDigits(whole) && (whole[0] != '0' || whole == "0") && (!dotted || isDigits(fraction))
+}
+
+func isDigits(text string) bool {
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return text != ""
 }
 
 // NewDecimal returns d with as many decimal places as it was made with.
