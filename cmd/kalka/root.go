@@ -18,6 +18,9 @@ refuse to write once it has changed.
 
 Exit status: 0 fine, 1 breaking drift or stale generated code, 2 a bad call or bad
 input, 3 verify could check nothing.`,
+		Example: `  kalka demo
+  kalka import-har shop.har --pack shop
+  kalka completion bash`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -25,14 +28,16 @@ input, 3 verify could check nothing.`,
 		newDemo(),
 		newImportHAR(),
 		newCapture(),
-		group(&cobra.Command{Use: "contracts", Short: "Make, check and mend a pack's contracts"},
-			newAccept(), newVerify(), newList(), newBind(), newReset(), newGenerate()),
+		group(&cobra.Command{Use: "contracts", Short: "Make, check and mend a pack's contracts", Example: "  kalka contracts list --pack pyaterochka"},
+			newAccept(), newVerify(), newList(), newBind(), newReset(), newGenerate(), newExport(), newImportSpec()),
 		newReplay(),
 		newServe(),
+		newMCPConfig(),
 		newConfig(),
 		newAttempts(),
 		newStatus(),
 		newProbe(),
+		newLogin(),
 		newLogout(),
 	)
 	root.PersistentFlags().Bool(standInFlag, false, "use the stand-in home, as --upstream and --demo do")

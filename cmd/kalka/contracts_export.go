@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kalka-mcp/kalka/contracts/openapi"
+	"github.com/kalka-mcp/kalka/contracts/report"
+)
+
+func newExport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export --pack PACK [--format openapi] [--out FILE]",
+		Short: "Write a pack's contracts as OpenAPI 3.1",
+		Long: `Writes the contracts as an OpenAPI 3.1 document in JSON, with no example values. The same
+pack gives the same bytes. What OpenAPI cannot say is in x-kalka-* extensions, which
+kalka contracts import reads back. A variant whose route is unknown is left out.`,
+		Example: `  kalka contracts export --pack shop --format openapi --out shop.openapi.json
+  kalka contracts export --pack pyaterochka`,
+		Args: takes(0, 0),
+	}
+	ref := packFlag(cmd)
+	format := cmd.Flags().String("format", "openapi", "the `format` to write; there is only openapi")
+	file := cmd.Flags().String("out", "", "write to this `file`, rather than to standard output")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *format != "openapi" {
+			return usageError(cmd, fmt.Errorf("%q is not a format: use openapi", *format))
+		}
+		p, err := openPack(cmd, *ref)
+		if err != nil {
+			return err
+		}
+		done, err := openapi.Export(cmd.Context(), p)
+		if err != nil {
+			return err
+		}
+		if *file == "" || *file == "-" {
+			_, err = cmd.OutOrStdout().Write(done.JSON)
+		} else {
+			err = os.WriteFile(*file, done.JSON, 0o666)
+		}
+		if err != nil {
+			return fmt.Errorf("the document cannot be written: %w", err)
+		}
+		log := cmd.ErrOrStderr()
+		fmt.Fprintf(log, "Exported %s.\n", report.Count(done.Operations, "operation"))
+		if done.Shared > 0 {
+			fmt.Fprintf(log, "Under x-kalka-operations, where only kalka looks, since OpenAPI has no free place for their method and path: %d.\n", done.Shared)
+		}
+		if len(done.LeftOut) > 0 {
+			fmt.Fprintf(log, "Left out, since their route is unknown: %s.\n", strings.Join(done.LeftOut, ", "))
+		}
+		return nil
+	}
+	return cmd
+}
