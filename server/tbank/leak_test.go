@@ -10,11 +10,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 
@@ -153,6 +155,20 @@ func scenarios() []scenario {
 	return all
 }
 
+// hurry returns a function that gives the next request little time, or plenty, so
+// that a busy machine fails no other. The config keeps its size and time, which
+// spares the client from loading the whole pack again.
+func hurry(t *testing.T, r *banktest.Rig) func(bool) {
+	timeouts, was := map[bool]string{true: "40ms", false: "0.2m"}, ""
+	return func(short bool) {
+		if timeouts[short] != was {
+			was = timeouts[short]
+			assert.Check(t, r.Pack.Configure(t.Context(), map[string]string{"timeout": was}))
+			assert.Check(t, os.Chtimes(r.Pack.ConfigPath(), time.Time{}, time.Unix(1, 0)))
+		}
+	}
+}
+
 // operationCount is how many operations the scenarios reach.
 const operationCount = 72
 
@@ -164,10 +180,8 @@ func TestNoFailureShowsASecret(t *testing.T) {
 			assert.NilError(t, tbank.PrepareDemo(t.Context(), r.Pack, r.Options))
 			r.Set("max_body", "20000")
 			s := &saboteur{bank: r.Bank, fault: fault, before: -1}
-			if name == "timeout" { // only that request is in a hurry, so a busy machine fails no other
-				s.next = func(fails bool) {
-					assert.Check(t, r.Pack.Configure(t.Context(), map[string]string{"timeout": map[bool]string{true: "40ms"}[fails]}))
-				}
+			if name == "timeout" {
+				s.next = hurry(t, r)
 			}
 			opts, logs := s.listen(t), server.OpenLog(r.Pack.StateDir(), server.LogOptions{})
 			failed := map[string]bool{}
