@@ -174,3 +174,15 @@ func TestCancelling(t *testing.T) {
 	assert.Equal(t, r.OK("cancel_order", order(id)).Get("outcome"), "already_cancelled")
 	assert.Equal(t, r.shop.Arrivals("order_cancel"), 2)
 }
+
+func TestASavedCardThatAsksForASecondFactor(t *testing.T) {
+	r := newRig(t, standin.Options{}, allWalks...)
+	r.fill(standin.SavedCard)
+	args := r.ready()
+	r.shop.Hook(func(string) standin.Fault {
+		return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":2,`, `"status":100,`, `{"order":`, `{"acs":"https://bank.example/3ds?t=1","order":`))}
+	})
+	held := r.OK("confirm_order", args)
+	assert.Equal(t, held.Get("outcome")+" "+held.Get("payment_url")+" "+held.Get("payment_url_unverified"), "requires_external_payment https://bank.example/3ds?t=1 true")
+	assert.Assert(t, r.attempts()[0].Open())
+}

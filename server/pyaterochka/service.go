@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
+	"github.com/kalka-mcp/kalka/server/skills"
 )
 
 // The pack's settings.
@@ -63,7 +64,7 @@ func New(p *pack.Pack, opts upstream.Options) (server.Service, error) {
 	if p.Home().IsStandIn() {
 		text = "This server talks to a made-up stand-in, not to the real shop: nothing is bought or paid.\n" + text
 	}
-	return server.Service{Name: "pyaterochka", Instructions: text, Tools: tools}, nil
+	return server.Service{Name: "pyaterochka", Instructions: text, Tools: tools, Prompts: skills.Prompts("pyaterochka")}, nil
 }
 
 type service struct {
