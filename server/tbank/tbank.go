@@ -16,6 +16,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/skills"
 	"github.com/kalka-mcp/kalka/server/tbank/accounts"
 	"github.com/kalka-mcp/kalka/server/tbank/cards"
 	"github.com/kalka-mcp/kalka/server/tbank/data"
@@ -85,7 +86,7 @@ func New(p *pack.Pack, opts upstream.Options, o Options) (server.Service, error)
 	if o.Minimal {
 		return server.Service{Name: "tbank", Instructions: minimalInstructions, Tools: accounts.Minimal(s)}, nil
 	}
-	service := server.Service{Name: "tbank", Instructions: instructions}
+	service := server.Service{Name: "tbank", Instructions: instructions, Prompts: skills.Prompts("tbank")}
 	for _, d := range domains(s) {
 		for _, tool := range d.Tools {
 			tool.Toolset = d.Name

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/skills"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -54,8 +55,10 @@ type flowsArgs struct {
 }
 
 type flows struct {
+	Skill   string      `json:"skill,omitzero"` // in full, if the topic is its name
 	Matches []bank.Flow `json:"matches,omitempty"`
 	Topics  []string    `json:"topics"` // those not among the matches
+	Skills  []string    `json:"skills"` // fuller guides, each a topic
 	Rules   []string    `json:"rules,omitempty"`
 }
 
@@ -73,6 +76,11 @@ func (g guide) flows(_ context.Context, a flowsArgs) (flows, error) {
 		return n
 	}
 	var out flows
+	for _, s := range skills.Of("tbank") {
+		if out.Skills = append(out.Skills, s.Name); s.Name == strings.TrimSpace(a.Topic) {
+			out.Skill, asked = s.Body, nil
+		}
+	}
 	for _, f := range slices.SortedStableFunc(slices.Values(g), func(x, y bank.Flow) int { return score(y) - score(x) }) {
 		if score(f) > 0 && len(out.Matches) < maxMatches {
 			out.Matches = append(out.Matches, f)
@@ -80,7 +88,7 @@ func (g guide) flows(_ context.Context, a flowsArgs) (flows, error) {
 			out.Topics = append(out.Topics, f.Title)
 		}
 	}
-	if out.Matches == nil {
+	if out.Matches == nil && out.Skill == "" {
 		out.Rules = rules
 	}
 	return out, nil
