@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 // A Finding is one difference between a contract and traffic. It holds names,
@@ -96,16 +98,19 @@ func (fs Findings) Sort() Findings {
 }
 
 func samples(n int) string {
-	if n == 1 {
+	switch {
+	case n == 1:
 		return "the 1 sample"
+	case n >= fixtures.Declared:
+		return "the spec"
 	}
 	return fmt.Sprintf("all %d samples", n)
 }
 
 // share words a count: "3 of 30 samples", or "all 30 samples".
 func share(n, total int) string {
-	if n >= total {
-		return samples(n)
+	if n >= total || total >= fixtures.Declared {
+		return samples(total)
 	}
 	return fmt.Sprintf("%d of %d samples", n, total)
 }
