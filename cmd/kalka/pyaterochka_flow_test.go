@@ -30,6 +30,9 @@ func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 		"older":   {standin.Options{Older: true}, servertest.Legacy, "v5-v6", []string{"http", "chrome"}},
 		"plain":   {standin.Options{Plain: true}, servertest.Modern, "v8-v10", []string{"http"}},
 	} {
+		if testing.Short() && name != "current" {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tc.account.Strict, tc.account.NoCart = true, true

@@ -120,7 +120,7 @@ func TestNoWriteAfterDrift(t *testing.T) {
 					if u.Unbound || len(u.Source) == 0 || u.Source[len(u.Source)-1].Into != fixtures.IntoField {
 						continue
 					}
-					if turn := slices.Index(sharing, write.Operation); turn >= 0 && turn != i%len(sharing) {
+					if turn := slices.Index(sharing, write.Operation); turn >= 0 && turn != i%len(sharing) || testing.Short() && i%8 != 1 {
 						continue
 					}
 					for how, change := range mutations {
