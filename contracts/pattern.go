@@ -71,10 +71,16 @@ func (p Pattern) Matches(method string, u *url.URL) bool {
 	if p.method != "*" && !strings.EqualFold(p.method, method) || !p.CoversHost(HostOf(u)) {
 		return false
 	}
-	// Servers differ in whether an escaped slash divides segments.
 	escaped := u.EscapedPath()
+	if matchSegments(p.segments, normalize(strings.Split(escaped, "/"))) {
+		return true
+	}
+	if !strings.ContainsAny(escaped, `%\`) {
+		return false
+	}
+	// Servers differ in whether an escaped slash divides segments.
 	divided := strings.FieldsFunc(unescape(escaped), func(r rune) bool { return r == '/' || r == '\\' })
-	return matchSegments(p.segments, normalize(divided)) || matchSegments(p.segments, normalize(strings.Split(escaped, "/")))
+	return matchSegments(p.segments, normalize(divided))
 }
 
 // unescape undoes percent escapes, however often they were applied.
@@ -88,8 +94,9 @@ func unescape(text string) string {
 	}
 }
 
+// normalize overwrites segments.
 func normalize(segments []string) []string {
-	plain := make([]string, 0, len(segments))
+	plain := segments[:0]
 	for _, s := range segments {
 		s = strings.ToLower(unescape(s))
 		if before, _, _ := strings.Cut(s, ";"); before == ".." {

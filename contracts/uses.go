@@ -42,7 +42,10 @@ func (c *Contract) Uses(v *Variant) (*Use, error) {
 // resolve takes each binding that it applies out of bind.
 func resolve(t *Type, field, parent, steps fixtures.Path, bind map[string]*fixtures.Path) (*Use, error) {
 	u := &Use{Field: field, Type: t, Source: parent.Then(steps...), Steps: steps}
-	name := field.String()
+	var name string
+	if len(bind) > 0 {
+		name = field.String()
+	}
 	if source, bound := bind[name]; bound {
 		delete(bind, name)
 		if source == nil {
@@ -59,8 +62,11 @@ func resolve(t *Type, field, parent, steps fixtures.Path, bind map[string]*fixtu
 			u.Source, u.Steps = *source, (*source)[len(parent):]
 		}
 	}
-	for _, child := range childrenOf(t) {
-		use, err := resolve(child.t, field.Then(child.step), u.Source, fixtures.Path{child.step}, bind)
+	children := childrenOf(t)
+	u.Children = slices.Grow(u.Children, len(children))
+	for _, child := range children {
+		below := field.Then(child.step)
+		use, err := resolve(child.t, below, u.Source, below[len(field):], bind)
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +91,7 @@ func childrenOf(t *Type) []typeChild {
 	case TypeMap:
 		return []typeChild{{fixtures.Step{Into: fixtures.IntoEntries}, t.Elem}}
 	}
-	var children []typeChild
+	children := make([]typeChild, 0, len(t.Fields))
 	for _, f := range t.Fields {
 		children = append(children, typeChild{fixtures.Step{Name: f.Name}, f.Type})
 	}

@@ -44,6 +44,9 @@ func decodeJSON(t contentType, text []byte) (_ Body, _ fault, ok bool) {
 	if len(text) == 0 || !mayStartJSON(text) {
 		return Body{}, "", false
 	}
+	if isPlainJSON(text) {
+		return Body{Kind: JSON, Data: text}, "", true
+	}
 	container := startsContainer(text)
 	if container && deeperThan(text, MaxDepth) {
 		return Body{Kind: Unseen}, tooDeep, true

@@ -3,9 +3,9 @@ package har
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"iter"
 	"math/bits"
-	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -343,6 +343,7 @@ func unicodeEscape(b []byte) (rune, bool) {
 	if len(b) < 6 || b[0] != '\\' || b[1] != 'u' {
 		return 0, false
 	}
-	n, err := strconv.ParseUint(string(b[2:6]), 16, 16)
-	return rune(n), err == nil
+	var code [2]byte
+	_, err := hex.Decode(code[:], b[2:6])
+	return rune(binary.BigEndian.Uint16(code[:])), err == nil
 }

@@ -7,8 +7,11 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
@@ -77,19 +80,17 @@ func (p *Pack) loadContracts(from layer) error {
 	if err != nil {
 		return err
 	}
+	if p.IsSealed() {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return !slices.ContainsFunc(p.sealed, func(operation string) bool { return contractFile(operation) == name })
+		})
+	}
 	renamed := map[string]string{}
-	for _, name := range names {
-		if p.IsSealed() && !slices.ContainsFunc(p.sealed, func(operation string) bool { return contractFile(operation) == name }) {
-			continue
+	for _, file := range p.readContracts(from, names) {
+		if file.err != nil {
+			return file.err
 		}
-		c := &contracts.Contract{}
-		text, err := from.read(name, c)
-		if err != nil {
-			return err
-		}
-		if err := p.adopt(c); err != nil {
-			return fmt.Errorf("%s: %w", from.show(name), err)
-		}
+		name, text, c := file.name, file.text, file.contract
 		if other := p.sources[c.Operation]; other != nil {
 			return fmt.Errorf("%s and %s are both the operation %s: rename or remove one", other.shown, from.show(name), c.Operation)
 		}
@@ -108,6 +109,43 @@ func (p *Pack) loadContracts(from layer) error {
 	}
 	return nil
 }
+
+// A contractRead is what came of reading one contract's file.
+type contractRead struct {
+	name     string
+	text     []byte
+	contract *contracts.Contract
+	err      error
+}
+
+// readContracts reads and adopts files on every core, since a server cannot start
+// before it has them all. It returns them in order.
+func (p *Pack) readContracts(from layer, names []string) []contractRead {
+	files := make([]contractRead, len(names))
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(names); i = int(next.Add(1)) - 1 {
+			f := &files[i]
+			f.name, f.contract = names[i], &contracts.Contract{}
+			if f.text, f.err = from.read(f.name, f.contract); f.err != nil {
+				continue
+			}
+			if err := p.adopt(f.contract); err != nil {
+				f.err = fmt.Errorf("%s: %w", from.show(f.name), err)
+			}
+		}
+	}
+	var others sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(names)/filesPerCore) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
+	return files
+}
+
+// filesPerCore is how many files are worth waking another core for.
+const filesPerCore = 16
 
 // adopt checks a contract against the pack, and gives each variant its profile.
 func (p *Pack) adopt(c *contracts.Contract) error {

@@ -32,7 +32,8 @@ func (p *Pack) index() {
 			if !v.Known() {
 				continue
 			}
-			p.onRoute[untagged(v.Route)] = append(p.onRoute[untagged(v.Route)], binding{c, v})
+			key := untagged(v.Route)
+			p.onRoute[key] = append(p.onRoute[key], binding{c, v})
 			if p.stale[v] = p.superseded(v); !p.stale[v] {
 				templates = append(templates, v.Route.Template())
 			}
