@@ -2,6 +2,8 @@ package browser
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"net/url"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -83,6 +85,18 @@ func (j jar) set(ctx context.Context, in cdp.BrowserContextID, cookies []*networ
 		return nil
 	}
 	return devtools.Do(ctx, j.browser, storage.SetCookies, storage.SetCookiesParams{Cookies: cookies, BrowserContextID: in})
+}
+
+// plant puts cookies in the profile, as if page had set them.
+func plant(ctx context.Context, browser devtools.Session, page string, cookies []*http.Cookie) error {
+	var params []*network.CookieParam
+	for _, c := range cookies {
+		params = append(params, &network.CookieParam{Name: c.Name, Value: c.Value, URL: page, Domain: c.Domain, Path: c.Path, Secure: c.Secure, HTTPOnly: c.HttpOnly})
+	}
+	if err := (jar{browser: browser}).set(ctx, "", params); err != nil {
+		return fmt.Errorf("giving the browser its cookies: %w", err)
+	}
+	return nil
 }
 
 // copyOf keeps a cookie host-only if it was: its domain then has no leading dot.

@@ -36,6 +36,10 @@ type TabOptions struct {
 	// Hosts are the names or "*.domain" patterns, beside Page's host, that Upstream
 	// stands in for. With none, it gets every host, the browser's own calls included.
 	Hosts []string
+	// Cookies are put in the profile before the page is loaded, for a site whose
+	// session was made elsewhere. Their Name, Value, Domain, Path, Secure and HttpOnly
+	// count. They stay in the profile, and cannot go with Attach.
+	Cookies []*http.Cookie
 	// MaxBody caps an answer's body, in bytes after decompression; zero means 16 MiB.
 	// A longer body gives MaxBody+1 bytes, and then an [*http.MaxBytesError].
 	MaxBody int64
@@ -221,6 +225,8 @@ func (t *Tab) connect(ctx context.Context) (err error) {
 	switch {
 	case o.Attach != "" && o.Upstream != nil:
 		return errors.New("an upstream cannot be used with an attached browser, whose real cookies would reach it; drop one of the two")
+	case o.Attach != "" && len(o.Cookies) > 0:
+		return errors.New("cookies cannot be given to an attached browser, where they would replace the person's own; drop one of the two")
 	case o.Attach != "":
 		t.link, err = attach(ctx, o.Attach)
 		return err
@@ -230,6 +236,10 @@ func (t *Tab) connect(ctx context.Context) (err error) {
 	}
 	if t.link, err = join(ctx, o.Options, t.hosts()); err != nil {
 		return fmt.Errorf("starting the browser: %w", err)
+	}
+	if err := plant(ctx, t.link.conn.Browser(), o.Page, o.Cookies); err != nil {
+		t.disconnect()
+		return err
 	}
 	return nil
 }

@@ -21,10 +21,12 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/cards"
 	"github.com/kalka-mcp/kalka/server/tbank/data"
 	"github.com/kalka-mcp/kalka/server/tbank/documents"
+	"github.com/kalka-mcp/kalka/server/tbank/grocery"
 	"github.com/kalka-mcp/kalka/server/tbank/help"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/invest"
 	"github.com/kalka-mcp/kalka/server/tbank/messenger"
+	"github.com/kalka-mcp/kalka/server/tbank/orders"
 	"github.com/kalka-mcp/kalka/server/tbank/session"
 )
 
@@ -36,6 +38,8 @@ var table = []func(*bank.Session) bank.Domain{
 	data.New,
 	documents.New,
 	messenger.New,
+	grocery.New,
+	orders.New,
 	invest.New,
 }
 

@@ -48,6 +48,7 @@ type Bank struct {
 	intercept  func(http.ResponseWriter, *http.Request, http.Handler)
 
 	sharing
+	groceries
 	logins
 	ledger
 	chats
@@ -60,6 +61,9 @@ var domains = []func(*Bank){
 	(*Bank).addCards,
 	(*Bank).addDocuments,
 	(*Bank).addMessenger,
+	(*Bank).addGrocery,
+	(*Bank).addGroceryCheckout,
+	(*Bank).addOrders,
 	(*Bank).addInvest,
 	(*Bank).addData,
 }

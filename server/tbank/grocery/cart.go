@@ -1,0 +1,131 @@
+package grocery
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+)
+
+// The codes of what can be wrong with a cart.
+const (
+	cartReadFailed   = "CART_READ_FAILED"
+	contextMismatch  = "CART_CONTEXT_MISMATCH"
+	quantityConflict = "CART_QUANTITY_CONFLICT"
+)
+
+type line struct {
+	ID    upstream.ID      `json:"id"`
+	Name  server.LongText  `json:"name,omitzero"`
+	Count upstream.Decimal `json:"count"`
+	Price bank.Money       `json:"price,omitzero"`
+	// Available is absent where the stock is unknown.
+	Available number `json:"available,omitzero"`
+}
+
+func lineOf(g api.GroceryCartGetResultCartGood) line {
+	return line{g.ID, server.LongText(g.Name.Or("")), plain(g.Count), rubles(g.Price), plainIf(g.Available)}
+}
+
+// checkStock names every line whose count is above its stock. The store keeps such
+// a count, leaves the excess out of its sum, and then fails the delivery.
+func checkStock(lines []line) *server.Error {
+	var over struct {
+		Lines []line `json:"lines"`
+	}
+	for _, l := range lines {
+		if stock, known := l.Available.Get(); known && l.Count.Number().GreaterThan(stock.Number()) {
+			over.Lines = append(over.Lines, l)
+		}
+	}
+	if over.Lines == nil {
+		return nil
+	}
+	e := server.Errorf(quantityConflict, "The count is above the store's stock in %d of the lines. Agree lower counts with the user, and set them with grocery_set_cart.", len(over.Lines))
+	e.Details = over
+	return e
+}
+
+// A cart is what one retailer holds for the user. It is empty at a store that was never used.
+type cart struct {
+	api.GroceryCartGetResultCart
+	appID upstream.ID // "" if the answer does not say
+	store string
+	lines []line
+}
+
+func (t tools) readCart(ctx context.Context, appID upstream.ID) (cart, error) {
+	answer, err := t.API.GroceryCartGet(ctx, api.GroceryCartGetArgs{AppID: appID})
+	if err != nil {
+		return cart{}, err
+	}
+	held, exists := answer.Cart.Get()
+	// No contract can tell a cart that has moved from none, and a write would replace it.
+	if !exists && bytes.Contains(answer.Whole, []byte(`"goods`)) {
+		return cart{}, server.Errorf(upstream.ContractDrift, "The bank's answer holds goods, but no cart where grocery_cart_get expects it.").
+			Then(t.Pack.Command("contracts bind", "grocery_cart_get", "cart", "NEW_PATH"))
+	}
+	c := cart{GroceryCartGetResultCart: held, appID: answer.AppID.Or(""), store: answer.Store.Or("")}
+	for _, g := range held.Goods {
+		c.lines = append(c.lines, lineOf(g))
+	}
+	return c, nil
+}
+
+func (c cart) isElsewhere(p place) bool { return c.appID != "" && c.appID != p.AppID }
+
+// checkPlace reports a cart that is another retailer's, or another outlet's.
+func (c cart) checkPlace(p place) *server.Error {
+	switch point := c.PointID.Or(p.PointID); {
+	case c.isElsewhere(p):
+		return server.Errorf(contextMismatch, "The bank answered with the cart of app_id %s, and not of %s.", c.appID, p.AppID)
+	case point != p.PointID:
+		return server.Errorf(contextMismatch, "The cart is at point_id %s, and not at %s. Use that outlet, or move the cart by changing it here.", point, p.PointID)
+	}
+	return nil
+}
+
+type cartView struct {
+	Lines         []line          `json:"lines"`
+	GoodsSum      bank.Money      `json:"goods_sum,omitzero"`
+	DeliveryPrice bank.Money      `json:"delivery_price,omitzero"`
+	Sum           bank.Money      `json:"estimated_sum,omitzero"`
+	MinSum        bank.Money      `json:"min_sum,omitzero"`
+	NextTariff    nextTariff      `json:"next_tariff,omitzero"`
+	Address       server.Text     `json:"address,omitzero"`
+	Problems      []*server.Error `json:"problems,omitempty"`
+}
+
+// A nextTariff is what delivery would cost with more in the cart.
+type nextTariff struct {
+	From          bank.Money `json:"from_goods_sum,omitzero"`
+	DeliveryPrice bank.Money `json:"delivery_price,omitzero"`
+}
+
+func (c cart) address() server.Text {
+	return server.Text(c.Address.Or(api.GroceryCartGetResultCartAddress{}).Value)
+}
+
+func (c cart) view(p place) cartView {
+	v := cartView{
+		Lines: c.lines, GoodsSum: rubles(upstream.Some(c.GoodsSum)), DeliveryPrice: rubles(c.DeliveryPrice), Sum: rubles(c.Sum), MinSum: rubles(c.MinSum),
+		NextTariff: nextTariff{rubles(c.NextFrom), rubles(c.NextPrice)}, Address: c.address(),
+	}
+	for _, problem := range []*server.Error{c.checkPlace(p), checkStock(c.lines)} {
+		if problem != nil {
+			v.Problems = append(v.Problems, problem)
+		}
+	}
+	return v
+}
+
+func (t tools) cart(ctx context.Context, p place) (cartView, error) {
+	if err := p.check(); err != nil {
+		return cartView{}, err
+	}
+	c, err := t.readCart(ctx, p.AppID)
+	return c.view(p), err
+}

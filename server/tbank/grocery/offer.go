@@ -1,0 +1,129 @@
+package grocery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+)
+
+// An offer is a cart as the store would deliver it now.
+type offer struct {
+	place
+	store   string
+	address server.Text
+	lines   []line
+	// dropped are the lines of the app's cart that the checkout has left out.
+	dropped []line
+	sum     upstream.Decimal
+}
+
+// keyKind starts the key of every checkout in the journal.
+const keyKind = "grocery"
+
+// key is the same for the same goods from the same retailer, whatever they cost.
+func (o offer) key() string {
+	var parts []string
+	for _, l := range o.lines {
+		parts = append(parts, fmt.Sprintf("%s×%s", l.ID, l.Count))
+	}
+	slices.Sort(parts)
+	return pay.Key(keyKind, append(parts, string(o.AppID))...)
+}
+
+// checkOrderable says why a cart cannot be ordered at a place.
+func (c cart) checkOrderable(p place) error {
+	if len(c.lines) == 0 {
+		return server.Errorf("CART_EMPTY", "The cart at this store is empty. Fill it with grocery_add_to_cart.")
+	}
+	if problems := c.view(p).Problems; problems != nil {
+		return problems[0]
+	}
+	return nil
+}
+
+// offer asks the store for a slot and the final sum, at which weighed goods are repriced.
+func (p *page) offer(ctx context.Context, at place, c cart) (offer, error) {
+	o := offer{place: at, store: c.store, address: c.address()}
+	const pollTimes, pollEvery = 40, 500 * time.Millisecond
+	if err := retry(ctx, pollTimes, pollEvery, isStarting, func() error { return p.readLines(ctx, &o) }); err != nil {
+		return o, err
+	}
+	var delivery api.GroceryWebDeliveriesResult
+	const askTimes, askEvery = 3, 4 * time.Second
+	if err := retry(ctx, askTimes, askEvery, mayPass, func() (err error) {
+		delivery, err = p.GroceryWebDeliveries(ctx, api.GroceryWebDeliveriesArgs{AppID: at.AppID, PointID: at.PointID})
+		return err
+	}); err != nil {
+		return o, err
+	}
+	if point := delivery.PointID.Or(at.PointID); point != at.PointID {
+		return o, server.Errorf(contextMismatch, "Nothing was ordered: the store would deliver from point_id %s, and not from %s. Check grocery_stores.", point, at.PointID)
+	}
+	if err := p.readLines(ctx, &o); err != nil {
+		return o, err
+	}
+	if o.sum = pay.Kopecks(delivery.Price.Or(o.sum)); !o.sum.Number().IsPositive() {
+		return o, server.Errorf(payment.BadAmount, "Nothing was ordered: the store gave no sum above zero for this cart.")
+	}
+	for _, was := range c.lines {
+		if !slices.ContainsFunc(o.lines, func(l line) bool { return l.ID == was.ID }) {
+			o.dropped = append(o.dropped, was)
+		}
+	}
+	return o, nil
+}
+
+// readLines fills in the offer's lines and sum from the page's own cart.
+func (p *page) readLines(ctx context.Context, o *offer) error {
+	answer, err := p.GroceryWebCart(ctx, api.GroceryWebCartArgs{AppID: o.AppID})
+	if err != nil {
+		return err
+	}
+	held := answer.Cart.Or(api.GroceryWebCartResultCart{})
+	o.lines, o.sum = nil, held.Sum.Or(upstream.Decimal{})
+	for _, g := range held.Goods {
+		o.lines = append(o.lines, lineOf(api.GroceryCartGetResultCartGood(g)))
+	}
+	if o.lines == nil {
+		return server.Errorf("CART_NOT_SYNCED", "Nothing was ordered: the checkout page sees an empty cart, though the app's is not. Save it again with grocery_set_cart.")
+	}
+	if conflict := checkStock(o.lines); conflict != nil {
+		return conflict
+	}
+	return nil
+}
+
+// isStarting reports whether the page's scripts may not have set the session up yet.
+func isStarting(err *upstream.Error) bool {
+	return (err.Code == upstream.SessionExpired || err.Code == upstream.ServiceError) && err.Status > http.StatusOK
+}
+
+// mayPass reports whether a refusal to deliver may be gone in a moment. One with a 4xx is not.
+func mayPass(err *upstream.Error) bool {
+	return err.Code == upstream.Unreachable || err.Code == upstream.ServiceError && (err.Status == http.StatusOK || err.Status >= http.StatusInternalServerError)
+}
+
+// retry repeats a read while it fails in a way that again accepts.
+func retry(ctx context.Context, times int, pause time.Duration, again func(*upstream.Error) bool, read func() error) error {
+	for {
+		err := read()
+		failure, ok := errors.AsType[*upstream.Error](err)
+		if times--; !ok || times == 0 || !again(failure) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
