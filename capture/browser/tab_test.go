@@ -60,7 +60,19 @@ func TestTab(t *testing.T) {
 		left <- struct{}{}
 	})
 	const maxBody = 5000
-	tab := newTab(t, browser.TabOptions{Options: shop.Options(t), Page: shopURL + "/awkward", Hosts: []string{"*.shop.test"}, MaxBody: maxBody})
+	tab := newTab(t, browser.TabOptions{Options: shop.Options(t), Page: shopURL + "/awkward", Hosts: []string{"*.shop.test"}, MaxBody: maxBody,
+		Cookies: []*http.Cookie{{Name: "given", Value: "wide", Domain: ".shop.test", Path: "/given", Secure: true}, {Name: "own", Value: "narrow", Path: "/given"}}})
+
+	t.Run("given cookies", func(t *testing.T) {
+		shop.Handle("/given", func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.CookiesNamed("given"), r.CookiesNamed("own"))
+		})
+		assert.Check(t, is.Equal(mustSend(t, tab.Do, "GET", shopURL+"/given", "").body, "[given=wide] [own=narrow]"))
+		assert.Check(t, is.Equal(mustSend(t, tab.Do, "GET", apiURL+"/given", "").body, "[given=wide] []"))
+		attached := newTab(t, browser.TabOptions{Page: shopURL, Attach: t.TempDir(), Cookies: []*http.Cookie{{Name: "given"}}})
+		_, err := send(t, attached.Do, "GET", shopURL+"/given", "")
+		assert.ErrorContains(t, err, "cannot be given to an attached browser")
+	})
 
 	t.Run("cookies", func(t *testing.T) {
 		assert.Equal(t, mustSend(t, tab.Do, "GET", shopURL+"/api/cart", "").status, http.StatusUnauthorized)

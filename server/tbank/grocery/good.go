@@ -25,7 +25,7 @@ type nutrition struct {
 }
 
 // Some stores leave the numbers empty, and give them only in a text.
-const figure = `(\d{1,6}(?:[.,]\d{1,6})?)`
+const figure = `(\d+(?:[.,]\d+)?)`
 
 var (
 	kcalInText    = regexp.MustCompile(`(?i)` + figure + `\s*ккал`)

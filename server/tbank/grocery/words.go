@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -65,14 +66,16 @@ func marked(words, marks []string) bool {
 
 // quantity matches an amount that stands by itself, such as "200 г", "1/2 ч. л." or
 // "по вкусу". A percentage is a kind of the good, and is left alone.
-var quantity = regexp.MustCompile(`(?i)(^|[\s(,:—–-])(` +
-	`[\d½¼¾]+([.,/–-]\d+)?\s*(кг|гр?|грамм\pL*|мл|л|литр\pL*|шт|штук\pL*|уп|упаков\pL*|пач\pL*|банк\pL*|пуч\pL*|зубч\pL*|стакан\pL*|(ст|ч)\.?\s*л(ож\pL*)?|kg|g|ml|l|pcs)?\.?` +
-	`|по вкусу|щепотк\pL*)([\s)]|,\s|,?$)`)
+var quantity = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[\s(,:—–-])(` +
+		`[\d½¼¾]+([.,/–-]\d+)?\s*(кг|гр?|грамм\pL*|мл|л|литр\pL*|шт|штук\pL*|уп|упаков\pL*|пач\pL*|банк\pL*|пуч\pL*|зубч\pL*|стакан\pL*|(ст|ч)\.?\s*л(ож\pL*)?|kg|g|ml|l|pcs)?\.?` +
+		`|по вкусу|щепотк\pL*)([\s)]|,\s|,?$)`)
+})
 
 // withoutQuantity returns what an ingredient is, and not how much of it.
 func withoutQuantity(ingredient string) string {
-	for quantity.MatchString(ingredient) {
-		ingredient = quantity.ReplaceAllString(ingredient, " ")
+	for quantity().MatchString(ingredient) {
+		ingredient = quantity().ReplaceAllString(ingredient, " ")
 	}
 	return strings.Trim(strings.Join(strings.Fields(ingredient), " "), " ,:—–-")
 }

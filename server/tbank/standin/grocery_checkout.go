@@ -89,9 +89,23 @@ func (b *Bank) placeGroceryOrder(r Request) answer {
 	if json.Unmarshal([]byte(r.Body), &body) != nil || body.App != c.store.app || !c.quoted.IsPositive() || !body.Sum.Equal(c.quoted) || r.Query.Get("sum") != body.Sum.String() {
 		return groceryRefusal("HTTP-400")
 	}
-	o := &groceryOrder{groceryCart: c, id: strconv.Itoa(400_000_001 + len(b.groceryOrders)), status: "CREATED_DYNAMIC", created: b.now()}
-	b.groceryOrders, b.groceryCart = append(b.groceryOrders, o), groceryCart{store: c.store}
-	return lifeResult(fmt.Sprintf(`{"order":{"id":%q}}`, o.id))
+	b.groceryCart = groceryCart{store: c.store}
+	return lifeResult(fmt.Sprintf(`{"order":{"id":%q}}`, b.newGroceryOrder(c)))
+}
+
+func (b *Bank) newGroceryOrder(c groceryCart) (id string) {
+	id = strconv.Itoa(400_000_001 + len(b.groceryOrders))
+	b.groceryOrders = append(b.groceryOrders, &groceryOrder{groceryCart: c, id: id, status: "CREATED_DYNAMIC", created: b.now()})
+	return id
+}
+
+// PlaceGroceryOrder adds an unpaid order at [Deli], as if it was made in the app, and returns its id.
+func (b *Bank) PlaceGroceryOrder() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	c := groceryCart{store: groceryStores[0], lines: []groceryLine{{Cheese, decimal.NewFromInt(1)}}}
+	c.quoted = c.sum()
+	return b.newGroceryOrder(c)
 }
 
 func (b *Bank) groceryOrderOf(id string) *groceryOrder {
