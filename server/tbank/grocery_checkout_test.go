@@ -94,6 +94,14 @@ func TestGroceryCheckout(t *testing.T) {
 	has(t, c.OK("grocery_order_cancel", order), "result", "cancelled", "order.status", "CANCELED", "warning", "")
 	has(t, c.OK("grocery_order_cancel", order), "result", "already_cancelled")
 	assert.Equal(t, r.Balance(standin.Second).String(), "1000")
+
+	kept := outsideVault(t, r) + c.Stderr()
+	for _, secret := range r.Secrets() {
+		assert.Check(t, !strings.Contains(kept+c.Stdout(), secret), "%s is shown", secret)
+	}
+	for _, personal := range []string{"Вымышленная", "stand-in@example.com", standin.Second, "Молоко"} {
+		assert.Check(t, !strings.Contains(kept, personal), "%s is kept", personal)
+	}
 }
 
 func TestGroceryCheckoutWithoutDialogs(t *testing.T) {
@@ -170,6 +178,11 @@ func TestGroceryOrderWithNoID(t *testing.T) {
 	c.Fails("grocery_checkout", atDeli(), payment.Duplicate)
 	assert.Check(t, is.Len(groceryWrites(r), 1))
 	assert.DeepEqual(t, groceryAttempts(t, r), []payment.State{payment.Unknown})
+
+	forced := r.Serve(servertest.Options{Person: servertest.Decline})
+	forced.Fails("grocery_checkout", atDeli(`"force":true`), payment.NotConfirmed)
+	assert.Check(t, is.Contains(forced.Forms()[0].Message, "ПОВТОР"))
+	assert.Check(t, is.Len(groceryWrites(r), 0))
 }
 
 func TestGroceryRefusedPaymentLeavesAnOrder(t *testing.T) {
