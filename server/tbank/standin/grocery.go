@@ -13,8 +13,10 @@ import (
 
 // The grocery stores, each as its app id and its outlet's. The second wants an area.
 const (
-	Deli, DeliPoint     = "578", "9001"
-	Market, MarketPoint = "204", "0902"
+	Deli        = "578"
+	DeliPoint   = "9001"
+	Market      = "204"
+	MarketPoint = "0902"
 )
 
 // Some of the goods, which every store sells.
