@@ -1,10 +1,12 @@
 package capture
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 )
 
@@ -13,24 +15,28 @@ type packPolicy struct {
 	pack     *pack.Pack
 	hosts    []string
 	harmless []string // operations
-	// likeHarmless matches the harmless routes, and those operations under any API version.
-	likeHarmless []contracts.Pattern
+	// unversioned holds the routes of those operations, which stay harmless under a new API version.
+	unversioned []string
 }
 
 func newPackPolicy(p *pack.Pack, hosts []string, walk *pack.Walk) *packPolicy {
 	plan := p.Manifest.Capture
-	policy := &packPolicy{pack: p, hosts: hosts, harmless: plan.Harmless, likeHarmless: slices.Clone(plan.HarmlessRoutes)}
+	policy := &packPolicy{pack: p, hosts: hosts, harmless: plan.Harmless}
 	if walk != nil {
 		policy.harmless = slices.Concat(plan.Harmless, walk.Forward)
 	}
 	for _, c := range p.Contracts {
 		for _, v := range c.Variants {
-			if pattern, err := contracts.ParsePattern(c.RouteOf(v).String()); err == nil && slices.Contains(policy.harmless, c.Operation) {
-				policy.likeHarmless = append(policy.likeHarmless, pattern)
+			if v.Known() && slices.Contains(policy.harmless, c.Operation) {
+				policy.unversioned = append(policy.unversioned, unversioned(c.RouteOf(v)))
 			}
 		}
 	}
 	return policy
+}
+
+func unversioned(r fixtures.Route) string {
+	return fmt.Sprint(r.Method, " ", r.Hostname(), slices.DeleteFunc(r.Words(), fixtures.IsVersion), r.Tag)
 }
 
 func covers(patterns []string, host string) bool {
@@ -54,10 +60,14 @@ func (pp *packPolicy) Classify(e *har.Exchange) Class {
 	case contracts.Session:
 		return Harmless
 	}
-	found := pp.pack.ContractsOf(e)
-	harmless := func(c *contracts.Contract) bool { return slices.Contains(pp.harmless, c.Operation) }
-	if len(found) > 0 && harmless(found[0]) && e.Request.Body.Kind != har.Unseen ||
-		len(found) == 0 && slices.ContainsFunc(pp.likeHarmless, func(p contracts.Pattern) bool { return p.Matches(e.Method, e.URL) }) {
+	var harmless bool
+	if found := pp.pack.ContractsOf(e); len(found) > 0 {
+		harmless = slices.Contains(pp.harmless, found[0].Operation) && e.Request.Body.Kind != har.Unseen
+	} else {
+		harmless = slices.Contains(pp.unversioned, unversioned(pp.pack.RouteOf(e))) ||
+			slices.ContainsFunc(pp.pack.Manifest.Capture.HarmlessRoutes, func(p contracts.Pattern) bool { return p.Matches(e.Method, e.URL) })
+	}
+	if harmless {
 		return Harmless
 	}
 	return Write

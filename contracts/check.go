@@ -94,7 +94,7 @@ func (ch *Checked) answer() {
 		ch.Findings = append(ch.Findings, all...)
 		return
 	}
-	rc := &resultChecker{was: was, now: now, outside: func(source fixtures.Path) []string {
+	rc := &resultChecker{root: root, was: was, now: now, outside: func(source fixtures.Path) []string {
 		return ok.Outside[inAnswer(payload, source).String()]
 	}}
 	rc.use(root, now, false)

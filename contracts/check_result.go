@@ -11,6 +11,7 @@ import (
 // Nothing here is put down to chance: one sample that cannot be decoded is enough.
 type resultChecker struct {
 	was, now *fixtures.Shape // was is nil if the variant has no accepted shape
+	root     *Use
 	outside  func(source fixtures.Path) []string
 	findings Findings
 }
@@ -157,14 +158,17 @@ func (rc *resultChecker) likely(u *Use) string {
 	if len(u.Source) == 0 || isRepeated(u.Source[len(u.Source)-1]) {
 		return ""
 	}
-	return likelyPlace(rc.was, rc.now, u.Source, func(s *fixtures.Shape) bool {
-		for k := range s.Kinds() {
-			if k != fixtures.Null && !u.Type.decodes(k) {
-				return false
-			}
-		}
-		return true
+	fits := func(s *fixtures.Shape) bool {
+		return !slices.ContainsFunc(slices.Collect(s.Kinds()), func(k fixtures.Kind) bool { return k != fixtures.Null && !u.Type.decodes(k) })
+	}
+	found := candidatesFor(rc.was, rc.now, u.Source, fits)
+	found = slices.DeleteFunc(found, func(c candidate) bool {
+		return slices.ContainsFunc(rc.root.All(), func(other *Use) bool { return !other.Unbound && slices.Equal(other.Source, c.at) })
 	})
+	if u.Type.Kind == TypeDecimal || u.Type.Kind == TypeNumber {
+		return certainPlace(found, rc.was.At(u.Source) != nil)
+	}
+	return likelyPlace(found, rc.was != nil)
 }
 
 // decodes reports whether a value of kind k can be read as t.

@@ -85,6 +85,8 @@ func TestOnlyDeclaredFieldsBreak(t *testing.T) {
 		"a member of the set":       {"CART", "PAID", nil, 0},
 		"a new member":              {"CART", "HELD", []string{"breaking VALUE_UNKNOWN state"}, MendResult},
 		"renamed":                   {`"sum"`, `"final_sum"`, []string{"breaking FIELD_REMOVED basket.sum -> basket.final_sum"}, MendBind},
+		"an amount with a new name": {`"sum"`, `"due"`, []string{"breaking FIELD_REMOVED basket.sum -> basket.due"}, MendBind},
+		"an amount with a rival":    {`"sum":"1.50"`, `"due":"1.50","goods_sum":"1.00"`, []string{"breaking FIELD_REMOVED basket.sum"}, MendBind},
 		"renamed in a list":         {`"plu"`, `"product_plu"`, []string{"breaking FIELD_REMOVED basket.lines[].plu -> basket.lines[].product_plu"}, MendBind},
 		"a readable new type":       {`"1.50"`, `1.5`, []string{"breaking FIELD_TYPE_CHANGED basket.sum"}, MendAccept},
 		"wrapped in an object":      {`"1.50"`, `{"amount":"1.50"}`, []string{"breaking FIELD_TYPE_CHANGED basket.sum -> basket.sum.amount"}, MendBind},

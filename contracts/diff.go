@@ -119,7 +119,7 @@ func (d *differ) field(was, now *fixtures.Shape, objects int, at fixtures.Path) 
 	switch {
 	case now == nil && was.Absent() == 0:
 		f := d.report(FieldRemoved, Breaking, at, expected(), "absent in "+samples(objects))
-		f.Likely = likelyPlace(d.was, d.now, at, func(s *fixtures.Shape) bool { return newTypes(was, s) == "" })
+		f.Likely = likelyPlace(candidatesFor(d.was, d.now, at, func(s *fixtures.Shape) bool { return newTypes(was, s) == "" }), true)
 	case now == nil:
 		// Which optional fields appear depends on the data, so this is never more than a hint.
 		if beyondChance(objects, was.Present(), was.Present()+was.Absent()) {

@@ -62,6 +62,7 @@ func TestAPatternIsHardToMiss(t *testing.T) {
 		"POST https://shop.example/api/v1/orders/a%2Fb/pay-by-card":         true,
 		"POST https://shop.example/api/v1/orders/7/%2570ay-by-card.json":    true,
 		"POST https://shop.example/api;a=b/v1/orders/7/pay-by-card;jsid=42": true,
+		"POST https://shop.example/api/v1/orders/7/pay-by-card/confirm":     true,
 		"GET https://shop.example/api/v1/orders/7/pay-by-card":              false,
 		"POST https://evilshop.example/api/v1/orders/7/pay-by-card":         false,
 		"POST https://shop.example/api/v1/orders/7/payments":                false,

@@ -19,6 +19,7 @@ import (
 //
 // It matches whatever the API version, port, letter case, escaping, format
 // suffix, path parameters after a semicolon, or doubled and trailing slashes.
+// A final * also takes whatever lies below.
 type Pattern struct {
 	text, method, host string
 	segments           []string
@@ -72,7 +73,7 @@ func (p Pattern) Matches(method string, u *url.URL) bool {
 		return false
 	}
 	escaped := u.EscapedPath()
-	if matchSegments(p.segments, normalize(strings.Split(escaped, "/"))) {
+	if p.matchSegments(normalize(strings.Split(escaped, "/"))) {
 		return true
 	}
 	if !strings.ContainsAny(escaped, `%\`) {
@@ -80,7 +81,7 @@ func (p Pattern) Matches(method string, u *url.URL) bool {
 	}
 	// Servers differ in whether an escaped slash divides segments.
 	divided := strings.FieldsFunc(unescape(escaped), func(r rune) bool { return r == '/' || r == '\\' })
-	return matchSegments(p.segments, normalize(divided))
+	return p.matchSegments(normalize(divided))
 }
 
 // unescape undoes percent escapes, however often they were applied.
@@ -117,12 +118,13 @@ func trimSegment(s string) string {
 }
 
 // matchSegments lets a version in the path either be skipped or stand for an id.
-func matchSegments(pattern, segments []string) bool {
+func (p Pattern) matchSegments(segments []string) bool {
+	pattern, below := p.segments, strings.HasSuffix(p.text, "*")
 	reached := make([]bool, len(pattern)+1) // how much of the pattern can have matched so far
 	reached[0] = true
 	for _, s := range segments {
 		for i := len(pattern); i >= 0; i-- {
-			reached[i] = reached[i] && fixtures.IsVersion(s)
+			reached[i] = reached[i] && (below && i == len(pattern) || fixtures.IsVersion(s))
 			if i > 0 && reached[i-1] && !reached[i] {
 				reached[i], _ = path.Match(pattern[i-1], s) // ParsePattern lets no bad pattern through
 			}

@@ -8,48 +8,82 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 )
 
-// likelyPlace guesses where the field that was at gone now lies, or returns "".
-// A candidate is new, lies in the same list item or map value, and either has
-// a like name or is the only newcomer beside the old place whose shape fits.
-func likelyPlace(was, now *fixtures.Shape, gone fixtures.Path, fits func(*fixtures.Shape) bool) string {
+// A candidate is a place that a field may have moved to: one that is new, in the
+// same list item or map value.
+type candidate struct {
+	at       fixtures.Path
+	likeness float64 // of its name, or of its fields, from 0 to 1
+	fits     bool    // it can hold the field
+	near     bool    // it is beside the old place, or inside a value that became an object
+	inside   bool
+}
+
+func candidatesFor(was, now *fixtures.Shape, gone fixtures.Path, fits func(*fixtures.Shape) bool) []candidate {
 	scope := gone
 	for len(scope) > 0 && !isRepeated(scope[len(scope)-1]) {
 		scope = scope[:len(scope)-1]
 	}
-	var best fixtures.Path
-	var bestScore float64
-	var newcomers []fixtures.Path
+	var found []candidate
 	for rest, s := range now.At(scope).All() {
 		p := scope.Then(rest...)
 		if len(rest) == 0 || slices.ContainsFunc(rest, isRepeated) || was.At(p) != nil {
 			continue
 		}
-		sibling := len(p) == len(gone) && slices.Equal(p[:len(p)-1], gone[:len(gone)-1])
-		score := likeness(gone.Name(), p.Name())
-		if inside, moved := p.CutPrefix(gone); moved && len(inside) == 1 {
-			score, sibling = max(score, 0.3), false // a value that became an object
-		}
+		c := candidate{at: p, likeness: likeness(gone.Name(), p.Name()), fits: fits(s), inside: slices.Equal(p[:len(p)-1], gone)}
+		c.near = c.inside || slices.Equal(p[:len(p)-1], gone[:len(gone)-1])
 		if old := was.At(gone); old.Count(fixtures.Object) > 0 {
-			score = max(score, old.Overlap(s))
+			c.likeness = max(c.likeness, old.Overlap(s))
 		}
+		found = append(found, c)
+	}
+	return found
+}
+
+// likelyPlace returns the candidate with the most like name or, if the old shape
+// is known, the only one near by that fits. Failing both, it returns "".
+func likelyPlace(found []candidate, oldShapeKnown bool) string {
+	const enough = 0.3
+	best, bestScore := "", 0.0
+	for _, c := range found {
+		score := c.likeness
 		switch {
-		case !fits(s):
+		case !c.fits:
 			score /= 3
-		case sibling:
-			newcomers = append(newcomers, p)
+		case c.inside:
+			score = max(score, enough)
+		case c.near:
 			score *= 1.2
 		}
-		if score > bestScore {
-			best, bestScore = p, score
+		if score >= enough && score > bestScore {
+			best, bestScore = c.at.String(), score
 		}
 	}
-	switch {
-	case bestScore >= 0.3:
-		return best.String()
-	case len(newcomers) == 1 && was != nil:
-		return newcomers[0].String()
+	if best == "" && oldShapeKnown {
+		return only(found, func(c candidate) bool { return c.near })
+	}
+	return best
+}
+
+// certainPlace is likelyPlace for an amount. Sums have like names and like types,
+// and paying by the wrong one costs money, so it offers a place only if it has no rival.
+func certainPlace(found []candidate, oldShapeKnown bool) string {
+	near := only(found, func(c candidate) bool { return c.near })
+	if near != "" && (oldShapeKnown || near == only(found, func(c candidate) bool { return c.inside || c.near && c.likeness >= 0.5 })) {
+		return near
+	}
+	if oldShapeKnown {
+		return only(found, func(c candidate) bool { return c.likeness == 1 })
 	}
 	return ""
+}
+
+// only returns the one candidate that fits and meets a test, or "".
+func only(found []candidate, test func(candidate) bool) string {
+	found = slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return !c.fits || !test(c) })
+	if len(found) != 1 {
+		return ""
+	}
+	return found[0].at.String()
 }
 
 // likeness rates two field names from 0 to 1.

@@ -1,10 +1,13 @@
 package pack
 
 import (
+	"bytes"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"gotest.tools/v3/assert"
 
@@ -147,4 +150,23 @@ func TestConfig(t *testing.T) {
 	assert.NilError(t, err)
 	assert.Equal(t, len(sealed.Contracts), 1)
 	assert.Equal(t, sealed.Contract("cart_add").Active().Name, "v2")
+}
+
+func TestTrafficWithNoLoginReplacesNeitherSessionNorSettings(t *testing.T) {
+	r := builtinRig(t)
+	manifest := r.fsys.(fstest.MapFS)[manifestFile]
+	manifest.Data = bytes.Replace(manifest.Data, []byte(`"capture":{`), []byte(`"capture":{"logged_in":["cookie.sid","header.x-token"],`), 1)
+	p := r.open()
+	for i, header := range []http.Header{{"Cookie": {"sid=one"}, "X-Token": {"first"}}, {"X-Token": {"sanitised"}}, {"Cookie": {"visitor=two"}}} {
+		entry := get(i+1, "/api/v2/cart?store="+"ABC"[i:i+1], "{}")
+		entry.Header = header
+		saved, err := p.SaveSession(t.Context(), r.traffic(p, TrafficOptions{Session: true}, []hartest.Entry{entry}))
+		assert.NilError(t, err)
+		assert.Equal(t, saved.LoggedIn, i == 0)
+	}
+	secrets, err := p.Vault().Read()
+	assert.NilError(t, err)
+	config, err := p.Config()
+	assert.NilError(t, err)
+	assert.Equal(t, config.String("store")+" "+secrets.Hosts["shop.example"].Headers["x-token"], "A first")
 }

@@ -22,7 +22,8 @@ type SavedSession struct {
 // SaveSession puts the credentials of traffic gathered with
 // [TrafficOptions.Session] into the vault, in place of what it had for the same
 // hosts, and the settings that the traffic shows into the config. Traffic with
-// no login, such as an export that a browser has sanitised, never replaces a session.
+// no login, such as an export that a browser has sanitised, replaces neither a
+// session nor the settings that go with it.
 func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error) {
 	if t.session == nil {
 		return SavedSession{}, nil
@@ -34,19 +35,28 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 		values[key] = picked.value
 	}
 	t.mu.Unlock()
-	saved := SavedSession{p.LoggedIn(found), credentials, slices.Sorted(maps.Keys(values))}
-	if len(values) > 0 {
+	had, err := p.Vault().Read()
+	if err != nil {
+		return SavedSession{}, err
+	}
+	// A sanitised export can still hold a custom header with a token. Its lack of cookies gives it away.
+	sanitised := len(found.Cookies) == 0 && slices.ContainsFunc(p.Manifest.Capture.LoggedIn, func(mark string) bool {
+		return strings.HasPrefix(mark, partCookie+".")
+	})
+	saved := SavedSession{LoggedIn: p.LoggedIn(found) && !sanitised, Credentials: credentials}
+	keep := !saved.LoggedIn && p.LoggedIn(had)
+	if keep && !p.Manifest.Login { // where kalka logs in, traffic never shows the login, and still shows the device
+		return saved, nil
+	}
+	if saved.Settings = slices.Sorted(maps.Keys(values)); len(values) > 0 {
 		if err := p.Configure(ctx, values); err != nil {
 			return saved, err
 		}
 	}
-	if found.Empty() {
+	if keep || found.Empty() {
 		return saved, nil
 	}
 	return saved, p.Vault().Update(ctx, func(s *vault.Secrets) error {
-		if !saved.LoggedIn && p.LoggedIn(s) {
-			return nil
-		}
 		maps.Copy(s.Hosts, found.Hosts)
 		s.Cookies = slices.DeleteFunc(s.Cookies, func(old vault.Cookie) bool {
 			return slices.ContainsFunc(found.Cookies, func(c vault.Cookie) bool { return c.Domain == old.Domain })

@@ -178,4 +178,10 @@ func TestMoneyIsPreparedAndSentAtMostOnce(t *testing.T) {
 	}
 	wg.Wait()
 	assert.DeepEqual(t, r.arrivals(pay), []string{"app=web&sessionid=" + sessionID + "|Bearer " + token + "|sid=" + cookie + "|" + body})
+
+	r.on(pay, reply(http.StatusConflict, `{"message":"already paid"}`))
+	prepared, err = Prepare[paid](ctx, r.client, "pay", args)
+	assert.NilError(t, err)
+	_, err = prepared.SendMoney(ctx)
+	assert.Equal(t, ending(r.failure(err)), "OUTCOME_UNKNOWN unknown")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -135,6 +136,10 @@ func (cl *call) isRefusal(e *har.Exchange, outcome string) bool {
 	body := e.Response.Body
 	if outcome != fixtures.Error && outcome != fixtures.Expired || body.Kind == har.HTML || body.Kind == har.Unseen ||
 		e.Status/100 != 2 && e.Status/100 != 4 || e.Status == http.StatusRequestTimeout || e.Status == clientClosedRequest {
+		return false
+	}
+	// To a payment these may mean "already paid" or "being paid".
+	if cl.contract.Effect == contracts.Money && slices.Contains([]int{http.StatusConflict, http.StatusLocked, http.StatusTooEarly}, e.Status) {
 		return false
 	}
 	// GraphQL reports errors beside data once it has begun to run the mutation.

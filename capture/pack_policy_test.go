@@ -1,0 +1,50 @@
+package capture
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"gotest.tools/v3/assert"
+
+	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/har"
+)
+
+func TestWhatAPackLetsThrough(t *testing.T) {
+	write := func(name, route string) *fstest.MapFile {
+		return &fstest.MapFile{Data: []byte(`{"format":1,"operation":"` + name + `","effect":"write","args":{"id":"id"},
+			"variants":[{"name":"a","route":"` + route + `","evidence":{"request":"reported","answer":"reported"}}]}`)}
+	}
+	p, err := pack.OpenFS("shop", fstest.MapFS{
+		"pack.json": {Data: []byte(`{"format":1,"hosts":["shop.example"],"money_routes":["POST pay.example/charge"],
+			"capture":{"harmless":["update"],"harmless_routes":["POST shop.example/metrics"],"open_hosts":["*.example"]}}`)},
+		"contracts/update.json": write("update", "PATCH shop.example/v1/orders/{id}"),
+		"contracts/cancel.json": write("cancel", "DELETE shop.example/v1/orders/{id}"),
+	}, pack.HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	classify := func(walk *pack.Walk, request string) Class {
+		method, target, _ := strings.Cut(request, " ")
+		req := httptest.NewRequest(method, "https://"+target, http.NoBody)
+		return newPackPolicy(p, p.Manifest.Hosts, walk).Classify(har.NewExchange(req, nil, nil, nil, time.Time{}))
+	}
+	for request, want := range map[string]Class{
+		"GET shop.example/anything":           Read,
+		"PATCH shop.example/v1/orders/7":      Harmless,
+		"PATCH shop.example/v2/orders/7":      Harmless,
+		"PATCH shop.example/v2/orders/submit": Write,
+		"DELETE shop.example/v1/orders/7":     Write,
+		"POST shop.example/metrics":           Harmless,
+		"POST shop.example/other":             Write,
+		"POST pay.example/v3/Charge/":         Money,
+	} {
+		assert.Equal(t, classify(nil, request), want, request)
+	}
+	assert.Equal(t, classify(&pack.Walk{Forward: []string{"cancel"}}, "DELETE shop.example/v1/orders/7"), Harmless)
+
+	policy := newPackPolicy(p, p.Manifest.Hosts, nil)
+	assert.Assert(t, policy.Opens("login.example") && !policy.Opens("pay.example") && policy.Captures("pay.example"))
+}
