@@ -49,18 +49,18 @@ func (d *decoder) below(step fixtures.Step, target reflect.Value, v jsontext.Val
 
 func (d *decoder) value(target reflect.Value, v jsontext.Value) {
 	missing := len(v) == 0 || v.Kind() == 'n'
-	switch t := target.Addr().Interface().(type) {
-	case optional:
-		switch {
-		case !missing:
-			d.value(reflect.ValueOf(t.set(present)).Elem(), v)
-		case len(d.unbound) > 0 && slices.Contains(d.unbound, d.at.String()):
-			t.set(unbound)
+	if target.Type() == reflect.TypeFor[Raw]() {
+		if target.SetBytes(slices.Clone(v)); len(v) == 0 {
+			d.fault("is absent")
 		}
 		return
-	case *Raw:
-		if *t = slices.Clone(v); len(v) == 0 {
-			d.fault("is absent")
+	}
+	if o, ok := asOptional(target); ok {
+		switch {
+		case !missing:
+			d.value(reflect.ValueOf(o.set(present)).Elem(), v)
+		case len(d.unbound) > 0 && slices.Contains(d.unbound, d.at.String()):
+			o.set(unbound)
 		}
 		return
 	}
@@ -71,16 +71,24 @@ func (d *decoder) value(target reflect.Value, v jsontext.Value) {
 	}
 }
 
+// asOptional rules out most types before it takes an address, which is slow.
+func asOptional(target reflect.Value) (optional, bool) {
+	if target.Kind() != reflect.Struct || target.Type() == reflect.TypeFor[Decimal]() {
+		return nil, false
+	}
+	o, ok := target.Addr().Interface().(optional)
+	return o, ok
+}
+
 // present decodes a value that is there, and reports whether it fits.
 func (d *decoder) present(target reflect.Value, v jsontext.Value) bool {
 	kind := v.Kind()
 	scalar := kind == '"' || kind == '0'
-	if number, ok := target.Addr().Interface().(*Decimal); ok {
-		var err error
-		*number, err = ParseDecimal(fixtures.Text(v))
-		return err == nil
-	}
 	switch t := target.Type(); {
+	case t == reflect.TypeFor[Decimal]():
+		var err error
+		*target.Addr().Interface().(*Decimal), err = ParseDecimal(fixtures.Text(v))
+		return err == nil
 	case t.Kind() == reflect.String && scalar:
 		target.SetString(fixtures.Text(v))
 	case t.Kind() == reflect.Int64 && scalar:
@@ -95,11 +103,14 @@ func (d *decoder) present(target reflect.Value, v jsontext.Value) bool {
 		target.Set(reflect.New(t.Elem()))
 		return d.present(target.Elem(), v)
 	case t.Kind() == reflect.Slice && kind == '[':
-		target.Set(reflect.MakeSlice(t, 0, 0))
+		target.SetZero()
 		for _, item := range fixtures.Members(v) {
 			target.Grow(1)
 			target.SetLen(target.Len() + 1)
 			d.below(fixtures.Step{Into: fixtures.IntoItems}, target.Index(target.Len()-1), item)
+		}
+		if target.IsNil() {
+			target.Set(reflect.MakeSlice(t, 0, 0))
 		}
 	case t.Kind() == reflect.Map && kind == '{':
 		target.Set(reflect.MakeMap(t))

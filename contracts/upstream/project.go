@@ -95,9 +95,12 @@ func (p *projector) object(u *contracts.Use, v jsontext.Value) {
 		if startsAtField(child) {
 			source, steps = p.sources[base+i], steps[1:]
 		}
+		if len(steps) > 0 {
+			source = steps.First(source)
+		}
 		before := len(p.out)
 		p.name(child.Field.Name())
-		if p.value(child, steps.First(source)) {
+		if p.value(child, source) {
 			p.out = append(p.out, ',')
 		} else {
 			p.out = p.out[:before]
