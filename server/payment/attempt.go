@@ -47,6 +47,8 @@ type Attempt struct {
 	Key string `json:"key"`
 	// Refs names what the service knows the payment by, such as an order's id.
 	Refs map[string]string `json:"refs,omitempty"`
+	// Error holds the codes of the error, if the last request ended in one.
+	Error string `json:"error,omitzero"`
 	// Unasked says that it went with no question to the person.
 	Unasked bool      `json:"unasked,omitzero"`
 	Started time.Time `json:"started"`
@@ -71,7 +73,7 @@ func (a Attempt) after(e event) Attempt {
 	if e.State == Sending {
 		a.Sent = e.Time
 	}
-	a.State, a.By, a.Updated = e.State, e.By, e.Time
+	a.State, a.By, a.Updated, a.Error = e.State, e.By, e.Time, e.Error
 	if len(e.Refs) > 0 {
 		refs := map[string]string{}
 		maps.Copy(refs, a.Refs)

@@ -38,6 +38,7 @@ type event struct {
 	Currency  string            `json:"currency,omitzero"`
 	Key       string            `json:"key,omitzero"`
 	Unasked   bool              `json:"unasked,omitzero"`
+	Error     string            `json:"error,omitzero"`
 	Refs      map[string]string `json:"refs,omitempty"`
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 )
 
@@ -164,14 +166,14 @@ func (j *Journal) send(ctx context.Context, q Quote, unasked bool) (Attempt, err
 		return j.setUpAndSend(ctx, a, q)
 	}
 	outcome, err := q.Charge.send(ctx)
-	return j.conclude(ctx, a, outcome), err
+	return j.conclude(ctx, a, outcome, err)
 }
 
 func (j *Journal) setUpAndSend(ctx context.Context, a Attempt, q Quote) (Attempt, error) {
 	agreed := q.binding()
 	charge, refs, err := q.Setup(ctx)
 	if len(refs) == 0 && hadNoEffect(err) {
-		return j.conclude(ctx, a, Outcome{State: Failed}), err
+		return j.conclude(ctx, a, Outcome{State: Failed}, err)
 	}
 	if q.Charge = charge; err == nil && (charge.send == nil || q.binding() != agreed) {
 		err = server.Errorf(QuoteChanged, "The charge was not sent: it is not the one that was agreed to.")
@@ -181,22 +183,36 @@ func (j *Journal) setUpAndSend(ctx context.Context, a Attempt, q Quote) (Attempt
 		err = j.record(&placed)
 	}
 	if err != nil {
-		return j.conclude(ctx, a, Outcome{Unknown, refs}), err
+		return j.conclude(ctx, a, Outcome{Unknown, refs}, err)
 	}
 	outcome, err := charge.send(ctx)
 	if outcome.State == Failed {
 		outcome.State = Unknown // what was set up still stands
 	}
-	return j.conclude(ctx, a.after(placed), outcome), err
+	return j.conclude(ctx, a.after(placed), outcome, err)
 }
 
-// conclude records how a request ended. The caller holds the lock.
-func (j *Journal) conclude(ctx context.Context, a Attempt, o Outcome) Attempt {
-	last := event{Attempt: a.ID, State: o.State, By: ByAnswer, Refs: o.Refs}
+// conclude records how a request ended, and passes its error on. The caller holds the lock.
+func (j *Journal) conclude(ctx context.Context, a Attempt, o Outcome, err error) (Attempt, error) {
+	last := event{Attempt: a.ID, State: o.State, By: ByAnswer, Refs: o.Refs, Error: shortError(err)}
 	details := map[string]string{"attempt": a.ID, "state": string(last.State)}
 	if j.record(&last) != nil {
 		details["journal"] = "unwritten"
 	}
 	server.Note(ctx, "payment", details)
-	return a.after(last)
+	return a.after(last), err
+}
+
+var plainCode = regexp.MustCompile(`^(?:[A-Za-z_./-]{1,60}|[0-9]{1,4})$`)
+
+// shortError keeps an error's codes and none of its words, which may be personal.
+func shortError(err error) string {
+	e := server.AsError(err)
+	switch {
+	case e == nil || e.Code == string(upstream.NamedOutcome):
+		return ""
+	case plainCode.MatchString(e.ServiceCode):
+		return e.Code + " " + e.ServiceCode
+	}
+	return e.Code
 }

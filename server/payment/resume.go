@@ -58,5 +58,5 @@ func Resume(ctx context.Context, j *Journal, l Limits, id string, prepare func(c
 	if outcome.State == Failed {
 		outcome.State = Held
 	}
-	return j.conclude(ctx, a.after(sending), outcome), err
+	return j.conclude(ctx, a.after(sending), outcome, err)
 }
