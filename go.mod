@@ -27,6 +27,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require github.com/dlclark/regexp2/v2 v2.15.0 // indirect
+
 require (
 	github.com/chromedp/cdproto v0.161.4 // indirect
 	github.com/getkin/kin-openapi v0.154.0

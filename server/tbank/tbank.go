@@ -18,6 +18,7 @@ import (
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/skills"
 	"github.com/kalka-mcp/kalka/server/tbank/accounts"
+	"github.com/kalka-mcp/kalka/server/tbank/bills"
 	"github.com/kalka-mcp/kalka/server/tbank/cards"
 	"github.com/kalka-mcp/kalka/server/tbank/data"
 	"github.com/kalka-mcp/kalka/server/tbank/documents"
@@ -27,7 +28,9 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/invest"
 	"github.com/kalka-mcp/kalka/server/tbank/messenger"
 	"github.com/kalka-mcp/kalka/server/tbank/orders"
+	"github.com/kalka-mcp/kalka/server/tbank/payments"
 	"github.com/kalka-mcp/kalka/server/tbank/session"
+	"github.com/kalka-mcp/kalka/server/tbank/transfers"
 )
 
 // table lists the domains. The domain help, which describes them, is added to it.
@@ -41,6 +44,9 @@ var table = []func(*bank.Session) bank.Domain{
 	grocery.New,
 	orders.New,
 	invest.New,
+	transfers.New,
+	bills.New,
+	payments.New,
 }
 
 func domains(s *bank.Session) []bank.Domain {

@@ -94,6 +94,9 @@ func (b *Bank) listOperations(r Request) answer {
 		if o.card == "" {
 			when, card = "debitingTime", ""
 		}
+		if id, isPayment := strings.CutPrefix(o.id, paymentOperation); isPayment {
+			card += fmt.Sprintf(`"status":"OK","payment":{"paymentId":%q},`, id)
+		}
 		rows = append(rows, fmt.Sprintf(`{"id":%q,"account":%q,%s"type":%q,"amount":%s,"description":%s,%q:{"milliseconds":%d},"isSuspicious":false}`,
 			o.id, o.account, card, o.kind, money(o.amount, o.currency), quote(o.description), when, o.time.UnixMilli()))
 	}

@@ -51,6 +51,7 @@ type Bank struct {
 	groceries
 	logins
 	ledger
+	remittances
 	chats
 }
 
@@ -65,6 +66,8 @@ var domains = []func(*Bank){
 	(*Bank).addGroceryCheckout,
 	(*Bank).addOrders,
 	(*Bank).addInvest,
+	(*Bank).addPayments,
+	(*Bank).addProviders,
 	(*Bank).addData,
 }
 

@@ -51,9 +51,12 @@ func (b *Bank) newPaymentID() string {
 	return strconv.FormatInt(880_000_000_000+b.payments, 10)
 }
 
+// paymentOperation comes before a payment's id in that of its operation.
+const paymentOperation = "9"
+
 func (b *Bank) book(c Charge, kind string) {
 	b.operations = slices.Insert(b.operations, 0, operation{
-		id: "9" + c.PaymentID, account: c.Account, kind: kind, amount: c.Total.String(), currency: "RUB",
+		id: paymentOperation + c.PaymentID, account: c.Account, kind: kind, amount: c.Total.String(), currency: "RUB",
 		description: c.Description, category: "Платежи", time: b.now(),
 	})
 }

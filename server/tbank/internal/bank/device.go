@@ -127,6 +127,14 @@ func (d Device) UTCOffset() int {
 	return seconds / 60
 }
 
+// Scale returns the screen's pixels to a point. It is assumed from the width.
+func (d Device) Scale() int {
+	if d.Width >= 1000 {
+		return 3
+	}
+	return 2
+}
+
 func (d Device) userAgent(appVersion string) string {
 	return "iPhone/iOS(" + d.OSVersion + ")/TCSMB/" + withBuild(appVersion)
 }
@@ -139,10 +147,6 @@ func (d Device) Fingerprint(appVersion string) string {
 // loginFingerprint has the reported keys. The values that do not come from the
 // person are assumed: they are those of any iPhone as it is sold.
 func (d Device) loginFingerprint(appVersion string) string {
-	scale := 2
-	if d.Width >= 1000 {
-		scale = 3
-	}
 	encoded, _ := json.Marshal(struct { // strings, numbers and booleans always encode
 		IdentifierForVendor  string `json:"identifierForVendor"`
 		TDeviceID            string `json:"tDeviceId"`
@@ -174,7 +178,7 @@ func (d Device) loginFingerprint(appVersion string) string {
 	}{
 		IdentifierForVendor: d.ID, TDeviceID: d.ID, RandomID: newUUID(),
 		DeviceModel: d.Model, SystemVersion: d.OSVersion, TimeZoneName: d.zone().String(), Language: d.Language,
-		ScreenWidth: d.Width, ScreenHeight: d.Height, ScreenResolution: fmt.Sprintf("%dx%d", d.Width, d.Height), ScreenDPI: scale,
+		ScreenWidth: d.Width, ScreenHeight: d.Height, ScreenResolution: fmt.Sprintf("%dx%d", d.Width, d.Height), ScreenDPI: d.Scale(),
 		AppVersion: appVersion, UserAgent: d.userAgent(appVersion), BundleID: "com.idamob.tinkoff.android",
 		MobileDeviceOS: "iOS", Vendor: "t_ios", Platform: "ios", RootFlag: "false", Jailbreak: "false",
 		SystemFontSize: 14, LabelFontSize: 17, FrontCameraAvailable: true, BackCameraAvailable: true,

@@ -119,12 +119,18 @@ func Start(t *testing.T) (*Rig, *servertest.Client) {
 // Serve starts a server in the rig's home, with more entries in its environment.
 func (r *Rig) Serve(o servertest.Options, env ...string) *servertest.Client {
 	r.t.Helper()
+	return servertest.Start(r.t, r.Command(env...), o)
+}
+
+// Command returns the command that [Rig.Serve] runs, for a test that kills it.
+func (r *Rig) Command(env ...string) *exec.Cmd {
+	r.t.Helper()
 	binary, err := os.Executable()
 	assert.NilError(r.t, err)
 	cmd := exec.Command(binary)
 	// The race detector would otherwise wait a second at each exit.
 	cmd.Env = slices.Concat(os.Environ(), []string{"KALKA_HOME=" + r.Home, upstreamEnv + "=" + r.Options.StandIn.String(), "GORACE=atexit_sleep_ms=0"}, env)
-	return servertest.Start(r.t, cmd, o)
+	return cmd
 }
 
 // Set changes a setting, as the person would. An empty value unsets it.

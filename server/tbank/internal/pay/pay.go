@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -76,7 +77,7 @@ const (
 	RefStore   = "store"   // a retailer's id
 	RefAccount = "account" // the last four digits of the debit account, which Run adds
 	RefFee     = "fee"     // likewise added, unless it is zero
-	RefError   = "error"   // the bank's code
+	RefCharged = "charged" // the total that the bank's answer names
 )
 
 // Key returns the key of a payment from its kind and what makes two of that kind
@@ -138,7 +139,10 @@ func (d *Desk) complete(q Quote, force bool) (payment.Quote, error) {
 	if len(earlier) > 0 && !force {
 		return payment.Quote{}, duplicate(earlier)
 	}
-	refs := map[string]string{RefAccount: LastFour(q.From.ID)}
+	refs := map[string]string{}
+	if !strings.ContainsAny(string(q.From.ID), "*•") { // a card's masked number names no account
+		refs[RefAccount] = LastFour(q.From.ID)
+	}
 	if fee := q.Fee.Number(); fee.IsPositive() {
 		refs[RefFee] = fee.StringFixed(2)
 	}

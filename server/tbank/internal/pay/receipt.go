@@ -1,6 +1,8 @@
 package pay
 
 import (
+	"github.com/shopspring/decimal"
+
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
@@ -17,15 +19,20 @@ type Receipt struct {
 	Account   string      `json:"account_ending,omitzero"`
 	PaymentID server.Text `json:"payment_id,omitzero"`
 	OrderID   server.Text `json:"order_id,omitzero"`
+	Warning   string      `json:"warning,omitzero"`
 	Next      string      `json:"next,omitzero"`
 }
 
 // ReceiptOf returns the receipt of an attempt.
 func ReceiptOf(a payment.Attempt) Receipt {
-	return Receipt{
+	r := Receipt{
 		AttemptID: a.ID, Status: a.State, Total: bank.NewMoney(a.Amount, server.Text(a.Currency)), Fee: a.Refs[RefFee], Account: a.Refs[RefAccount],
 		PaymentID: server.Text(a.Refs[RefPayment]), OrderID: server.Text(a.Refs[RefOrder]),
 	}
+	if charged, err := decimal.NewFromString(a.Refs[RefCharged]); err == nil && !charged.Equal(a.Amount) {
+		r.Warning = "The bank says that it took " + charged.StringFixed(2) + ", which is not the total that was agreed. Tell the user."
+	}
+	return r
 }
 
 // Conclude turns an attempt that was sent, and the error of sending it, into a

@@ -1,0 +1,91 @@
+// Package bills is the toolset that finds T-Bank's providers and pays their bills.
+package bills
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
+)
+
+// New returns the domain.
+func New(s *bank.Session) bank.Domain {
+	s.SignWith("bill_pay", remit.Sign)
+	t := tools{s}
+	return bank.Domain{
+		Name: "bills", About: "Utility, phone and other bills",
+		Tools: []server.Tool{
+			server.NewTool(server.Spec{Name: "payment_providers", Effect: contracts.Read,
+				Description: "Who can be paid. No arguments: the groups. group: a page of providers. provider_id: its fields, for pay_bill."}, bank.Reading(s, bank.Client, t.providers)),
+			server.NewTool(server.Spec{Name: "pay_bill", Effect: contracts.Money,
+				Description: "Pay a provider's bill; the user confirms in a dialog. Unverified: its request is assumed, and is not sent until the user opens it."}, t.pay),
+		},
+		Flows: []bank.Flow{{
+			Title:    "Paying a bill",
+			Keywords: "bill bills utility utilities provider providers internet mobile fine жкх коммуналка квитанция провайдер интернет связь штраф оплатить",
+			Text: "payment_providers lists the groups, then a group's providers, then with provider_id the fields of one. query filters only the page in hand. " +
+				"Call pay_bill with those field ids. It answers CONTRACT_UNVERIFIED until the user has run the command that the error gives. " +
+				"If the status is held, call confirm_payment. After OUTCOME_UNKNOWN call payment_status, and never pay again on your own.",
+		}},
+	}
+}
+
+type tools struct{ *bank.Session }
+
+type payArgs struct {
+	ProviderID upstream.ID             `json:"provider_id"`
+	Fields     map[string]upstream.Raw `json:"fields" about:"Values by field id"`
+	Amount     upstream.Decimal        `json:"amount" about:"Roubles"`
+	Group      string                  `json:"group,omitzero"`
+	From       upstream.ID             `json:"from_account,omitzero"`
+	Force      bool                    `json:"force,omitzero"`
+}
+
+var errNotABill = server.Errorf(remit.WrongMethod, "Nothing was sent: that provider is a transfer, not a bill. Use transfer or transfer_requisites.")
+
+func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
+	if slices.Contains([]upstream.ID{remit.ByPhone, remit.Legal, "transfer-inner"}, a.ProviderID) {
+		return pay.Receipt{}, errNotABill
+	}
+	given, err := remit.Texts(a.Fields)
+	if err != nil {
+		return pay.Receipt{}, err
+	}
+	amount := pay.Kopecks(a.Amount)
+	return pay.Run(ctx, t.Session, pay.Payment{Amount: amount, Force: a.Force, Level: bank.Client, Quote: func(ctx context.Context, d *pay.Desk) (pay.Quote, error) {
+		provider, err := remit.Find(ctx, t.Session, a.ProviderID, a.Group, 7)
+		switch {
+		case err != nil:
+			return pay.Quote{}, err
+		case provider.PaymentType == "Transfer":
+			return pay.Quote{}, errNotABill
+		case provider.Active != nil && !*provider.Active:
+			return pay.Quote{}, server.Errorf("PROVIDER_INACTIVE", "Nothing was sent: the bank no longer pays that provider.")
+		}
+		o := remit.Order{Amount: amount, Provider: provider.ID}
+		if o.Fields, err = provider.Check(given); err != nil {
+			return pay.Quote{}, err
+		}
+		if o.From, err = d.Account(ctx, a.From); err != nil {
+			return pay.Quote{}, err
+		}
+		var bill []string // two bills of one sum differ in their fields
+		for _, id := range slices.Sorted(maps.Keys(o.Fields)) {
+			bill = append(bill, id, o.Fields[id])
+		}
+		q, err := o.Quote(ctx, t.Session, d, bill...)
+		q.Title, q.Lines = pay.Words{RU: "Оплатить счёт?", EN: "Pay this bill?"}, []pay.Line{pay.NewLine("Получатель", "Recipient", string(provider.Name))}
+		for _, f := range provider.Fields {
+			label := "· " + cmp.Or(string(f.Name), f.ID) // the mark keeps a provider's label apart from kalka's own
+			q.Lines = append(q.Lines, pay.NewLine(label, label, o.Fields[f.ID]))
+		}
+		return q, err
+	}})
+}

@@ -1,0 +1,73 @@
+package transfers
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
+)
+
+type commissionArgs struct {
+	Body upstream.Raw `json:"body" about:"{\"payParameters\":{account,moneyAmount,provider,providerFields,paymentType?}}"`
+}
+
+// payParameters is the bank's own spelling, which the tool's argument keeps.
+type payParameters struct {
+	Account        upstream.ID                          `json:"account"`
+	Amount         upstream.Decimal                     `json:"moneyAmount"`
+	Currency       string                               `json:"currency"`
+	Provider       upstream.ID                          `json:"provider"`
+	Fields         map[string]upstream.Raw              `json:"providerFields"`
+	Type           api.PaymentCommissionArgsPaymentType `json:"paymentType"`
+	TransferStatus upstream.Raw                         `json:"isTransferStatus"`
+	Urgent         upstream.Raw                         `json:"isUrgentTransfer"`
+}
+
+type commission struct {
+	// Quoted is false if the bank has not worked the fee out, whatever its text says.
+	Quoted      bool             `json:"quoted"`
+	Note        string           `json:"note,omitzero"`
+	Fee         bank.Money       `json:"fee"`
+	Total       bank.Money       `json:"total"`
+	Min         upstream.Decimal `json:"min_amount,omitzero"`
+	Max         upstream.Decimal `json:"max_amount,omitzero"`
+	Description server.Text      `json:"description,omitzero"`
+}
+
+func (t tools) commission(ctx context.Context, a commissionArgs) (commission, error) {
+	if a.Body.Kind() == '"' {
+		a.Body = upstream.Raw(fixtures.Text(a.Body))
+	}
+	var body struct {
+		P payParameters `json:"payParameters"`
+	}
+	err := json.Unmarshal(a.Body, &body, json.RejectUnknownMembers(true))
+	p := body.P
+	if err != nil || p.Account == "" || p.Provider == "" || p.Amount.IsZero() || p.Amount.Number().IsNegative() || cmp.Or(p.Currency, "RUB") != "RUB" {
+		return commission{}, server.Errorf(upstream.InvalidArgument, "body must be as its description shows, with a sum in roubles that is not negative.")
+	}
+	fields, err := remit.Texts(p.Fields)
+	if err != nil {
+		return commission{}, err
+	}
+	q, err := t.API.PaymentCommission(ctx, api.PaymentCommissionArgs{
+		AccountID: p.Account, Amount: pay.Kopecks(p.Amount), ProviderID: p.Provider, Fields: fields, PaymentType: cmp.Or(p.Type, remit.TypeOf(p.Provider)),
+		TransferStatus: fixtures.Text(p.TransferStatus) == "true", Urgent: fixtures.Text(p.Urgent) == "true",
+	})
+	out := commission{Quoted: !q.Unfinished, Min: q.Min.Or(upstream.Decimal{}), Max: q.Max.Or(upstream.Decimal{})}
+	if q.Unfinished {
+		out.Note = "This is no quote, and does not mean that there is no fee. The bank needs a sum above zero and, for a phone, the provider_fields of transfer_sbp_resolve."
+		return out, err
+	}
+	currency := server.Text(q.Currency)
+	out.Fee, out.Total, out.Description = bank.NewMoney(q.Fee.Number(), currency), bank.NewMoney(q.Total.Number(), currency), bank.Text(q.Description)
+	return out, err
+}

@@ -1,0 +1,143 @@
+package transfers
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
+)
+
+// The values of nds.
+const (
+	noVAT   = "322"
+	withVAT = "323"
+)
+
+type requisitesArgs struct {
+	Amount   upstream.Decimal `json:"amount,omitzero" about:"Roubles; else the QR's sum"`
+	QR       string           `json:"qr,omitzero" max:"3000"`
+	Comment  string           `json:"comment,omitzero" about:"The purpose, which the bank requires"`
+	Account  upstream.ID      `json:"account_number,omitzero"`
+	BIK      upstream.ID      `json:"bik,omitzero"`
+	INN      upstream.ID      `json:"inn,omitzero"`
+	Name     string           `json:"name,omitzero"`
+	KPP      upstream.ID      `json:"kpp,omitzero"`
+	Corr     upstream.ID      `json:"corr_account,omitzero"`
+	BankName string           `json:"bank_name,omitzero"`
+	VAT      upstream.ID      `json:"nds,omitzero" about:"322 no VAT (default), 323 included"`
+	Personal upstream.ID      `json:"personal_account,omitzero" about:"A utility's customer number"`
+	From     upstream.ID      `json:"from_account,omitzero"`
+	Force    bool             `json:"force,omitzero"`
+}
+
+// order lays the arguments over the QR code.
+func (a requisitesArgs) order() (o remit.Order, err error) {
+	var inv invoice
+	if text := strings.TrimSpace(a.QR); text != "" {
+		if inv, err = parseQR(text); err != nil {
+			return o, err
+		}
+	}
+	o = remit.Order{Provider: remit.Legal, Amount: pay.Kopecks(a.Amount), Fields: map[string]string{fieldVAT: noVAT}}
+	if a.Amount.Number().IsZero() {
+		o.Amount = inv.amount
+	}
+	if o.Amount.IsZero() {
+		return o, server.Errorf(payment.BadAmount, "Nothing was sent: give an amount above zero, or a QR code that has a sum.")
+	}
+	if maps.Copy(o.Fields, inv.fields); a.BIK != "" && string(a.BIK) != inv.fields[fieldBIK] { // the code's bank is another one
+		delete(o.Fields, fieldBankName)
+		delete(o.Fields, fieldCorr)
+	}
+	for id, value := range map[string]string{
+		fieldPurpose: a.Comment, fieldAccount: string(a.Account), fieldBIK: string(a.BIK), fieldINN: string(a.INN), fieldPayee: a.Name,
+		fieldKPP: string(a.KPP), fieldCorr: string(a.Corr), fieldBankName: a.BankName, fieldVAT: string(a.VAT), fieldPersonal: string(a.Personal),
+	} {
+		if value = strings.TrimSpace(value); value != "" {
+			o.Fields[id] = value
+		}
+	}
+	o.FromQR = o.Fields[fieldAccount] == inv.fields[fieldAccount]
+	var missing []string
+	for _, required := range [][2]string{{fieldAccount, "account_number"}, {fieldBIK, "bik"}, {fieldINN, "inn"}, {fieldPayee, "name"}, {fieldPurpose, "comment"}} {
+		if o.Fields[required[0]] == "" {
+			missing = append(missing, required[1])
+		}
+	}
+	if missing != nil { // the bank quotes a payment that has no purpose, and would only then refuse it
+		return o, server.Errorf(remit.InvalidFields, "Nothing was sent: the bank requires %s. Ask the user.", strings.Join(missing, ", "))
+	}
+	return o, nil
+}
+
+func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, error) {
+	wanted, err := a.order()
+	if err != nil {
+		return pay.Receipt{}, err
+	}
+	return pay.Run(ctx, t.Session, pay.Payment{Amount: wanted.Amount, Force: a.Force, Level: bank.Client, Quote: func(ctx context.Context, d *pay.Desk) (pay.Quote, error) {
+		o, fields := wanted, maps.Clone(wanted.Fields)
+		bankName, err := t.completeBank(ctx, fields)
+		if err != nil {
+			return pay.Quote{}, err
+		}
+		provider, err := remit.Find(ctx, t.Session, remit.Legal, "Переводы", 7)
+		if err != nil {
+			return pay.Quote{}, err
+		}
+		if o.Fields, err = provider.Check(fields); err != nil {
+			return pay.Quote{}, err
+		}
+		if o.From, err = d.Account(ctx, a.From); err != nil {
+			return pay.Quote{}, err
+		}
+		q, err := o.Quote(ctx, t.Session, d, o.Fields[fieldBIK], o.Fields[fieldAccount])
+		q.Title, q.Lines = pay.Words{RU: "Оплатить по реквизитам?", EN: "Pay to these bank details?"}, legalLines(d.Language, o.Fields, bankName)
+		return q, err
+	}})
+}
+
+var bikPattern = regexp.MustCompile(`^[0-9]{9}$`)
+
+// completeBank looks the BIK up, fills in what the fields lack of that bank, and returns its name.
+func (t tools) completeBank(ctx context.Context, fields map[string]string) (string, error) {
+	if !bikPattern.MatchString(fields[fieldBIK]) {
+		return "", server.Errorf(remit.InvalidFields, "A BIK is nine digits. Give it as a string, since it may start with 0.")
+	}
+	info, err := t.API.TransferBankInfo(ctx, api.TransferBankInfoArgs{Bik: fields[fieldBIK]})
+	if err != nil {
+		return "", err
+	}
+	for id, value := range map[string]string{fieldBankName: info.Name, fieldCorr: info.CorrAccount.Or("")} {
+		if value = cmp.Or(fields[id], value); value != "" {
+			fields[id] = value
+		}
+	}
+	return info.Name, nil
+}
+
+// legalLines shows every field that is sent. The bank resolves no company's name,
+// so the dialog says whose word that is, and names the bank by its BIK.
+func legalLines(l pay.Language, f map[string]string, bankName string) []pay.Line {
+	stated := f[fieldBankName]
+	if stated == bankName {
+		stated = ""
+	}
+	vat := map[string]pay.Words{noVAT: {RU: "не облагается", EN: "none"}, withVAT: {RU: "включён", EN: "included"}}[f[fieldVAT]]
+	return []pay.Line{
+		pay.NewLine("Получатель (банк название не проверял)", "Recipient (name not checked by the bank)", f[fieldPayee]),
+		pay.NewLine("ИНН", "INN", f[fieldINN]), pay.NewLine("КПП", "KPP", f[fieldKPP]), pay.NewLine("Счёт получателя", "Recipient's account", f[fieldAccount]),
+		pay.NewLine("БИК", "BIK", f[fieldBIK]), pay.NewLine("Банк по БИК", "Bank of that BIK", bankName), pay.NewLine("Банк в реквизитах", "Bank as stated", stated),
+		pay.NewLine("Корр. счёт", "Correspondent account", f[fieldCorr]), pay.NewLine("Лицевой счёт", "Customer number", f[fieldPersonal]),
+		pay.NewLine("Назначение", "Purpose", f[fieldPurpose]), pay.NewLine("НДС", "VAT", cmp.Or(l.Say(vat), f[fieldVAT])),
+	}
+}
