@@ -148,3 +148,22 @@ func TestEnvelopes(t *testing.T) {
 	r.Answer("/v1/active_loans", 200, "not JSON")
 	assert.Check(t, c.Call("get_data", `{"section":"loans"}`).Code() != "")
 }
+
+func TestSectionKeepsWhatTheNextCallNeeds(t *testing.T) {
+	r, c := banktest.Start(t)
+	const fields = `{"personalAcc":"770012345678","uin":"18810177240101234567","inn":7707083893,"phone":"9001234567","period":"012026"}`
+	const pairs = `[{"id":"docNumber","value":"9901123456"}]`
+	r.Answer("/v1/subscription/all_bills", 200, ok(`[{"account":"9001234567","ucid":"9100000001","card":"300000001","phone":"+79001234567","bills":[
+		{"paymentFields":`+fields+`,"payer":{"inn":"770012345678"},"card":"4111111111111111"},{"paymentFields":`+pairs+`},
+		{"paymentFields":{"password":"hunter22","bankCard":"4111111111111111","note":"`+r.Vault().Values["session_id"]+`","more":[{"name":"pin","value":"7391"}]}}]}]`))
+	has(t, c.OK("get_data", `{"section":"subscription_bills"}`), "result.0.bills.0.paymentFields", fields, "result.0.bills.1.paymentFields", pairs,
+		"result.0.account", "9001234567", "result.0.ucid", "9100000001", "result.0.card", "300000001",
+		"result.0.phone", "****67", "result.0.bills.0.payer.inn", "[redacted]", "result.0.bills.0.card", "****1111",
+		"result.0.bills.2.paymentFields.password", "[redacted]", "result.0.bills.2.paymentFields.note", "[redacted]",
+		"result.0.bills.2.paymentFields.more.0.value", "[redacted]")
+	assert.Check(t, !strings.Contains(c.Stdout(), "4111111111111111"))
+
+	const lookup = `[{"pointerLinkId":"79001234567","displayFields":[{"name":"maskedFIO","value":"Иван И."},{"name":"bankMemberId","value":"100000000111"}]}]`
+	r.Answer("/v1/get_requisites", 200, ok(lookup))
+	has(t, c.OK("get_data", `{"section":"requisites","arg":"+79001234567"}`), "result", lookup)
+}

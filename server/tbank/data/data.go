@@ -144,5 +144,5 @@ func (t tool) get(ctx context.Context, a args) (server.Excerpt, error) {
 		return server.Excerpt{}, server.Errorf(upstream.InvalidArgument, "This section needs arg (%s). Without it the bank's empty answer would read as nothing owed.", s.arg)
 	}
 	answer, err := bank.Do(ctx, t.session, s.level, func(ctx context.Context) (upstream.Raw, error) { return s.read(ctx, a) })
-	return bank.Excerpt(answer, a.MaxChars), err
+	return excerpt(answer, a.MaxChars), err
 }
