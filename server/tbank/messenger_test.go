@@ -132,6 +132,17 @@ func TestSend(t *testing.T) {
 		c.Fails("messenger_send", args, "OUTCOME_UNKNOWN")
 		r.Sent(readSupport, postSupport)
 	}
+	answer("[]", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	c.Fails("messenger_send", args, "SERVICE_ERROR")
+	r.Sent(readSupport, postSupport)
+
+	// Only the messenger's own word that the token is dead brings a second try.
+	answer("[]", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `[{"errorCode":"AUTH_REQUIRED"}]`)
+	})
+	c.Fails("messenger_send", args, "SESSION_EXPIRED")
+	r.Sent(readSupport, postSupport, issueToken, readSupport, postSupport)
+
 	answer(`[{"messageId":"m1"}]`, http.NotFound)
 	c.Fails("messenger_send", args, "CONTRACT_DRIFT")
 	r.Sent(readSupport)

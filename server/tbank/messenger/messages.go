@@ -90,6 +90,9 @@ type sent struct {
 	ID   upstream.ID `json:"message_id"`
 }
 
+// deadTokenCodes are those with which the messenger says that it took nothing, for want of a live token.
+var deadTokenCodes = []string{"AUTH_REQUIRED", "TOKEN_EXPIRED", "UNAUTHORIZED"}
+
 func (t tools) send(ctx context.Context, a sendArgs) (sent, error) {
 	if strings.TrimSpace(a.Text) == "" {
 		return sent{}, server.Errorf(upstream.InvalidArgument, "Nothing was sent: the text is empty.")
@@ -99,7 +102,14 @@ func (t tools) send(ctx context.Context, a sendArgs) (sent, error) {
 		if _, err := t.API.MessengerMessages(ctx, api.MessengerMessagesArgs{ConversationID: a.ConversationID}); err != nil {
 			return api.MessengerSendResult{}, err
 		}
-		return t.API.MessengerSend(ctx, api.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
+		answer, err := t.API.MessengerSend(ctx, api.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
+		if e := server.AsError(err); e != nil && e.Code == string(upstream.SessionExpired) && !slices.Contains(deadTokenCodes, strings.ToUpper(e.ServiceCode)) {
+			// The token was good a moment ago, and a status alone is no reason to send again.
+			e.Code, e.Next = string(upstream.ServiceError), nil
+			e.Message = fmt.Sprintf("The message was turned down (HTTP %d), and was not sent again. Read the chat before trying once more.", e.Status)
+			return answer, e
+		}
+		return answer, err
 	})
 	id := answer.ID.Or(answer.MessageID.Or(""))
 	if err == nil && id == "" {
