@@ -85,6 +85,17 @@ func TestLoginByTools(t *testing.T) {
 	}
 }
 
+func TestBlankTokenDoesNotReplaceTheLast(t *testing.T) {
+	r, c := banktest.Start(t)
+	c.OK("login", phoneArgs)
+	r.Answer("/auth/step", 200, `{"step":"password","token":""}`)
+	c.OK("confirm_otp", otpArgs)
+	c.OK("confirm_password", passwordArgs)
+	sent := r.Sent(authorize, step, step, step)
+	assert.Check(t, sent[3].Form.Get("token") != "")
+	assert.Equal(t, sent[3].Form.Get("token"), sent[2].Form.Get("token"))
+}
+
 func TestLoginStopsAtAnUnknownStep(t *testing.T) {
 	t.Parallel()
 	r := banktest.LoggedOut(t, standin.Options{Steps: []string{"otp", "selfie"}})

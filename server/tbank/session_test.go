@@ -103,6 +103,30 @@ func TestRenewal(t *testing.T) {
 	r.Sent()
 }
 
+func TestSilentLoginSendsTheStepComplete(t *testing.T) {
+	r, c := banktest.Start(t)
+	r.EditVault(func(s *vault.Secrets) { delete(s.Values, "refresh_token") })
+	r.Override("/auth/step", func(w http.ResponseWriter, req *http.Request) {
+		if req.FormValue("step") == "complete" {
+			_, _ = io.WriteString(w, `{"code":"code-after-complete"}`)
+		} else {
+			_, _ = io.WriteString(w, `{"action":"step","step":"complete"}`)
+		}
+	})
+	r.Answer("/auth/token/mobile", 200, `{"access_token":"silent-access","refresh_token":"silent-refresh","mobile":{"sessionid":"silent.session"}}`)
+	c.OK("refresh_session", "")
+	assert.Equal(t, r.Sent(authorize, step, step, grant, ping)[3].Form.Get("code"), "code-after-complete")
+	assert.Equal(t, r.Vault().Values["refresh_token"], "silent-refresh")
+}
+
+func TestKeepaliveAsksForNoLoginWhenARenewalWillDo(t *testing.T) {
+	r, c := banktest.Start(t)
+	r.Advance(3 * time.Hour)
+	failed := c.Fails("keepalive", "", "SESSION_EXPIRED")
+	assert.Check(t, strings.Contains(failed.Text, "session_status") && !strings.Contains(failed.Text, "kalka login"), failed.Text)
+	c.OK("session_status", "")
+}
+
 func TestDriftNeverCostsTheSession(t *testing.T) {
 	r, c := banktest.Start(t)
 	r.Answer("/auth/token/mobile", 200, `{"accessToken":"moved-access-token","refresh_token":"rotated-refresh-token","expires_in":{},"mobile":{"sessionid":"new.session-id"}}`)

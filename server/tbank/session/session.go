@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -75,5 +76,9 @@ func (t *tools) keepalive(ctx context.Context, _ struct{}) (pong, error) {
 		return pong{}, err
 	}
 	answer, err := t.API.Ping(ctx)
+	if e := server.AsError(err); e != nil && e.Code == string(upstream.SessionExpired) {
+		e.Next = []string{"This need not mean a new login: keepalive never renews the session. Call session_status, which does."}
+		return pong{}, e
+	}
 	return pong{server.Text(answer.Level), answer.SecondsLeft.Or(0)}, err
 }

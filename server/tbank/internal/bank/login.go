@@ -1,6 +1,7 @@
 package bank
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -127,15 +128,20 @@ func (l *Login) Answer(ctx context.Context, step Step, secret string) error {
 	return e
 }
 
-// advance sends a step, and goes on as far as it can without the person.
-func (l *Login) advance(ctx context.Context, args api.AuthStepArgs) error {
+// stepAndComplete sends a step, and then the step complete if the bank asks for it.
+func (l *Login) stepAndComplete(ctx context.Context, args api.AuthStepArgs) error {
 	err := l.step(ctx, args)
 	if err == nil && l.code == "" && l.next == stepComplete {
 		if err = l.step(ctx, api.AuthStepArgs{Step: api.AuthStepArgsStepComplete}); err != nil {
 			l.next = ""
 		}
 	}
-	switch {
+	return err
+}
+
+// advance sends a step, and goes on as far as it can without the person.
+func (l *Login) advance(ctx context.Context, args api.AuthStepArgs) error {
+	switch err := l.stepAndComplete(ctx, args); {
 	case err != nil:
 		return withoutAnswer(err)
 	case l.code != "":
@@ -169,7 +175,7 @@ func (l *Login) step(ctx context.Context, args api.AuthStepArgs) error {
 	if err != nil && !drifted(err) {
 		return err
 	}
-	l.cid, l.token, l.code, l.next = answer.Cid.Or(l.cid), answer.Token.Or(l.token), answer.Code.Or(""), Step(answer.Step.Or(""))
+	l.cid, l.token, l.code, l.next = answer.Cid.Or(l.cid), cmp.Or(answer.Token.Or(""), l.token), answer.Code.Or(""), Step(answer.Step.Or(""))
 	redact.Remember(string(l.cid), l.token, l.code)
 	return nil
 }

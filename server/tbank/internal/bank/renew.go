@@ -81,7 +81,7 @@ func (s *Session) relogin(ctx context.Context, st state) (err error) {
 	defer func(started time.Time) { note(ctx, "relogin", started, err) }(time.Now())
 	l := &Login{session: s, device: st.device(), jar: &jar{Cookies: st.Cookies}}
 	if err = l.authorize(ctx); err == nil && l.next == stepFingerprint {
-		err = l.step(ctx, api.AuthStepArgs{Step: api.AuthStepArgsStepFingerprint, Fingerprint: upstream.Some(st.Values[keyFingerprint])})
+		err = l.stepAndComplete(ctx, api.AuthStepArgs{Step: api.AuthStepArgsStepFingerprint, Fingerprint: upstream.Some(st.Values[keyFingerprint])})
 	}
 	if e := failure(err); e != nil && e.Fate == upstream.Refused || err == nil && l.code == "" {
 		return s.Reauth("The session has expired, and the bank would not renew it.")
