@@ -128,3 +128,26 @@ func TestSpending(t *testing.T) {
 	has(t, c.OK("spending_categories", ""), "spent", rub("200.00"), "earned", "unknown",
 		"categories.0.name", "B", "categories.0.percent", "30.0", "categories.1.spent", rub("50.00"), "categories.2", `{"name":"A","spent":`+usd("1.00")+`}`)
 }
+
+func TestUntidyOperations(t *testing.T) {
+	r, c := banktest.Start(t)
+	row := func(id, kind string, value, ms int, more string) string {
+		return fmt.Sprintf(`{"id":%q,"account":"1","type":%q,"amount":{"value":%d,"currency":"RUB"},"operationTime":{"milliseconds":%d}%s}`, id, kind, value, ms, more)
+	}
+	r.Answer("/v1/operations", 200, ok("["+strings.Join([]string{
+		row("old", "Debit", 1, 1000, `,"category":"Такси","payment":false`), // fields that are only hinted at may be anything
+		row("new", "Debit", 20, 4000, `,"category":{"name":"Аптеки"},"payment":{"paymentId":77}`),
+		row("new", "Debit", 20, 4000, ""),
+		row("declined", "Debit", 300, 3000, `,"status":"FAILED"`),
+		row("old", "Credit", 1, 1000, ""),
+	}, ",")+"]"))
+	has(t, c.OK("list_operations", ""), "total", "4", "spent", "["+rub("21.00")+"]", "received", "["+rub("1.00")+"]", "failed_not_in_totals", "1",
+		"operations.0.category", "Аптеки", "operations.0.payment_id", "77", "operations.1.id", "declined", "operations.2.category", "Такси", "operations.2.payment_id", "")
+	for _, args := range []string{`{"offset":-1}`, `{"limit":-1}`} {
+		c.Fails("list_operations", args, "INVALID_ARGUMENT")
+	}
+
+	r.Answer("/v1/accounts_light", 200, ok(`[{"id":"1","accountType":"Current","currency":"RUB","moneyAmount":{"value":5}},
+		{"id":"2","accountType":"Current","currency":{"name":"USD"},"moneyAmount":{"value":7}}]`))
+	has(t, c.OK("get_balances", ""), "own_money", "["+rub("5.00")+","+usd("7.00")+"]")
+}

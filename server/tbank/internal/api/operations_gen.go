@@ -37,7 +37,7 @@ type OperationsResultItem struct {
 	Debited     upstream.Optional[int64]        `json:"debited,omitzero"`
 	Status      upstream.Optional[upstream.Raw] `json:"status,omitzero"`
 	Category    upstream.Optional[upstream.Raw] `json:"category,omitzero"`
-	PaymentID   upstream.Optional[upstream.Raw] `json:"payment_id,omitzero"`
+	Payment     upstream.Optional[upstream.Raw] `json:"payment,omitzero"`
 }
 
 // OperationsResultItemAmount is [].amount in [OperationsResult].

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
@@ -62,11 +61,10 @@ func MoneyIn[M ~wireMoney](o upstream.Optional[M]) Money {
 }
 
 // Currency reads a currency that is a bare string or an object with a name.
-func Currency(o upstream.Optional[upstream.Raw]) server.Text {
-	if v := o.Or(nil); v.Kind() == '{' {
-		o = upstream.Some(contracts.Argument(v, "name"))
-	}
-	return Scalar(o)
+func Currency(o upstream.Optional[upstream.Raw]) server.Text { return nameOf(o) }
+
+func nameOf(o upstream.Optional[upstream.Raw]) server.Text {
+	return cmp.Or(scalarIn(o, "name"), Scalar(o))
 }
 
 // Scalar returns a value of no known type as text, or "" if it is not a string or a number.

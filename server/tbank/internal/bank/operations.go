@@ -1,8 +1,12 @@
 package bank
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
@@ -16,10 +20,14 @@ type Funds struct {
 
 // FundsOf returns the funds of an account.
 func FundsOf(a api.AccountsResultItem) Funds {
-	if a.Type == "Credit" {
-		return Funds{AvailableCredit: new(MoneyIn(a.Balance))}
+	held := MoneyIn(a.Balance)
+	if held.Currency == unknown {
+		held.Currency = cmp.Or(Currency(a.Currency), unknown)
 	}
-	return Funds{Balance: new(MoneyIn(a.Balance))}
+	if a.Type == "Credit" {
+		return Funds{AvailableCredit: &held}
+	}
+	return Funds{Balance: &held}
 }
 
 // An Operation is one movement of money.
@@ -37,14 +45,17 @@ type Operation struct {
 	PaymentID   server.Text      `json:"payment_id,omitzero"`
 }
 
-// Operations returns those operations of a period that keep accepts, in the bank's
-// order, which is newest first. The bank gives every account's at once.
+// Operations returns those operations of a period that keep accepts, each once
+// and newest first. The bank gives every account's at once.
 func (s *Session) Operations(ctx context.Context, p Period, keep func(Operation) bool) ([]Operation, error) {
 	rows, err := s.API.Operations(ctx, api.OperationsArgs{Start: p.Start.UnixMilli(), End: p.End.UnixMilli()})
 	if err != nil {
 		return nil, err
 	}
+	when := func(row api.OperationsResultItem) int64 { return cmp.Or(row.Time.Or(0), row.Debited.Or(0)) }
+	slices.SortStableFunc(rows, func(a, b api.OperationsResultItem) int { return cmp.Compare(when(b), when(a)) })
 	var kept []Operation
+	seen := map[[3]string]bool{}
 	for _, row := range rows {
 		amount := row.Amount.Value.Number().Abs()
 		if row.Type == "Debit" {
@@ -52,16 +63,29 @@ func (s *Session) Operations(ctx context.Context, p Period, keep func(Operation)
 		}
 		money := NewMoney(amount, Currency(row.Amount.Currency))
 		o := Operation{
-			ID: row.ID, Time: Millis(row.Time.Or(row.Debited.Or(0))), Amount: money.Amount, Currency: money.Currency,
+			ID: row.ID, Time: Millis(when(row)), Amount: money.Amount, Currency: money.Currency,
 			Description: server.LongText(row.Description.Or("")), AccountID: row.AccountID, CardID: Text(row.CardID),
-			Status: Scalar(row.Status), Category: Scalar(row.Category), PaymentID: Scalar(row.PaymentID),
+			Status: Scalar(row.Status), Category: nameOf(row.Category), PaymentID: scalarIn(row.Payment, "paymentId"),
 		}
-		if keep(o) {
-			kept = append(kept, o)
+		// Nothing says that the two sides of one movement have different ids.
+		if key := [3]string{string(o.ID), string(o.AccountID), amount.String()}; !seen[key] && keep(o) {
+			kept, seen[key] = append(kept, o), true
 		}
 	}
 	return kept, nil
 }
+
+// scalarIn returns a member of what may be an object, as [Scalar] does.
+func scalarIn(o upstream.Optional[upstream.Raw], key string) server.Text {
+	if v := o.Or(nil); v.Kind() == '{' {
+		return Scalar(upstream.Some(contracts.Argument(v, key)))
+	}
+	return ""
+}
+
+// failed reports whether the bank declined the operation. The word is assumed: no
+// source gives the statuses of this API.
+func (o Operation) failed() bool { return strings.EqualFold(string(o.Status), "FAILED") }
 
 // StatementArgs say how much of a list of operations is shown. Embed them.
 type StatementArgs struct {
@@ -78,6 +102,7 @@ type Statement struct {
 	Coverage   string      `json:"coverage"`
 	Spent      []Money     `json:"spent"`
 	Received   []Money     `json:"received"`
+	Failed     int         `json:"failed_not_in_totals,omitzero"`
 	Operations []Operation `json:"operations"`
 }
 
@@ -86,15 +111,19 @@ const Coverage = "bank_completeness_unknown"
 
 // NewStatement adds up the operations of a period, and cuts them.
 func NewStatement(p Period, all []Operation, a StatementArgs) Statement {
-	spent, received := Totals{}, Totals{}
+	spent, received, failed := Totals{}, Totals{}, 0
 	for _, o := range all {
+		if o.failed() {
+			failed++
+			continue
+		}
 		side := received
 		if o.Amount.Number().IsNegative() {
 			side = spent
 		}
 		side.Add(NewMoney(o.Amount.Number().Abs(), o.Currency))
 	}
-	st := Statement{Period: p, Coverage: Coverage, Spent: spent.List(), Received: received.List()}
+	st := Statement{Period: p, Coverage: Coverage, Spent: spent.List(), Received: received.List(), Failed: failed}
 	st.Operations, st.Page = Cut(all, a.Offset, a.Limit)
 	for i, o := range st.Operations {
 		short, _ := Shorten(string(o.Description), a.DescLen)
