@@ -148,6 +148,9 @@ func wireType(template jsontext.Value, args *Type) (*Type, error) {
 
 func stringWireType(text string, args *Type) (*Type, error) {
 	sent := &Type{Kind: TypeString}
+	if !strings.Contains(text, "{") {
+		return sent, nil
+	}
 	for _, m := range placeholderPattern.FindAllStringSubmatch(text, -1) {
 		if m[1] == "" {
 			continue

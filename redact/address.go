@@ -3,6 +3,7 @@ package redact
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -40,7 +41,10 @@ const (
 )
 
 var (
-	address = regexp.MustCompile(strings.ReplaceAll(`(?:^|[^\pL\d])(`+ruAddress+`|`+enAddress+`)`, " ", `[ \x{A0}]`))
+	// address takes milliseconds to compile, which most runs never need.
+	address = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(strings.ReplaceAll(`(?:^|[^\pL\d])(`+ruAddress+`|`+enAddress+`)`, " ", `[ \x{A0}]`))
+	})
 
 	// streetWords spare most text the pattern: every address has one of them.
 	streetWords = setOf(`ул просп пр пер наб пл бул мкр мкрн ш б улица улице улицу улицы проспект проспекте переулок переулке
@@ -56,7 +60,7 @@ const addressReach = 200
 func maskAddresses(s string) string {
 	e := editor{s: s}
 	search := func(from, to int) {
-		for _, m := range address.FindAllStringSubmatchIndex(s[from:to], -1) {
+		for _, m := range address().FindAllStringSubmatchIndex(s[from:to], -1) {
 			e.replace(from+m[2], from+m[2]+len(strings.TrimRight(s[from+m[2]:from+m[3]], ".")), mask)
 		}
 	}

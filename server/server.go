@@ -112,7 +112,9 @@ func (s *Server) refusal(t Tool) *Error {
 	switch o := s.options; {
 	case o.ReadOnly && t.Effect != contracts.Read:
 		return Errorf(upstream.NotAllowed, "%s is not served: its effect is %s, and the server was started with --read-only.", t.Name, t.Effect)
-	case len(o.Toolsets) > 0 && t.Toolset != "" && !slices.Contains(o.Toolsets, t.Toolset):
+	case len(o.Toolsets) > 0 && t.Toolset != "" && !slices.ContainsFunc(o.Toolsets, func(picked string) bool {
+		return picked == t.Toolset || slices.Contains(t.AlsoIn, picked)
+	}):
 		return Errorf(upstream.NotAllowed, "%s is not served: the person can start the server again with --toolsets %s,%s.",
 			t.Name, strings.Join(o.Toolsets, ","), t.Toolset)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -98,13 +99,21 @@ func (ss *session) setTools(tools []Tool) {
 		t.withheld = ss.refusal(t)
 		ss.tools[t.Name] = t
 		delete(old, t.Name)
-		ss.sdk.AddTool(t.listing(), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return ss.call(ctx, t, req), nil
-		})
+		if ss.service.Reload != nil { // the SDK tells the client of the change
+			ss.register(t)
+		}
 	}
 	for name := range old {
 		ss.sdk.RemoveTools(name)
 	}
+}
+
+// register gives a tool to the SDK, which parses its schema twice. A table that
+// cannot change leaves that until the tool is called, so as to start sooner.
+func (ss *session) register(t Tool) {
+	ss.sdk.AddTool(t.listing(), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return ss.call(ctx, t, req), nil
+	})
 }
 
 // aroundTools keeps the table current, and what is not served out of the list.
@@ -113,6 +122,11 @@ func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == "tools/list" || method == "tools/call" {
 			ss.reload(ctx)
 		}
+		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && ss.service.Reload == nil {
+			if t, known := ss.tools[call.Params.Name]; known {
+				ss.register(t)
+			}
+		}
 		if method != "tools/list" {
 			return next(ctx, method, req)
 		}
@@ -120,7 +134,12 @@ func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 		defer ss.mu.Unlock()
 		result, err := next(ctx, method, req)
 		if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
-			list.Tools = slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool { return ss.tools[t.Name].withheld != nil })
+			list.Tools, list.NextCursor = []*mcp.Tool{}, ""
+			for _, name := range slices.Sorted(maps.Keys(ss.tools)) {
+				if t := ss.tools[name]; t.withheld == nil {
+					list.Tools = append(list.Tools, t.listing())
+				}
+			}
 		}
 		return result, err
 	}

@@ -22,7 +22,9 @@ type Spec struct {
 	Name string
 	// Toolset is the group by which [Options.Toolsets] picks the tool. A tool
 	// with none is served whichever are picked.
-	Toolset     string
+	Toolset string
+	// AlsoIn names other toolsets that cannot do without the tool.
+	AlsoIn      []string
 	Description string
 	// Effect, which is required, is the most that the tool may do upstream. It
 	// opens the [upstream.Scope] of each run and gives the annotations: a read is

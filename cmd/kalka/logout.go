@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 )
@@ -24,7 +26,8 @@ call the service, so to end the session there too, use its site or app.`,
 			if err := p.Vault().Delete(cmd.Context()); err != nil {
 				return err
 			}
-			if err := os.RemoveAll(p.BrowserProfile()); err != nil {
+			// A checkout that was killed leaves its throw-away profile behind.
+			if err := errors.Join(os.RemoveAll(p.BrowserProfile()), os.RemoveAll(filepath.Join(p.StateDir(), "checkout"))); err != nil {
 				return fmt.Errorf("the session is deleted, but not the browser profile (%w): close kalka's browser, and run this again", err)
 			}
 			personal := map[string]string{}

@@ -111,9 +111,10 @@ func (m *Manifest) resolve() (map[string]*contracts.Profile, error) {
 	if err := m.validatePlan(); err != nil {
 		return nil, err
 	}
+	resolved := map[string]*contracts.Profile{}
 	profiles := map[string]*contracts.Profile{defaultName: {Rules: m.Envelopes[defaultName]}}
 	for _, name := range slices.Sorted(maps.Keys(m.Profiles)) {
-		p, err := m.resolveProfile(name, len(m.Profiles))
+		p, err := m.resolveProfile(name, len(m.Profiles), resolved)
 		if err != nil {
 			return nil, fmt.Errorf("profile %q: %w", name, err)
 		}
@@ -122,14 +123,17 @@ func (m *Manifest) resolve() (map[string]*contracts.Profile, error) {
 	return profiles, nil
 }
 
-func (m *Manifest) resolveProfile(name string, depth int) (*contracts.Profile, error) {
+func (m *Manifest) resolveProfile(name string, depth int, resolved map[string]*contracts.Profile) (*contracts.Profile, error) {
+	if p := resolved[name]; p != nil {
+		return p, nil
+	}
 	p, base := m.Profiles[name], &contracts.Profile{}
 	if p == nil || depth < 0 {
 		return nil, fmt.Errorf("%q is not a profile, or extends itself", name)
 	}
 	if p.Extends != "" {
 		var err error
-		if base, err = m.resolveProfile(p.Extends, depth-1); err != nil {
+		if base, err = m.resolveProfile(p.Extends, depth-1, resolved); err != nil {
 			return nil, err
 		}
 	}
@@ -138,6 +142,7 @@ func (m *Manifest) resolveProfile(name string, depth int) (*contracts.Profile, e
 	if p.Rules == nil && p.Envelope != "" {
 		return nil, fmt.Errorf("there is no envelope %q: add it to envelopes", p.Envelope)
 	}
+	resolved[name] = p
 	return p, p.Validate()
 }
 
@@ -151,10 +156,14 @@ func (p *Pack) ProfileOf(v *contracts.Variant) *contracts.Profile {
 
 // ProfileFor returns the profile of requests to a host that name none.
 func (p *Pack) ProfileFor(host string) *contracts.Profile {
-	for _, name := range slices.Sorted(maps.Keys(p.profiles)) {
-		if matchAny(p.profiles[name].Hosts, host) {
-			return p.profiles[name]
+	var names []string
+	for name, profile := range p.profiles {
+		if matchAny(profile.Hosts, host) {
+			names = append(names, name)
 		}
 	}
-	return p.profiles[defaultName]
+	if len(names) == 0 {
+		return p.profiles[defaultName]
+	}
+	return p.profiles[slices.Min(names)]
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,11 +64,14 @@ func (s Setting) validate(key string) error {
 	if !slices.Contains([]string{"string", "bool", "int", "decimal", "duration", "json"}, s.Type) {
 		return errors.New("its type is string, bool, int, decimal, duration or json")
 	}
-	if _, err := regexp.Compile(s.Pattern); err != nil {
+	if _, err := syntax.Parse(s.Pattern, syntax.Perl); err != nil {
 		return err
 	}
 	for _, text := range []string{s.Default, s.StandIn} {
-		if _, err := s.parse(text); err != nil && text != "" {
+		if text == "" {
+			continue
+		}
+		if _, err := s.parse(text); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -134,10 +135,12 @@ func roundTrip(ctx context.Context, send func(*http.Request) (*http.Response, er
 	}
 	defer resp.Body.Close()
 	limit := min(config.Int(pack.SettingMaxBody), har.MaxBodySize)
-	raw, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
-	if err != nil {
+	// A declared length only sizes the buffer, and is not trusted with much.
+	buf := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), 1<<20)+bytes.MinRead))
+	if _, err := buf.ReadFrom(io.LimitReader(resp.Body, limit+1)); err != nil {
 		return nil, nil, err
 	}
+	raw := buf.Bytes()
 	if int64(len(raw)) > limit {
 		return nil, nil, errTooLarge(limit)
 	}
