@@ -33,12 +33,17 @@ func payingAtMostOnce(t *testing.T, home string) {
 		assert.DeepEqual(t, []int{int(paid.Load()), s.shop.Payments()}, []int{1, 1})
 	})
 	for name, kind := range map[string]standin.FaultKind{"dropped": standin.Dropped, "5xx": standin.Failed, "page": standin.Page, "kill": standin.Dropped} {
+		if testing.Short() && name != "kill" { // the others are also tested within one process
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := taughtShopper(t, home)
 			survivor := s.client(servertest.Options{})
 			for step := 1; step <= lastStep; step++ {
-				s.survives(mishap{step, standin.Fault{Kind: kind, Applied: true}, name == "kill"}, survivor)
+				if step == payStep || !testing.Short() {
+					s.survives(mishap{step, standin.Fault{Kind: kind, Applied: true}, name == "kill"}, survivor)
+				}
 			}
 			s.survives(mishap{payStep, standin.Fault{Kind: kind}, name == "kill"}, survivor)
 			s.assertDiscreet()

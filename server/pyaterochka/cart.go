@@ -13,8 +13,6 @@ import (
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
-type cart = api.CartGetResult
-
 var errNoCart = server.Errorf(codeNoCart, "The account has no cart. add_to_cart starts one.")
 
 // isCart tells the cart from an order: the shop lists both together.
@@ -67,7 +65,7 @@ func (v *visit) readCart(ctx context.Context, id upstream.ID) (*cart, error) {
 	if c.ID != id || !isCart(c.Status, c.Active, c.PaidAt) {
 		return nil, server.Errorf(codeCartChanged, "The cart has just become an order, or been replaced. See active_orders and view_cart.")
 	}
-	return &c, nil
+	return v.unpack(ctx, c)
 }
 
 func (v *visit) liveCart(ctx context.Context) (*cart, error) {
@@ -88,10 +86,10 @@ func (v *visit) ownCart(ctx context.Context) (*cart, error) {
 }
 
 // atStore fails for a cart at another store. An account with no address can have
-// one at a default address in Moscow.
+// one at a default address in Moscow. A cart with no basket may name no store yet.
 func (v *visit) atStore(c *cart) error {
 	store, err := v.store()
-	if err != nil || strings.EqualFold(string(c.StoreID), string(store)) {
+	if err != nil || c.StoreID == "" || strings.EqualFold(string(c.StoreID), string(store)) {
 		return err
 	}
 	return server.Errorf(codeStoreMismatch, "The cart is at store %s, and the chosen store is %s, so its address may not be the person's. "+
@@ -101,8 +99,8 @@ func (v *visit) atStore(c *cart) error {
 // word makes a code from the shop fit to stand in a sentence.
 func word[S ~string](s S) string { return redact.Clean(string(s), 64) }
 
-func lineOf(c *cart, product upstream.ID) *api.CartGetResultLine {
-	if i := slices.IndexFunc(c.Lines, func(l api.CartGetResultLine) bool { return l.ProductID == product }); i >= 0 {
+func lineOf(c *cart, product upstream.ID) *api.CartGetResultBasketLine {
+	if i := slices.IndexFunc(c.Lines, func(l api.CartGetResultBasketLine) bool { return l.ProductID == product }); i >= 0 {
 		return &c.Lines[i]
 	}
 	return nil
@@ -117,7 +115,7 @@ func isSet(o upstream.Optional[upstream.Raw]) bool {
 	return raw.Kind() != '{' && raw.Kind() != '[' && fixtures.Text(raw) != ""
 }
 
-func isUnavailable(l api.CartGetResultLine) bool {
+func isUnavailable(l api.CartGetResultBasketLine) bool {
 	_, said := l.Unavailability.Get()
 	return said
 }

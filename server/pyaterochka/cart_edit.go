@@ -15,6 +15,33 @@ import (
 
 var maxQuantity = decimal.NewFromInt(100)
 
+// editable fails for a cart that is being paid for. The payment holds no amount,
+// so a change now could alter what is charged, past the ceiling and unconfirmed.
+// The caller has the desk open, so no payment can start before its change ends.
+func (v *visit) editable(id upstream.ID) error {
+	attempts, err := v.journal.Blocking(limits, paymentKey(id))
+	if err != nil {
+		return err
+	}
+	for _, a := range attempts {
+		if a.State.Open() {
+			return server.Errorf(codePaymentOpen, "Nothing was sent: attempt %s to pay for this cart is %s, and a change could alter what is charged. "+
+				"get_order_status settles it once the order is paid or cancelled. If it will not be paid, the person settles it.", a.ID, a.State).
+				Then(v.pack.Command("attempts"))
+		}
+	}
+	return nil
+}
+
+// editableCart is ownCart for a tool that is about to change it.
+func (v *visit) editableCart(ctx context.Context) (*cart, error) {
+	c, err := v.ownCart(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c, v.editable(c.ID)
+}
+
 // change makes one change to a cart, and reads the cart back. The preview is void
 // before anything is sent. If the outcome is unclear, the error holds the cart.
 func (v *visit) change(ctx context.Context, d *desk, id upstream.ID, write func() error) (*cart, error) {
@@ -61,7 +88,7 @@ type updateArgs struct {
 
 func (v *visit) updateItem(ctx context.Context, a updateArgs) (cartView, error) {
 	if a.Quantity.Number().IsZero() {
-		return v.remove(ctx, func(l api.CartGetResultLine) bool { return l.ProductID == a.ProductID })
+		return v.remove(ctx, func(l api.CartGetResultBasketLine) bool { return l.ProductID == a.ProductID })
 	}
 	return v.put(ctx, a.ProductID, a.Quantity, false)
 }
@@ -101,7 +128,7 @@ func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decim
 	if err != nil {
 		return cartView{}, err
 	}
-	c, err := v.ownCart(ctx)
+	c, err := v.editableCart(ctx)
 	if err != nil && !errors.Is(err, errNoCart) {
 		return cartView{}, err
 	}
@@ -130,7 +157,7 @@ func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decim
 	if err != nil {
 		return cartView{}, err
 	}
-	view := showCart(c)
+	view := v.shown(c)
 	if now := amountOf(c, id); !now.Equal(amount) {
 		view.Warnings = append(view.Warnings, fmt.Sprintf("The shop was asked for %s of product %s, and the cart holds %s.", amount, id, now))
 	}
@@ -152,7 +179,7 @@ func amountOf(c *cart, product upstream.ID) decimal.Decimal {
 
 // remove deletes the lines that are picked, one by one. It also works at another
 // store, since it cannot add to what is bought.
-func (v *visit) remove(ctx context.Context, pick func(api.CartGetResultLine) bool) (cartView, error) {
+func (v *visit) remove(ctx context.Context, pick func(api.CartGetResultBasketLine) bool) (cartView, error) {
 	return v.shrink(ctx, pick, func(c *cart) error {
 		for _, l := range c.Lines {
 			if pick(l) {
@@ -166,7 +193,7 @@ func (v *visit) remove(ctx context.Context, pick func(api.CartGetResultLine) boo
 }
 
 func (v *visit) clearCart(ctx context.Context, _ struct{}) (cartView, error) {
-	all := func(api.CartGetResultLine) bool { return true }
+	all := func(api.CartGetResultBasketLine) bool { return true }
 	if v.absent("cart_clear") {
 		return v.remove(ctx, all)
 	}
@@ -177,7 +204,7 @@ func (v *visit) clearCart(ctx context.Context, _ struct{}) (cartView, error) {
 }
 
 // shrink has write take the picked lines out of the cart, if it has any.
-func (v *visit) shrink(ctx context.Context, pick func(api.CartGetResultLine) bool, write func(*cart) error) (cartView, error) {
+func (v *visit) shrink(ctx context.Context, pick func(api.CartGetResultBasketLine) bool, write func(*cart) error) (cartView, error) {
 	d, err := v.openDesk(ctx)
 	if err != nil {
 		return cartView{}, err
@@ -186,6 +213,9 @@ func (v *visit) shrink(ctx context.Context, pick func(api.CartGetResultLine) boo
 	c, err := v.liveCart(ctx)
 	if err != nil {
 		return emptyIfNone(err)
+	}
+	if err := v.editable(c.ID); err != nil {
+		return cartView{}, err
 	}
 	if slices.ContainsFunc(c.Lines, pick) {
 		if c, err = v.change(ctx, d, c.ID, func() error { return write(c) }); err != nil {

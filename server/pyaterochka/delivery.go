@@ -115,7 +115,7 @@ func (v *visit) selectInterval(ctx context.Context, a intervalArgs) (deliveryVie
 		return deliveryView{}, err
 	}
 	defer d.close()
-	c, err := v.ownCart(ctx)
+	c, err := v.editableCart(ctx)
 	if err != nil {
 		return deliveryView{}, err
 	}
@@ -209,7 +209,7 @@ func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, err
 		return view, err
 	}
 	defer d.close()
-	c, err := v.ownCart(ctx)
+	c, err := v.editableCart(ctx)
 	if err != nil {
 		return view, err
 	}

@@ -24,7 +24,8 @@ func PrepareDemo(ctx context.Context, p *pack.Pack) error {
 		return err
 	}
 	defer unlock()
-	if err := teach(ctx, p, standin.New(standin.Options{NoCart: true}), "cart", "checkout", "cancel"); err != nil {
+	shop := standin.New(standin.Options{NoCart: true})
+	if err := teach(ctx, p, shop, shop.Answers(), "cart", "checkout", "cancel"); err != nil {
 		return fmt.Errorf("the demo could not be prepared: %w. To start afresh, remove %s", err, p.StateDir())
 	}
 	config, err := p.Config()
@@ -40,14 +41,14 @@ func PrepareDemo(ctx context.Context, p *pack.Pack) error {
 	return p.Configure(ctx, values)
 }
 
-// teach does for walks on a stand-in what kalka capture --learn does.
-func teach(ctx context.Context, p *pack.Pack, shop *standin.Shop, walks ...string) error {
+// teach does for walks on a stand-in what kalka capture --learn does, with script for --answers.
+func teach(ctx context.Context, p *pack.Pack, shop *standin.Shop, script []byte, walks ...string) error {
 	p, err := p.Current(ctx)
 	if err != nil {
 		return err
 	}
 	answers := filepath.Join(p.StateDir(), "demo-answers.json")
-	if err := vault.WriteFile(answers, shop.Answers()); err != nil {
+	if err := vault.WriteFile(answers, script); err != nil {
 		return err
 	}
 	teacher, err := learn.Script(answers)

@@ -168,8 +168,8 @@ func TestNoPaymentAfterAFieldEmpties(t *testing.T) {
 	assert.NilError(t, err)
 	for _, u := range root.All() {
 		for how, change := range mutations {
-			alwaysNull := slices.Contains([]string{"paid_at", "lines[].unavailability"}, u.Field.String())
-			if u.Unbound || !u.Type.Optional || how == "retyped" && u.Type.Kind != contracts.TypeRaw || how != "retyped" && alwaysNull {
+			alwaysNull := slices.Contains([]string{"paid_at", "basket.lines[].unavailability"}, u.Field.String())
+			if u.Unbound || len(u.Source) == 0 || !u.Type.Optional || how == "retyped" && u.Type.Kind != contracts.TypeRaw || how != "retyped" && alwaysNull {
 				continue
 			}
 			r.shop.Hook(nil)

@@ -159,7 +159,7 @@ func (v *visit) selectMethod(ctx context.Context, a selectMethodArgs) (view meth
 	case a.Remember && !m.linked:
 		return view, server.Errorf(upstream.InvalidArgument, "Only a linked method can be remembered.")
 	}
-	c, err := v.ownCart(ctx)
+	c, err := v.editableCart(ctx)
 	if err != nil {
 		return view, err
 	}

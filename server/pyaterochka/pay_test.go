@@ -51,8 +51,7 @@ func TestAPayAnswerIsLearnedOnFirstUse(t *testing.T) {
 	kept, err := r.pack.Pending(t.Context(), r.pack.Contract("pay_unlinked_sbp"))
 	assert.NilError(t, err)
 	assert.DeepEqual(t, kept[0].Outcomes[fixtures.OK].Answer.Names(), []string{"deeplink"})
-	_, err = r.pack.Bind(t.Context(), "pay_unlinked_sbp", fixtures.Path{{Name: "link"}}, fixtures.Path{{Name: "deeplink"}})
-	assert.NilError(t, err)
+	assert.NilError(t, r.bind("pay_unlinked_sbp", "link", "deeplink"))
 
 	r.OK("add_to_cart", item(standin.Milk, "1"))
 	r.fill(standin.NewSBP)
@@ -130,7 +129,9 @@ func TestADeclinedPaymentCanBeTriedAgain(t *testing.T) {
 	r.fill(standin.SavedCard)
 	r.fault("pay_linked_card", standin.Fault{Kind: standin.Declined})
 	args := r.ready()
-	assert.Equal(t, r.Fails("confirm_order", args, "SERVICE_ERROR").Error.ServiceMessage, "Отклонено")
+	declined := r.Fails("confirm_order", args, "SERVICE_ERROR").Error
+	assert.Equal(t, declined.ServiceMessage, "Отклонено")
+	assert.Check(t, is.Contains(declined.Message, "Nothing was paid"))
 	r.shop.Hook(nil)
 	r.refuses("confirm_order", args, codeTokenInvalid)
 	r.OK("confirm_order", r.ready())
@@ -175,14 +176,96 @@ func TestCancelling(t *testing.T) {
 	assert.Equal(t, r.shop.Arrivals("order_cancel"), 2)
 }
 
-func TestASavedCardThatAsksForASecondFactor(t *testing.T) {
+// Nothing tells a receipt from the page of a second factor until the answer is taught.
+func TestALinkInASavedCardsAnswer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{}, allWalks...)
+	pay := func() *servertest.Result {
+		r.shop.Hook(nil)
+		r.fill(standin.SavedCard)
+		args := r.ready()
+		r.shop.Hook(func(string) standin.Fault {
+			return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":2,`, `"status":100,`, `{"order":`, `{"url":"https://bank.example/1","order":`))}
+		})
+		return r.OK("confirm_order", args)
+	}
+	summary := func(p *servertest.Result) []string {
+		return []string{p.Get("outcome"), p.Get("requires_external_payment"), p.Get("payment_url"), p.Get("payment_url_unverified")}
+	}
+	untaught := pay()
+	assert.DeepEqual(t, summary(untaught), []string{"processing", "false", "https://bank.example/1", "true"})
+	assert.Check(t, is.Contains(untaught.Get("warnings"), "Do not pay again"))
+	assert.Check(t, !strings.Contains(untaught.Get("warnings"), "not paid yet"))
+	assert.Assert(t, r.attempts()[0].Open())
+
+	assert.NilError(t, r.bind("pay_linked_card", "link", "url"))
+	r.OK("add_to_cart", item(standin.Milk, "1"))
+	assert.DeepEqual(t, summary(pay()), []string{"requires_external_payment", "true", "https://bank.example/1", ""})
+}
+
+func TestTheOrderOutranksARefusal(t *testing.T) {
+	for method, outcome := range map[string]string{standin.SavedCard: "paid", standin.NewCard: "processing"} {
+		t.Run(outcome, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, standin.Options{}, allWalks...)
+			r.fill(method)
+			args := r.ready()
+			r.shop.Hook(func(endpoint string) standin.Fault {
+				if strings.HasPrefix(endpoint, "pay_") {
+					return standin.Fault{Kind: standin.Declined, Applied: true}
+				}
+				return standin.Fault{}
+			})
+			result := r.OK("confirm_order", args)
+			assert.Equal(t, result.Get("outcome")+" "+result.Get("order.confirmed_total"), outcome+" "+fullTotal)
+			assert.Equal(t, r.shop.Payments(), 1)
+		})
+	}
+}
+
+func TestARefusalAloneDoesNotSayThatNothingWasPaid(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, standin.Options{}, allWalks...)
 	r.fill(standin.SavedCard)
 	args := r.ready()
 	r.shop.Hook(func(string) standin.Fault {
-		return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":2,`, `"status":100,`, `{"order":`, `{"acs":"https://bank.example/3ds?t=1","order":`))}
+		if r.shop.Payments() > 0 {
+			return standin.Fault{Kind: standin.Declined}
+		}
+		return standin.Fault{}
 	})
-	held := r.OK("confirm_order", args)
-	assert.Equal(t, held.Get("outcome")+" "+held.Get("payment_url")+" "+held.Get("payment_url_unverified"), "requires_external_payment https://bank.example/3ds?t=1 true")
-	assert.Assert(t, r.attempts()[0].Open())
+	message := r.Fails("confirm_order", args, "SERVICE_ERROR").Error.Message
+	assert.Check(t, strings.Contains(message, "see active_orders before paying again") && !strings.Contains(message, "Nothing was paid"), message)
+}
+
+func TestACartThatIsBeingPaidForIsNotChanged(t *testing.T) {
+	for state, method := range map[payment.State]string{payment.Unknown: standin.SavedCard, payment.Pending: standin.NewCard} {
+		t.Run(string(state), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, standin.Options{}, allWalks...)
+			r.fill(method)
+			args := r.ready()
+			r.shop.Hook(func(endpoint string) standin.Fault {
+				if endpoint == "pay_linked_card" {
+					return standin.Fault{Kind: standin.Dropped}
+				}
+				return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":100,`, `"status":0,`))}
+			})
+			r.Call("confirm_order", args)
+			assert.DeepEqual(t, r.attempts(), []payment.State{state})
+			for _, call := range [][2]string{
+				{"add_to_cart", item(standin.Cola, "1")}, {"update_cart_item", item(standin.Milk, "2")}, {"update_cart_item", item(standin.Milk, "0")},
+				{"clear_cart", ""}, {"select_delivery_interval", `{"kind":"express"}`}, {"set_order_details", `{"floor":2}`},
+				{"select_payment_method", `{"payment_method_id":` + standin.SavedSBP + `}`},
+			} {
+				assert.DeepEqual(t, r.refuses(call[0], call[1], codePaymentOpen).Commands(), []string{r.pack.Command("attempts")})
+			}
+			if state == payment.Unknown {
+				id := r.OK("pyaterochka_status", "").Get("checkout.open_attempts.0.attempt_id")
+				_, err := payment.JournalOf(r.pack).Settle(t.Context(), id, payment.Outcome{State: payment.Failed}, payment.ByPerson)
+				assert.NilError(t, err)
+				r.OK("add_to_cart", item(standin.Cola, "1"))
+			}
+		})
+	}
 }

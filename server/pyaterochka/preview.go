@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
@@ -34,7 +33,7 @@ func (v *visit) preview(ctx context.Context, _ struct{}) (view previewView, err 
 		return view, err
 	}
 	open := v.reconcile(ctx)
-	co, err := v.recalculate(ctx, d, open)
+	co, err := v.recalculate(ctx, d)
 	if err != nil {
 		return view, err
 	}
@@ -64,7 +63,7 @@ func (v *visit) preview(ctx context.Context, _ struct{}) (view previewView, err 
 
 // recalculate applies the payment method, has the shop revise the cart, and reads
 // the result. It leaves alone a cart that is empty, at another store, or being paid for.
-func (v *visit) recalculate(ctx context.Context, d *desk, open []payment.Attempt) (co checkout, err error) {
+func (v *visit) recalculate(ctx context.Context, d *desk) (co checkout, err error) {
 	all, err := v.methods(ctx)
 	if err != nil {
 		return co, err
@@ -75,8 +74,7 @@ func (v *visit) recalculate(ctx context.Context, d *desk, open []payment.Attempt
 	}
 	co.cart, co.made = c, d.on(c.ID)
 	co.method = pick(all, cmp.Or(co.made.MethodID, upstream.ID(v.config.String(settingMethod)), c.PaymentMethodID.Or("")))
-	beingPaid := slices.ContainsFunc(open, func(a payment.Attempt) bool { return a.Key == paymentKey(c.ID) })
-	if len(c.Lines) == 0 || v.atStore(c) != nil || beingPaid {
+	if len(c.Lines) == 0 || v.atStore(c) != nil || v.editable(c.ID) != nil {
 		return co, nil //nolint:nilerr // the preview lists each of these as a missing requirement
 	}
 	if co.method != nil {

@@ -51,10 +51,15 @@ func (v *visit) withTotal(ctx context.Context, o order) *order {
 
 // formerCart reads an order by the cart's route. It returns nil if that fails, or if it is still the cart.
 func (v *visit) formerCart(ctx context.Context, id upstream.ID) *order {
-	if c, err := v.api.CartGet(ctx, api.CartGetArgs{CartID: id}); err == nil && c.ID == id && !isCart(c.Status, true, c.PaidAt) {
-		return &order{OrderGetResult: api.OrderGetResult{ID: id, Status: c.Status, PaidAt: c.PaidAt, Total: upstream.Some(c.Total), StoreID: upstream.Some(c.StoreID)}}
+	c, err := v.api.CartGet(ctx, api.CartGetArgs{CartID: id})
+	if err != nil || c.ID != id || isCart(c.Status, true, c.PaidAt) {
+		return nil
 	}
-	return nil
+	o := api.OrderGetResult{ID: id, Status: c.Status, PaidAt: c.PaidAt, StoreID: c.OrderStoreID}
+	if basket, ok := c.Basket.Get(); ok {
+		o.Total, o.StoreID = upstream.Some(basket.Total), upstream.Some(basket.StoreID)
+	}
+	return &order{OrderGetResult: o}
 }
 
 // inLists looks among the active and the recent orders. A list that cannot be read holds none.

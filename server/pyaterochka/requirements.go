@@ -62,6 +62,7 @@ func (v *visit) missing(ctx context.Context, co checkout) []requirement {
 	c := co.cart
 	need("store", v.atStore(c))
 	need("items", checkItems(c))
+	need("total", v.checkTotal())
 	if !isSet(c.Address) {
 		need("address", unmet("The cart has no address. The person chooses one on the site."))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/standin"
 	"github.com/kalka-mcp/kalka/server/servertest"
@@ -39,10 +40,11 @@ func TestMain(m *testing.M) {
 func taughtHome(t *testing.T, o standin.Options, walks []string) string {
 	taught.Lock()
 	defer taught.Unlock()
-	dir := fmt.Sprint(taught.dir, "/", o.Older, o.Plain, strings.Join(walks, "-"))
+	dir := fmt.Sprint(taught.dir, "/", o.Older, o.Plain, o.BareCart, strings.Join(walks, "-"))
 	if _, err := os.Stat(dir); err != nil {
 		o.NoCart = true
-		assert.NilError(t, teach(context.WithoutCancel(t.Context()), open(t, dir), standin.New(o), walks...))
+		shop := standin.New(o)
+		assert.NilError(t, teach(context.WithoutCancel(t.Context()), open(t, dir), shop, shop.Answers(), walks...))
 	}
 	return dir
 }
@@ -176,6 +178,16 @@ func (r *rig) refuses(tool, args, code string) *servertest.Result {
 	result := r.Fails(tool, args, code)
 	assert.Equal(r.t, r.shop.Writes(), before, "%s %s sent a write", tool, args)
 	return result
+}
+
+// bind does what kalka contracts bind does.
+func (r *rig) bind(operation, field, source string) error {
+	from, err := fixtures.ParsePath(field)
+	assert.NilError(r.t, err)
+	to, err := fixtures.ParsePath(source)
+	assert.NilError(r.t, err)
+	_, err = r.pack.Bind(r.t.Context(), operation, from, to)
+	return err
 }
 
 func (r *rig) attempts() (states []payment.State) {

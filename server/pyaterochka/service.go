@@ -37,6 +37,7 @@ const (
 	codeUnavailable   = "UNAVAILABLE"
 	codeNotApplied    = "NOT_APPLIED"
 	codeNotReady      = "NOT_READY"
+	codePaymentOpen   = "PAYMENT_OPEN"
 	codeTokenInvalid  = "TOKEN_INVALID"
 	codeTotalMismatch = "TOTAL_MISMATCH"
 )
@@ -98,6 +99,8 @@ type visit struct {
 // newRow makes a tool of a method of visit. A tool with an untaught operation
 // says so before it sends anything.
 func newRow[In, Out any](s *service, spec server.Spec, n needs, run func(*visit, context.Context, In) (Out, error)) row {
+	// The result of cart_get holds the whole answer, most of which no tool shows.
+	spec.NoPartial = slices.Contains(n.always, "cart_get")
 	return row{server.NewTool(spec, func(ctx context.Context, in In) (out Out, err error) {
 		p, err := s.client.Pack(ctx)
 		if err != nil {

@@ -125,6 +125,9 @@ func (v *visit) canPay() error {
 	if unbound("cart_get", "minimum", "shortfall") && unbound("cart_revise", "minimum", "shortfall") && v.config.String(settingMinTotal) == "" {
 		return v.noMinimum()
 	}
+	if err := v.checkTotal(); err != nil {
+		return err
+	}
 	if _, err := v.journal.Attempts(); err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (t *ticket) admits(token string) error {
 // lines, sums, address, comment and delivery), and how it is to be paid for.
 func (co checkout) fingerprint(token string) ([]byte, error) {
 	c := *co.cart
-	c.Lines = slices.SortedStableFunc(slices.Values(c.Lines), func(a, b api.CartGetResultLine) int { return cmp.Compare(a.ProductID, b.ProductID) })
+	c.Lines = slices.SortedStableFunc(slices.Values(c.Lines), func(a, b api.CartGetResultBasketLine) int { return cmp.Compare(a.ProductID, b.ProductID) })
 	terms := struct {
 		Cart   cart
 		Made   choices

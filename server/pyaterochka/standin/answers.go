@@ -24,7 +24,7 @@ func (s *Shop) Answers() []byte {
 	}
 	chosen := fields{"body.payment_active_id": "{method_id}"}
 	cart := fields{
-		"total": total, "version": "revision", "minimum": "basket.min_order_sum", "shortfall": absent, "delivery_type": "delivery_type",
+		"basket.total": total, "version": "revision", "minimum": "basket.min_order_sum", "shortfall": absent, "delivery_type": "delivery_type",
 		"interval_id": "slot_uuid", "flat": "address.flat", "payment_method_id": "payment_id",
 	}
 	all := map[string]answer{

@@ -124,7 +124,7 @@ type orderJSON struct {
 		Card  string `json:"card"`
 		Phone string `json:"phone"`
 	} `json:"user"`
-	Basket basketJSON `json:"basket"`
+	Basket basketJSON `json:"basket,omitzero"`
 }
 
 type basketJSON struct {
@@ -185,6 +185,9 @@ func (s *Shop) show(o *order) orderJSON {
 			item.Unavailability = new("out_of_stock")
 		}
 		j.Basket.Items = append(j.Basket.Items, item)
+	}
+	if s.opts.BareCart && len(o.lines) == 0 {
+		j.Basket = basketJSON{}
 	}
 	return j
 }

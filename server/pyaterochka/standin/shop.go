@@ -23,6 +23,8 @@ type Options struct {
 	Plain bool
 	// NoCart starts the account with no cart, as before an address is chosen.
 	NoCart bool
+	// BareCart leaves the basket out of an empty cart, in every answer that holds one.
+	BareCart bool
 	// Strict takes only the credentials that the site's login hands out. Otherwise any will do.
 	Strict bool
 }

@@ -22,30 +22,37 @@ type CartGetArgs struct {
 
 // CartGetResult is the result of [Client.CartGet].
 type CartGetResult struct {
-	ID              upstream.ID                         `json:"id"`
-	Status          upstream.ID                         `json:"status"`
-	Active          bool                                `json:"active"`
-	PaidAt          upstream.Optional[string]           `json:"paid_at,omitzero"`
-	StoreID         upstream.ID                         `json:"store_id"`
-	Total           upstream.Decimal                    `json:"total"`
-	GoodsTotal      upstream.Optional[upstream.Decimal] `json:"goods_total,omitzero"`
-	Discount        upstream.Optional[upstream.Decimal] `json:"discount,omitzero"`
-	DeliveryCost    upstream.Optional[upstream.Decimal] `json:"delivery_cost,omitzero"`
-	Lines           []CartGetResultLine                 `json:"lines"`
-	Address         upstream.Optional[upstream.Raw]     `json:"address,omitzero"`
-	City            upstream.Optional[string]           `json:"city,omitzero"`
-	Comment         upstream.Optional[upstream.Raw]     `json:"comment,omitzero"`
-	Version         upstream.Optional[upstream.ID]      `json:"version,omitzero"`
-	Minimum         upstream.Optional[upstream.Decimal] `json:"minimum,omitzero"`
-	Shortfall       upstream.Optional[upstream.Decimal] `json:"shortfall,omitzero"`
-	DeliveryType    upstream.Optional[string]           `json:"delivery_type,omitzero"`
-	IntervalID      upstream.Optional[upstream.ID]      `json:"interval_id,omitzero"`
-	Flat            upstream.Optional[string]           `json:"flat,omitzero"`
-	PaymentMethodID upstream.Optional[upstream.ID]      `json:"payment_method_id,omitzero"`
+	ID              upstream.ID                            `json:"id"`
+	Status          upstream.ID                            `json:"status"`
+	Active          bool                                   `json:"active"`
+	PaidAt          upstream.Optional[string]              `json:"paid_at,omitzero"`
+	OrderStoreID    upstream.Optional[upstream.ID]         `json:"order_store_id,omitzero"`
+	Basket          upstream.Optional[CartGetResultBasket] `json:"basket,omitzero"`
+	Address         upstream.Optional[upstream.Raw]        `json:"address,omitzero"`
+	City            upstream.Optional[string]              `json:"city,omitzero"`
+	Comment         upstream.Optional[upstream.Raw]        `json:"comment,omitzero"`
+	Version         upstream.Optional[upstream.ID]         `json:"version,omitzero"`
+	Minimum         upstream.Optional[upstream.Decimal]    `json:"minimum,omitzero"`
+	Shortfall       upstream.Optional[upstream.Decimal]    `json:"shortfall,omitzero"`
+	DeliveryType    upstream.Optional[string]              `json:"delivery_type,omitzero"`
+	IntervalID      upstream.Optional[upstream.ID]         `json:"interval_id,omitzero"`
+	Flat            upstream.Optional[string]              `json:"flat,omitzero"`
+	PaymentMethodID upstream.Optional[upstream.ID]         `json:"payment_method_id,omitzero"`
+	Answer          upstream.Optional[upstream.Raw]        `json:"answer,omitzero"`
 }
 
-// CartGetResultLine is lines[] in [CartGetResult].
-type CartGetResultLine struct {
+// CartGetResultBasket is basket in [CartGetResult].
+type CartGetResultBasket struct {
+	StoreID      upstream.ID                         `json:"store_id"`
+	Total        upstream.Decimal                    `json:"total"`
+	GoodsTotal   upstream.Optional[upstream.Decimal] `json:"goods_total,omitzero"`
+	Discount     upstream.Optional[upstream.Decimal] `json:"discount,omitzero"`
+	DeliveryCost upstream.Optional[upstream.Decimal] `json:"delivery_cost,omitzero"`
+	Lines        []CartGetResultBasketLine           `json:"lines"`
+}
+
+// CartGetResultBasketLine is basket.lines[] in [CartGetResult].
+type CartGetResultBasketLine struct {
 	ProductID      upstream.ID                         `json:"product_id"`
 	Name           upstream.Optional[string]           `json:"name,omitzero"`
 	Unit           string                              `json:"unit"`

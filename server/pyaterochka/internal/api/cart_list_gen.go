@@ -22,8 +22,9 @@ type CartListResult struct {
 
 // CartListResultOrder is orders[] in [CartListResult].
 type CartListResultOrder struct {
-	ID     upstream.ID               `json:"id"`
-	Status upstream.ID               `json:"status"`
-	Active bool                      `json:"active"`
-	PaidAt upstream.Optional[string] `json:"paid_at,omitzero"`
+	ID     upstream.ID                     `json:"id"`
+	Status upstream.ID                     `json:"status"`
+	Active bool                            `json:"active"`
+	PaidAt upstream.Optional[string]       `json:"paid_at,omitzero"`
+	Lines  upstream.Optional[upstream.Raw] `json:"lines,omitzero"`
 }
