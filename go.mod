@@ -25,6 +25,7 @@ require (
 	golang.org/x/text v0.45.0
 	gotest.tools/v3 v3.5.2
 	pgregory.net/rapid v1.3.0
+	rsc.io/qr v0.2.0
 )
 
 require github.com/dlclark/regexp2/v2 v2.15.0 // indirect

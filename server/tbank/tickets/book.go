@@ -1,0 +1,145 @@
+package tickets
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+)
+
+type bookArgs struct {
+	showingArgs
+	Seats    string `json:"seats" min:"1" max:"4000" about:"From cinema_seats, with commas: 7:10,7:11"`
+	Kind     string `json:"kind" default:"movie" max:"20"`
+	SeatType string `json:"seat_type" default:"basic" min:"1" max:"32"`
+}
+
+type bookedTicket struct {
+	Sector server.Text      `json:"sector,omitzero"`
+	Row    server.Text      `json:"row,omitzero"`
+	Number server.Text      `json:"number,omitzero"`
+	Price  upstream.Decimal `json:"price_rub,omitzero"`
+	Fee    upstream.Decimal `json:"of_which_fee_rub,omitzero"`
+}
+
+type booking struct {
+	OrderID  upstream.ID    `json:"order_id"`
+	Token    string         `json:"nfs_payment_token"`
+	Total    bank.Money     `json:"total"`
+	Event    server.Text    `json:"event,omitzero"`
+	Venue    server.Text    `json:"venue,omitzero"`
+	Starts   server.Text    `json:"starts,omitzero"`
+	Cashback []server.Text  `json:"cashback_percent,omitempty"`
+	Tickets  []bookedTicket `json:"tickets"`
+	Next     string         `json:"next"`
+}
+
+func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
+	k, err := kindOf(a.Kind)
+	if err != nil {
+		return booking{}, err
+	}
+	wanted, err := splitSeats(k, a.Seats)
+	if err != nil {
+		return booking{}, err
+	}
+	request := api.TicketsBookArgs{Kind: api.TicketsBookArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID}
+	for _, id := range wanted {
+		s := api.TicketsBookArgsSeat{ID: id}
+		if k.segment == movie {
+			s.Type = upstream.Some(a.SeatType)
+		}
+		request.Seats = append(request.Seats, s)
+	}
+	order, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none api.TicketsBookResult, err error) {
+		sections, err := t.sections(ctx, k, a.showingArgs, "")
+		if err != nil {
+			return none, err
+		}
+		if err := checkFree(k, sections, wanted); err != nil {
+			return none, err
+		}
+		return t.API.TicketsBook(ctx, request)
+	})
+	if e := server.AsError(err); e != nil && e.Fate == upstream.Unknown {
+		err = e.Then("No money has moved. The seats may be held by an order that cannot be paid, and that lapses by itself. Call cinema_seats before booking again.")
+	}
+	if err != nil {
+		return booking{}, err
+	}
+	return bookingOf(order), nil
+}
+
+// idMark is in each opaque id, after the sector's name, which may hold commas.
+const idMark = "§~§"
+
+func splitSeats(k kind, text string) (ids []string, err error) {
+	pending := ""
+	for part := range strings.SplitSeq(text, ",") {
+		id := strings.TrimSpace(pending + part)
+		switch row, n, placed := strings.Cut(id, ":"); {
+		case id == "":
+		case k.segment == movie && (!placed || row == "" || n == "" || strings.Contains(id, idMark)):
+			return nil, invalid("A cinema's seat is row:number, such as 7:10. For another event, give its kind.")
+		case k.segment == movie && slices.Contains(ids, id):
+			return nil, invalid("The seat %s is named twice.", redact.Clean(id, 20))
+		case strings.Contains(text, idMark) && !strings.Contains(id, idMark):
+			pending += part + ","
+		default:
+			ids, pending = append(ids, id), ""
+		}
+	}
+	if len(ids) == 0 || pending != "" {
+		return nil, invalid("seats must be ids from cinema_seats, unchanged, with commas between them.")
+	}
+	return ids, nil
+}
+
+// checkFree refuses a seat that the bank shows as taken. Only a cinema's list is known
+// to be whole, so elsewhere a seat that is not listed is for the bank to judge.
+func checkFree(k kind, sections []section, wanted []string) error {
+	free := map[string]bool{}
+	for _, sec := range sections {
+		for _, s := range sec.seats {
+			free[s.id] = free[s.id] || s.free
+		}
+	}
+	var gone []string
+	for _, id := range wanted {
+		if isFree, listed := free[id]; !isFree && (listed || k.segment == movie && len(free) > 0) {
+			gone = append(gone, redact.Clean(id, 100))
+		}
+	}
+	if gone == nil {
+		return nil
+	}
+	return server.Errorf("SEAT_UNAVAILABLE", "Nothing was booked. Taken, or not in this hall: %s.", strings.Join(gone, ", ")).Then("Call cinema_seats, and let the user choose again.")
+}
+
+func bookingOf(order api.TicketsBookResult) booking {
+	out := booking{
+		OrderID: order.OrderID, Token: order.Token, Total: roubles(order.Price), Event: bank.Text(order.Event), Venue: bank.Text(order.Venue), Starts: bank.Scalar(order.Starts),
+		Next: "Nothing is paid yet. To pay, call ticket_pay with order_id, the total as amount, and nfs_payment_token, which cannot be fetched again. Unpaid, the order lapses by itself.",
+	}
+	for _, c := range order.Cashback.Or(nil) {
+		out.Cashback = append(out.Cashback, bank.Scalar(c.Value))
+	}
+	// The cart's prices include the fee, which the order's own price may not.
+	sum, priced := decimal.Zero, true
+	for _, c := range order.Cart.Or(nil) {
+		price := number(c.Price)
+		out.Tickets = append(out.Tickets, bookedTicket{bank.Text(c.Sector), bank.Scalar(c.Row), bank.Scalar(c.Number), price, number(c.Fee)})
+		sum, priced = sum.Add(price.Number()), priced && !price.IsZero()
+	}
+	if priced && sum.IsPositive() {
+		out.Total = bank.NewMoney(sum, "RUB")
+	}
+	return out
+}

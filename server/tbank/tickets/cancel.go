@@ -1,0 +1,140 @@
+package tickets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+)
+
+type cancelArgs struct {
+	OrderID   upstream.ID `json:"order_id"`
+	Kind      string      `json:"kind" default:"movie" max:"20"`
+	PaymentID upstream.ID `json:"payment_id,omitzero"`
+	Force     bool        `json:"force,omitzero" about:"Try although the bank says it cannot be cancelled"`
+}
+
+type cancellation struct {
+	OrderID   upstream.ID `json:"order_id"`
+	Cancelled bool        `json:"cancelled"`
+	// Status is read after the cancellation. If that fails, StatusError says why.
+	Status      server.Text   `json:"status,omitzero"`
+	StatusError *server.Error `json:"status_error,omitzero"`
+	Total       bank.Money    `json:"order_total"`
+	Lost        string        `json:"lost"`
+}
+
+var loss = pay.Words{
+	RU: "Отмену нельзя отозвать: билеты перестанут действовать, места уйдут в продажу. Сервисный сбор оплаченного заказа не возвращается.",
+	EN: "This cannot be undone: the tickets become void, and the seats go back on sale. The service fee of a paid order is not refunded.",
+}
+
+func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
+	k, err := kindOf(a.Kind)
+	if err != nil {
+		return cancellation{}, err
+	}
+	out := cancellation{OrderID: a.OrderID, Cancelled: true, Lost: loss.EN}
+	verdict, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none api.TicketsCancelResult, err error) {
+		order, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: a.OrderID})
+		if err != nil {
+			return none, err
+		}
+		if err := t.mayCancel(ctx, a, order); err != nil {
+			return none, err
+		}
+		out.Total = roubles(order.Amount)
+		return t.sendCancel(ctx, k, a, order)
+	})
+	if e, ok := errors.AsType[*upstream.Error](err); ok && e.Fate == upstream.Unknown {
+		return out, t.unsettled(ctx, a.OrderID, server.AsError(err))
+	}
+	if err != nil {
+		return out, err
+	}
+	if verdict.Status != api.TicketsCancelResultStatusSuccess {
+		e := server.Errorf("CANCEL_REFUSED", "The bank refused to cancel the order. Do not try again: the user can ask its support.")
+		e.Fate, e.ServiceCode = upstream.Refused, redact.Clean(string(bank.Scalar(verdict.Code)), 40)
+		return out, e
+	}
+	after, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: a.OrderID})
+	out.Status, out.StatusError = server.Text(after.Status), server.AsError(err)
+	return out, nil
+}
+
+// asked is the question that the person was shown.
+type asked string
+
+// mayCancel returns nil if the order can be cancelled and, where the client can ask,
+// the person has agreed to lose it as it stands now.
+func (t tools) mayCancel(ctx context.Context, a cancelArgs, order api.TicketsOrderResult) error {
+	shown, answers, answered := server.Answered[asked](ctx)
+	switch {
+	case answered && answers[0].Action != server.Accepted:
+		return server.Errorf(payment.NotConfirmed, "Nothing was sent: the person did not agree, and the tickets stand. Do not ask again unless they say so.")
+	case isCancelled(order.Status) && !a.Force:
+		return server.Errorf(orderCancelled, "Nothing was sent: the order is already %s.", redact.Clean(order.Status, 40))
+	case !order.CanCancel.Or(true) && !a.Force:
+		return server.Errorf("NOT_CANCELLABLE", "Nothing was sent: the bank says that this order cannot be cancelled. An unpaid one lapses by itself.").
+			Then("Only if the user insists, call again with force=true.")
+	case !server.CanAsk(ctx):
+		return nil
+	}
+	config, err := t.Pack.Config()
+	if err != nil {
+		return err
+	}
+	question := cancelQuestion(pay.LanguageOf(config), a.OrderID, order)
+	if answered && string(shown) == question.Message {
+		return nil
+	}
+	return server.Ask(asked(question.Message), question)
+}
+
+func cancelQuestion(l pay.Language, id upstream.ID, order api.TicketsOrderResult) server.Question {
+	lines := describe(id, order)
+	if amount, ok := order.Amount.Get(); ok {
+		lines = append(lines, pay.NewLine("Сумма заказа со сбором", "Order total, with the fee", l.Roubles(amount.Number())))
+	}
+	text := []string{l.Say(pay.Words{RU: "Отменить билеты?", EN: "Cancel the tickets?"})}
+	for _, line := range lines {
+		if value := redact.Clean(line.Value, 300); value != "" {
+			text = append(text, l.Say(line.Label)+": "+value)
+		}
+	}
+	return server.Question{
+		Message: strings.Join(append(text, l.Say(loss)), "\n"),
+		Fields:  []server.Field{{Name: "confirm", Title: l.Say(pay.Words{RU: "Отменить заказ", EN: "Cancel the order"}), Confirm: true}},
+	}
+}
+
+func (t tools) sendCancel(ctx context.Context, k kind, a cancelArgs, order api.TicketsOrderResult) (api.TicketsCancelResult, error) {
+	paymentID := cmp.Or(a.PaymentID, upstream.ID(bank.Scalar(order.PaymentID)))
+	if paymentID == "" {
+		// The id may be left out, so a fault in the list of all orders must not hold up a refund.
+		row, _, _ := t.feedRow(ctx, a.OrderID)
+		paymentID = upstream.ID(bank.Scalar(row.PaymentID))
+	}
+	request := api.TicketsCancelArgs{OrderID: a.OrderID, PaymentID: bank.Given(paymentID)}
+	if k.segment != movie {
+		return t.API.TicketsCancel(ctx, request)
+	}
+	verdict, err := t.API.TicketsCancelMovie(ctx, api.TicketsCancelMovieArgs(request))
+	return api.TicketsCancelResult{Status: api.TicketsCancelResultStatus(verdict.Status), Code: verdict.Code}, err
+}
+
+// unsettled adds what the order says now to the error of a cancellation whose answer was lost.
+func (t tools) unsettled(ctx context.Context, id upstream.ID, e *server.Error) error {
+	if after, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: id}); err == nil {
+		e = e.Then("The order's status is now " + redact.Clean(after.Status, 40) + ".")
+	}
+	return e.Then("Do not cancel again. Tell the user; ticket_qr shows whether the ticket still stands.")
+}
