@@ -30,6 +30,8 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/orders"
 	"github.com/kalka-mcp/kalka/server/tbank/payments"
 	"github.com/kalka-mcp/kalka/server/tbank/session"
+	"github.com/kalka-mcp/kalka/server/tbank/shop"
+	"github.com/kalka-mcp/kalka/server/tbank/tickets"
 	"github.com/kalka-mcp/kalka/server/tbank/transfers"
 )
 
@@ -47,6 +49,8 @@ var table = []func(*bank.Session) bank.Domain{
 	transfers.New,
 	bills.New,
 	payments.New,
+	tickets.New,
+	shop.New,
 }
 
 func domains(s *bank.Session) []bank.Domain {

@@ -53,6 +53,7 @@ type Bank struct {
 	ledger
 	remittances
 	chats
+	boxOffice
 }
 
 // domains adds each part of the bank: its state and its routes.
@@ -68,6 +69,9 @@ var domains = []func(*Bank){
 	(*Bank).addInvest,
 	(*Bank).addPayments,
 	(*Bank).addProviders,
+	(*Bank).addAfisha,
+	(*Bank).addTickets,
+	(*Bank).addShop,
 	(*Bank).addData,
 }
 
