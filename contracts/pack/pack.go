@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -32,6 +33,7 @@ type Pack struct {
 	onRoute  map[string][]binding        // by the key of an untagged route
 	stale    map[*contracts.Variant]bool // made under a template that has since been corrected
 	money    []contracts.Pattern
+	closed   sync.Map // see closedSets
 	stamp    string
 }
 
