@@ -11,16 +11,23 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
 )
 
+// The contracts of the toolset orders share routes with tickets_order and tickets_feed,
+// but these tools do not call them. A cancellation goes on without the feed.
+var (
+	besidePay    = []string{"orders_details"}
+	besideCancel = []string{"orders_details", "orders_list", "tickets_feed"}
+)
+
 var _ = addWrites(
 	write{name: "ticket booking", tool: "cinema_book", args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string { return filmSeat(c, n) }},
-	write{name: "ticket", tool: "ticket_pay", pays: true, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, _ int) string {
+	write{name: "ticket", tool: "ticket_pay", pays: true, optional: besidePay, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, _ int) string {
 		booked := bookAdmission(c, "exhibition", standin.Exhibition)
 		return fmt.Sprintf(`{"order_id":%q,"amount":%q,"nfs_payment_token":%q}`, booked.Get("order_id"), booked.Get("total.amount"), booked.Get("nfs_payment_token"))
 	}},
-	write{name: "film cancellation", tool: "ticket_cancel", optional: []string{"tickets_feed"}, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
+	write{name: "film cancellation", tool: "ticket_cancel", optional: besideCancel, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
 		return fmt.Sprintf(`{"order_id":%q}`, c.OK("cinema_book", filmSeat(c, n)).Get("order_id"))
 	}},
-	write{name: "concert cancellation", tool: "ticket_cancel", optional: []string{"tickets_feed"}, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, _ int) string {
+	write{name: "concert cancellation", tool: "ticket_cancel", optional: besideCancel, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, _ int) string {
 		return fmt.Sprintf(`{"order_id":%q,"kind":"concert"}`, bookAdmission(c, "concert", standin.Concert).Get("order_id"))
 	}},
 )
