@@ -20,6 +20,7 @@ import (
 // From an empty home, one running server is taught by walks in Chromium alone,
 // and then orders and cancels over each transport.
 func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
+	skipWalksIfShort(t)
 	for name, tc := range map[string]struct {
 		account    standin.Options
 		era        servertest.Era
@@ -30,9 +31,6 @@ func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 		"older":   {standin.Options{Older: true}, servertest.Legacy, "v5-v6", []string{"http", "chrome"}},
 		"plain":   {standin.Options{Plain: true}, servertest.Modern, "v8-v10", []string{"http"}},
 	} {
-		if testing.Short() && name != "current" {
-			continue
-		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tc.account.Strict, tc.account.NoCart = true, true
@@ -58,7 +56,14 @@ func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 	}
 }
 
+func skipWalksIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a short run takes no walk in Chromium")
+	}
+}
+
 func orderingAfterANewVersion(t *testing.T, home string) {
+	skipWalksIfShort(t)
 	t.Parallel()
 	s := taughtShopper(t, home)
 	c := s.client(servertest.Options{})
@@ -86,6 +91,9 @@ func TestPyaterochkaDemo(t *testing.T) {
 		assert.Equal(t, c.OK("pyaterochka_status", "").Get("made_up_stand_in"), "true")
 		orderAndCancel(t, c.OK)
 		c.Close()
+		if testing.Short() {
+			break
+		}
 	}
 	entries, err := os.ReadDir(u.home)
 	assert.NilError(t, err)

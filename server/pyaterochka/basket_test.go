@@ -47,6 +47,7 @@ func TestACartWithNoBasketIsEmpty(t *testing.T) {
 }
 
 func TestAMissingBasketIsNotTakenForAnEmptyOne(t *testing.T) {
+	exhaustive(t)
 	t.Parallel()
 	r := newRig(t, standin.Options{}, allWalks...)
 	r.fill(standin.SavedCard)

@@ -98,6 +98,7 @@ var sharing = []string{"pay_unlinked_card", "pay_linked_sbp", "pay_unlinked_sbp"
 // does not allow. An optional field may be absent or null, and a raw one anything:
 // for those, see TestNoPaymentAfterAFieldEmpties.
 func TestNoWriteAfterDrift(t *testing.T) {
+	exhaustive(t)
 	var broken, allowed atomic.Int64
 	var writes []string
 	t.Cleanup(func() {
@@ -120,7 +121,7 @@ func TestNoWriteAfterDrift(t *testing.T) {
 					if u.Unbound || len(u.Source) == 0 || u.Source[len(u.Source)-1].Into != fixtures.IntoField {
 						continue
 					}
-					if turn := slices.Index(sharing, write.Operation); turn >= 0 && turn != i%len(sharing) || testing.Short() && i%8 != 1 {
+					if turn := slices.Index(sharing, write.Operation); turn >= 0 && turn != i%len(sharing) {
 						continue
 					}
 					for how, change := range mutations {
@@ -159,6 +160,7 @@ func endpointOf(operation string) string {
 // TestNoPaymentAfterAFieldEmpties covers what the contract of the cart allows: once a
 // preview has seen a value, its loss stops the payment all the same.
 func TestNoPaymentAfterAFieldEmpties(t *testing.T) {
+	exhaustive(t)
 	r := newRig(t, standin.Options{}, allWalks...)
 	r.fill(standin.SavedCard)
 	r.OK("select_delivery_interval", `{"kind":"INTERVAL","interval_id":"`+r.OK("list_delivery_intervals", "").Get("intervals.0.interval_id")+`"}`)

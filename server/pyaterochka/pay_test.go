@@ -14,6 +14,7 @@ import (
 )
 
 func TestEachWayToPay(t *testing.T) {
+	exhaustive(t)
 	for method, endpoint := range map[string]string{
 		standin.SavedCard: "pay_linked_card", standin.SavedSBP: "pay_linked_sbp", standin.SavedSberPay: "pay_linked_sberpay",
 		standin.NewCard: "pay_unlinked_card", standin.NewSBP: "pay_unlinked_sbp", standin.NewSberPay: "pay_unlinked_sberpay",
@@ -70,6 +71,9 @@ func TestFindLinks(t *testing.T) {
 func TestAnUnclearPayment(t *testing.T) {
 	for name, kind := range map[string]standin.FaultKind{"dropped": standin.Dropped, "5xx": standin.Failed, "page": standin.Page, "bot check": standin.BotCheck} {
 		t.Run(name, func(t *testing.T) {
+			if kind != standin.Dropped {
+				exhaustive(t)
+			}
 			t.Parallel()
 			r := newRig(t, standin.Options{}, allWalks...)
 			r.fill(standin.SavedCard)

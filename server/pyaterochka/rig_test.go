@@ -38,6 +38,9 @@ func TestMain(m *testing.M) {
 }
 
 func taughtHome(t *testing.T, o standin.Options, walks []string) string {
+	if testing.Short() && (o.Older || o.Plain || o.BareCart || !slices.Equal(walks, allWalks)) {
+		t.Skip("a short run teaches only one kind of account")
+	}
 	taught.Lock()
 	defer taught.Unlock()
 	dir := fmt.Sprint(taught.dir, "/", o.Older, o.Plain, o.BareCart, strings.Join(walks, "-"))
@@ -47,6 +50,13 @@ func taughtHome(t *testing.T, o standin.Options, walks []string) string {
 		assert.NilError(t, teach(context.WithoutCancel(t.Context()), open(t, dir), shop, shop.Answers(), walks...))
 	}
 	return dir
+}
+
+// exhaustive leaves out of a short run a test that only repeats, over many cases, paths that others take.
+func exhaustive(t *testing.T) {
+	if testing.Short() {
+		t.Skip("exhaustive")
+	}
 }
 
 func open(t *testing.T, home string) *pack.Pack {
