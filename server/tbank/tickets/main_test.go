@@ -67,9 +67,9 @@ func showing(c *servertest.Client, kind, event string) string {
 	return fmt.Sprintf(`"kind":%q,"event_id":%q,"slot_id":%q,"object_id":%q`, kind, event, found.Get("showings.0.slots.0.slot_id"), found.Get("showings.0.object_id"))
 }
 
-// payment returns the arguments that pay for a booking, with more members.
-func payment(booked *servertest.Result, more string) string {
-	return fmt.Sprintf(`{"order_id":%q,"amount":%s,"nfs_payment_token":%q%s}`, booked.Get("order_id"), booked.Get("total.amount"), booked.Get("nfs_payment_token"), more)
+// payment returns the arguments that pay for a booking.
+func payment(booked *servertest.Result) string {
+	return fmt.Sprintf(`{"order_id":%q,"amount":%s,"nfs_payment_token":%q}`, booked.Get("order_id"), booked.Get("total.amount"), booked.Get("nfs_payment_token"))
 }
 
 func order(booked *servertest.Result, more string) string {

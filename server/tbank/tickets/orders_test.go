@@ -30,7 +30,7 @@ func TestFilmFromSearchToRefund(t *testing.T) {
 		id := booked.Get("order_id")
 
 		r.Take()
-		paid := c.OK("ticket_pay", payment(booked, ""))
+		paid := c.OK("ticket_pay", payment(booked))
 		has(t, paid, "status", "paid", "total", rub("1220.00"), "order_id", id, "payment_id", r.Charges()[0].PaymentID)
 		sent := r.Sent(readOrder, accounts, readOrder, accounts, charge)[4]
 		assert.Equal(t, sent.Body, `{"amount":{"amount":1220,"type":"simple","currencyCode":"643"},"paymentMethod":{"type":"agreement","agreement":"5001234567"},`+
@@ -38,7 +38,7 @@ func TestFilmFromSearchToRefund(t *testing.T) {
 		assert.Equal(t, sent.Header.Get("Pg-Api-System"), "t-entertainment-mb")
 		assert.Equal(t, sent.Header.Get("X-Api-Signature"), "")
 		says(t, c.Forms()[0].Message, "Оплатить билеты?", "Тёплый ветер", "«Маяк»", "7:10, 7:11", "220,00")
-		c.Fails("ticket_pay", payment(booked, ""), "DUPLICATE_PAYMENT")
+		c.Fails("ticket_pay", payment(booked), "DUPLICATE_PAYMENT")
 
 		ticket := c.OK("ticket_qr", order(booked, ""))
 		has(t, ticket, "qr", "STANDIN-"+id, "reservation_code", "K00001", "venue", "Кинотеатр «Маяк»")
@@ -133,10 +133,10 @@ func TestPaymentGuards(t *testing.T) {
 func TestOnlySuccessIsPaid(t *testing.T) {
 	r, c := withPerson(t, servertest.Modern, servertest.Accept)
 	r.Answer(payPath, 200, `{"paymentId":7,"stage":{"type":"SUCCESS"}}`)
-	has(t, c.OK("ticket_pay", payment(bookFilm(c, "3:1"), "")), "status", "paid", "payment_id", "7")
+	has(t, c.OK("ticket_pay", payment(bookFilm(c, "3:1"))), "status", "paid", "payment_id", "7")
 	for i, stage := range []string{`{"status":"IN_PROGRESS"}`, `{"status":"FAILED","type":"SUCCESS"}`, `{}`} {
 		r.Answer(payPath, 200, `{"paymentId":8,"stage":`+stage+`}`)
-		args := payment(bookFilm(c, fmt.Sprintf("3:%d", i+2)), "")
+		args := payment(bookFilm(c, fmt.Sprintf("3:%d", i+2)))
 		has(t, c.Fails("ticket_pay", args, "OUTCOME_UNKNOWN"), "error.details.payment_id", "8")
 		c.Fails("ticket_pay", args, "DUPLICATE_PAYMENT")
 	}
@@ -144,7 +144,7 @@ func TestOnlySuccessIsPaid(t *testing.T) {
 
 	r.Override(payPath, nil)
 	loseAnswers(r, payPath)
-	args := payment(bookFilm(c, "3:9"), "")
+	args := payment(bookFilm(c, "3:9"))
 	says(t, c.Fails("ticket_pay", args, "OUTCOME_UNKNOWN").Text, "ticket_qr")
 	has(t, c.Fails("ticket_pay", args, "DUPLICATE_PAYMENT"), "error.details.status", "unknown")
 	assert.Check(t, is.Len(r.Charges(), 1))
