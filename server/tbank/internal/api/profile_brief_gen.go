@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// ProfileBrief calls profile_brief: The account holder's date of birth.
+// ProfileBrief calls profile_brief: The account holder's date of birth and sex.
 //
 // It is a read.
 func (c *Client) ProfileBrief(ctx context.Context, a ProfileBriefArgs) (ProfileBriefResult, error) {
@@ -22,5 +22,6 @@ type ProfileBriefArgs struct {
 
 // ProfileBriefResult is the result of [Client.ProfileBrief].
 type ProfileBriefResult struct {
-	BirthDate string `json:"birth_date"`
+	BirthDate string                    `json:"birth_date"`
+	Sex       upstream.Optional[string] `json:"sex,omitzero"`
 }

@@ -40,7 +40,7 @@ func (t transport) DoOnce(req *http.Request) (*http.Response, error) {
 }
 
 func withJar(req *http.Request, send func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	j, ok := req.Context().Value(jarKey{}).(*jar)
+	j, ok := jarOf(req)
 	if !ok {
 		return send(req)
 	}

@@ -1,0 +1,205 @@
+package travel
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+)
+
+// PassengerUnknown is the code of a booking for which a passenger's details are lacking.
+const PassengerUnknown = "PASSENGER_UNKNOWN"
+
+const maxPassengers = 9
+
+// A Passenger is an adult with a Russian passport. Nothing in it is guessed.
+type Passenger struct {
+	Me        bool       `json:"me"`
+	First     string     `json:"first"`
+	Last      string     `json:"last"`
+	Middle    string     `json:"middle"`
+	FirstEn   string     `json:"firstEn"`
+	LastEn    string     `json:"lastEn"`
+	MiddleEn  string     `json:"middleEn"`
+	BirthDate string     `json:"birthDate"`
+	Number    string     `json:"number"` // the serial and the number, as ten digits
+	Sex       string     `json:"sex"`    // male or female
+	BonusCard *BonusCard `json:"bonus_card"`
+}
+
+// A BonusCard is an airline's.
+type BonusCard struct {
+	CarrierCode string `json:"carrier_code"`
+	Number      string `json:"number"`
+}
+
+// Masked is a passenger as a result shows one.
+type Masked struct {
+	Name     server.Text     `json:"name"`
+	Passport server.LastFour `json:"passport,omitzero"`
+}
+
+// Mask keeps a first name, the initial of a surname, and the end of a passport's number.
+func Mask(first, last, passport string) Masked {
+	if initial := []rune(last); len(initial) > 0 {
+		first += " " + string(initial[0]) + "."
+	}
+	return Masked{server.Text(strings.TrimSpace(first)), server.LastFour(passport)}
+}
+
+// ParsePassengers reads a tool's argument: "me", or a list, which may be JSON inside a string.
+func ParsePassengers(argument upstream.Raw) ([]Passenger, error) {
+	if argument.Kind() == '"' {
+		argument = upstream.Raw(strings.TrimSpace(fixtures.Text(argument)))
+	}
+	if len(argument) == 0 || string(argument) == "me" {
+		return []Passenger{{Me: true}}, nil
+	}
+	var list []Passenger
+	// The decoder's error could quote a passport.
+	if json.Unmarshal(argument, &list, json.RejectUnknownMembers(true)) != nil || len(list) == 0 || len(list) > maxPassengers {
+		return nil, Invalid(`passengers must be "me", or a list of 1 to %d objects: {"me":true}, or the strings first, last, middle, birthDate, number and sex. `+
+			`For a flight add firstEn, lastEn, middleEn and, if any, bonus_card {carrier_code, number}.`, maxPassengers)
+	}
+	return list, nil
+}
+
+// Passengers completes a parsed list with the holder's passport where it says
+// "me", and checks each. What is given beside "me" fills in what the bank lacks.
+func Passengers(ctx context.Context, s *bank.Session, given []Passenger) ([]Passenger, error) {
+	list := slices.Clone(given)
+	for i := range list {
+		p := &list[i]
+		if p.Me {
+			me, err := bank.Do(ctx, s, bank.Client, func(ctx context.Context) (Passenger, error) { return holder(ctx, s) })
+			if err != nil {
+				return nil, server.AsError(err) // without what is intact of a drifted answer
+			}
+			*p = me.or(*p)
+		}
+		p.Number, p.Sex = strings.Join(strings.Fields(p.Number), ""), strings.ToLower(p.Sex)
+		if fault := p.fault(time.Now().In(bank.Moscow)); fault != "" {
+			return nil, server.Errorf(PassengerUnknown, "Nothing was booked: passenger %d %s. Ask the user, and never guess.", i+1, fault)
+		}
+		if slices.ContainsFunc(list[:i], func(other Passenger) bool { return other.Number == p.Number }) {
+			return nil, Invalid("Nothing was booked: passenger %d has the passport of an earlier one.", i+1)
+		}
+		redact.Remember(p.Number) // the bank's errors may quote it
+	}
+	return list, nil
+}
+
+var passportNumber = regexp.MustCompile(`^[0-9]{10}$`)
+
+func (p Passenger) fault(today time.Time) string {
+	born, err := time.ParseInLocation(time.DateOnly, p.BirthDate, today.Location())
+	switch {
+	case strings.TrimSpace(p.First) == "" || strings.TrimSpace(p.Last) == "":
+		return "needs first and last, as in the passport"
+	case err != nil:
+		return "needs a birthDate such as 1990-01-31"
+	case born.AddDate(18, 0, 0).After(today):
+		return "is under 18, and only the app can book for a child"
+	case !passportNumber.MatchString(p.Number):
+		return "needs the number of a Russian passport: ten digits, with the serial"
+	case p.Sex != "male" && p.Sex != "female":
+		return "needs a sex: male or female"
+	case p.BonusCard != nil && (p.BonusCard.CarrierCode == "" || p.BonusCard.Number == ""):
+		return "needs both carrier_code and number in bonus_card"
+	}
+	return ""
+}
+
+// or fills in what p lacks from another record of the same person.
+func (p Passenger) or(o Passenger) Passenger {
+	return Passenger{
+		First: cmp.Or(p.First, o.First), Last: cmp.Or(p.Last, o.Last), Middle: cmp.Or(p.Middle, o.Middle),
+		FirstEn: cmp.Or(p.FirstEn, o.FirstEn), LastEn: cmp.Or(p.LastEn, o.LastEn), MiddleEn: cmp.Or(p.MiddleEn, o.MiddleEn),
+		BirthDate: cmp.Or(p.BirthDate, o.BirthDate), Number: cmp.Or(p.Number, o.Number), Sex: cmp.Or(p.Sex, o.Sex),
+		BonusCard: cmp.Or(p.BonusCard, o.BonusCard),
+	}
+}
+
+// holder finds the holder's own passport in a store that has relatives' too.
+func holder(ctx context.Context, s *bank.Session) (Passenger, error) {
+	unknown := func(why string) (Passenger, error) {
+		return Passenger{}, server.Errorf(PassengerUnknown, "Nothing was booked: %s. Ask the user for the passport's details, and pass them in passengers.", why)
+	}
+	profile, err := s.API.ProfileContacts(ctx)
+	if err != nil {
+		return Passenger{}, err
+	}
+	if len(profile.Contacts) == 0 {
+		return unknown("the bank named no contact record")
+	}
+	brief, err := s.API.ProfileBrief(ctx, api.ProfileBriefArgs{ContactID: profile.Contacts[0].ID})
+	if err != nil {
+		return Passenger{}, err
+	}
+	if brief.BirthDate == "" {
+		return unknown("without the holder's date of birth, their passport cannot be told from a relative's")
+	}
+	store, err := s.API.ProfileDocuments(ctx, api.ProfileDocumentsArgs{ContactID: profile.Contacts[0].ID})
+	if err != nil {
+		return Passenger{}, err
+	}
+	var me Passenger
+	for _, document := range store.Documents["RusNationalID"] {
+		switch p := passport(document.Value); {
+		case p.BirthDate != brief.BirthDate || p.Number == "":
+		case me.Number != "" && me.Number != p.Number:
+			return unknown("the bank holds several passports with the holder's date of birth")
+		default:
+			me = me.or(p)
+		}
+	}
+	if me.Number == "" {
+		return unknown("the bank holds no passport with the holder's date of birth")
+	}
+	me.Sex = cmp.Or(me.Sex, brief.Sex.Or(""))
+	return me, nil
+}
+
+func passport(document upstream.Raw) Passenger {
+	person := contracts.Argument(document, "person")
+	if inner := contracts.Argument(person, "value"); inner != nil {
+		person = inner
+	}
+	return Passenger{
+		First: leaf(person, "firstName"), Last: leaf(person, "lastName"), Middle: leaf(person, "middleName"),
+		FirstEn: leaf(person, "firstNameEn"), LastEn: leaf(person, "lastNameEn"), MiddleEn: leaf(person, "middleNameEn"),
+		BirthDate: leaf(person, "birthDate"), Sex: leaf(person, "sexCode"),
+		Number: strings.Join(strings.Fields(leaf(document, "serial")+leaf(document, "number")), ""),
+	}
+}
+
+// leaf returns "" for a value that was not entered, in whose place the bank puts words.
+func leaf(object upstream.Raw, name string) string {
+	if contracts.Argument(object, name+".isEntered").Kind() == 'f' {
+		return ""
+	}
+	return strings.TrimSpace(string(bank.Scalar(upstream.Some(contracts.Argument(object, name+".value")))))
+}
+
+// List splits an argument at commas and semicolons.
+func List(text string) []string {
+	var items []string
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,169 @@
+package trains
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
+)
+
+const (
+	// notPayable is the code for an order that is paid, has lapsed or has no price.
+	notPayable = "NOT_PAYABLE"
+	paidOrder  = "Succeed"
+)
+
+type payArgs struct {
+	OrderID upstream.ID `json:"order_id"`
+	CardID  upstream.ID `json:"card_id,omitzero"`
+	Force   bool        `json:"force,omitzero" about:"Repeat an unresolved payment"`
+}
+
+type card struct {
+	ID     upstream.ID     `json:"card_id"`
+	Number server.LastFour `json:"number"`
+}
+
+// A bill is what is to be paid, and with what.
+type bill struct {
+	Total      bank.Money                          `json:"total"`
+	DueSeconds upstream.Optional[upstream.Decimal] `json:"due_in_seconds,omitzero"`
+	Cards      []card                              `json:"cards"`
+	Next       string                              `json:"next"`
+
+	order travel.RailOrder
+	offer offer
+}
+
+type payResult struct {
+	Unpaid  *bill        `json:"unpaid,omitzero"`
+	Payment *pay.Receipt `json:"payment,omitzero"`
+}
+
+func (t tools) pay(ctx context.Context, a payArgs) (payResult, error) {
+	jar := &bank.Jar{}
+	ctx = jar.For(travel.Counting(ctx), pageHost)
+	if a.CardID == "" {
+		b, err := t.bill(ctx, jar, a.OrderID)
+		return payResult{Unpaid: &b}, err
+	}
+	var b bill
+	receipt, err := pay.Run(ctx, t.Session, pay.Payment{
+		Force: a.Force,
+		Quote: func(ctx context.Context, d *pay.Desk) (q pay.Quote, err error) {
+			if b, err = t.bill(ctx, jar, a.OrderID); err != nil {
+				return q, err
+			}
+			return t.quote(ctx, d, a, b)
+		},
+		Verify: func(ctx context.Context, _ payment.Attempt) payment.Outcome { return t.verify(ctx, a.OrderID, b.offer.page) },
+	})
+	if receipt.AttemptID != "" {
+		t.pages.drop(a.OrderID)
+	}
+	return payResult{Payment: &receipt}, err
+}
+
+func (t tools) bill(ctx context.Context, jar *bank.Jar, id upstream.ID) (bill, error) {
+	b, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (bill, error) {
+		order, err := t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: id})
+		if err != nil {
+			return bill{}, err
+		}
+		if order.Status == paidOrder {
+			return bill{}, server.Errorf(notPayable, "Nothing was charged: the order is paid already.")
+		}
+		state, err := t.API.TrainOrderStatus(ctx, api.TrainOrderStatusArgs{TravelSession: session, OrderID: id})
+		b := bill{order: travel.NewRailOrder(order, nil), DueSeconds: state.DueSeconds}
+		switch b.Total = b.order.Total; {
+		case err != nil:
+		case state.Status != "Booked":
+			err = server.Errorf(notPayable, "Nothing was charged: the order is %s, and does not wait for payment.", clean(state.Status))
+		case !b.Total.Amount.Number().IsPositive():
+			err = server.Errorf(notPayable, "Nothing was charged: the bank gave no price for the order.")
+		}
+		return b, err
+	})
+	if err != nil {
+		return b, err
+	}
+	if b.offer, err = t.offer(ctx, jar, id); err != nil {
+		return b, err
+	}
+	if !b.offer.amount.Number().Equal(b.Total.Amount.Number()) {
+		return b, server.Errorf(payment.QuoteChanged, "Nothing was charged: the order costs %s, but the payment page would charge %s.", b.Total.Amount, b.offer.amount)
+	}
+	for _, c := range b.offer.Cards.Or(nil) {
+		b.Cards = append(b.Cards, card{c.CardID, server.LastFour(c.Number.Or(""))})
+	}
+	b.Next = "Nothing was charged. Ask the user which card, and call again with its card_id. Only the app can pay from an account."
+	return b, nil
+}
+
+func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs, b bill) (pay.Quote, error) {
+	i := slices.IndexFunc(b.Cards, func(c card) bool { return c.ID == a.CardID })
+	if i < 0 {
+		e := travel.Invalid("Nothing was charged: the payment page offers no card with that card_id.")
+		e.Details = b
+		return pay.Quote{}, e
+	}
+	p := b.offer.page
+	prepared, err := t.API.TpayCharge(ctx, api.TpayChargeArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, Session: p.session, CardID: a.CardID})
+	if err != nil {
+		return pay.Quote{}, err
+	}
+	q := pay.Quote{
+		// The charge's own answer says nothing of how it ends.
+		Charge: payment.NewCharge(prepared, func(upstream.Response, error) payment.Outcome { return payment.Outcome{State: payment.Unknown} }),
+		Title:  pay.Words{RU: "Оплатить билеты на поезд?", EN: "Pay for these rail tickets?"},
+		From:   pay.Account{ID: upstream.ID(b.Cards[i].Number), Name: server.Text(d.Say(pay.Words{RU: "Карта", EN: "Card"}))},
+		Amount: b.offer.amount.Number(), Key: pay.Key("train", string(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
+		Lines: []pay.Line{pay.NewLine("Получатель", "Payee", b.offer.Merchant.Or(""))},
+	}
+	if q.From.ID == "" {
+		q.From.ID = a.CardID
+	}
+	for _, train := range b.order.Trains {
+		q.Lines = append(q.Lines, pay.NewLine("Поезд", "Train", string(train)))
+	}
+	for _, ticket := range b.order.Tickets {
+		q.Lines = append(q.Lines, pay.NewLine("Вагон/место", "Car/place", describe(ticket)))
+	}
+	return q, nil
+}
+
+func describe(ticket travel.RailTicket) string {
+	text := string(ticket.Seat)
+	for _, who := range ticket.Passengers {
+		text += ", " + string(who.Name)
+	}
+	return text
+}
+
+// verify asks the page how the charge ended and, if that proves nothing, the order.
+func (t tools) verify(ctx context.Context, id upstream.ID, p page) payment.Outcome {
+	var paid bool
+	// However the polling ends, only what it has seen counts.
+	_, _ = travel.Poll{What: "Waiting for the payment", Every: time.Second, UpTo: 90 * time.Second}.Run(ctx, t.Session, func() (bool, error) {
+		r, err := t.API.TpayResult(ctx, api.TpayResultArgs{Agent: p.Agent, Session: p.session})
+		paid = err == nil && r.Status == "PAY" && bank.Scalar(r.Result) == "SUCCESS"
+		return r.Status == "PAY", err
+	})
+	if !paid {
+		order, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainOrderResult, error) {
+			return t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: id})
+		})
+		paid = err == nil && order.Status == paidOrder
+	}
+	if paid {
+		return payment.Outcome{State: payment.Paid}
+	}
+	return payment.Outcome{State: payment.Unknown}
+}

@@ -1,0 +1,179 @@
+package trains
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
+)
+
+// notRefundable is the code for a ticket that the bank will not take back.
+const notRefundable = "NOT_REFUNDABLE"
+
+type refundArgs struct {
+	OrderID   upstream.ID `json:"order_id"`
+	TicketIDs string      `json:"ticket_ids,omitzero" about:"Comma-separated; all by default"`
+	Confirm   bool        `json:"confirm,omitzero"`
+}
+
+type returned struct {
+	travel.RailTicket
+	Back       bank.Money `json:"back"`
+	CarrierFee bank.Money `json:"carrier_fee,omitzero"`
+	ServiceFee bank.Money `json:"service_fee,omitzero"`
+}
+
+type refund struct {
+	// Status is calculated, refunded or in_progress.
+	Status  string        `json:"status"`
+	Trains  []server.Text `json:"trains"`
+	Tickets []returned    `json:"tickets"`
+	Back    bank.Money    `json:"back"`
+	Lost    bank.Money    `json:"lost"`
+	Next    string        `json:"next,omitzero"`
+
+	ids       []upstream.ID
+	operation upstream.ID
+}
+
+// terms is the question that the person has answered.
+type terms string
+
+func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
+	agreed, answers, asked := server.Answered[terms](ctx)
+	if asked && answers[0].Action != server.Accepted {
+		return refund{}, server.Errorf(payment.NotConfirmed, "Nothing was returned: the person did not confirm. Do not ask again unless they say so.")
+	}
+	config, err := t.Pack.Config()
+	if err != nil {
+		return refund{}, err
+	}
+	doubt := t.doubt(24*time.Hour, "The tickets may be on their way back: see them with train_refund without confirm, or in the app.", "refund", string(a.OrderID))
+	r, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (refund, error) {
+		r, err := t.calculate(ctx, session, a)
+		if err != nil || !a.Confirm {
+			return r, err
+		}
+		if err := doubt.check(); err != nil {
+			return r, err
+		}
+		question := r.question(pay.LanguageOf(config))
+		switch now := terms(fmt.Sprint(r.ids, question)); {
+		case asked && now != agreed:
+			return r, server.Errorf(payment.QuoteChanged, "Nothing was returned: the terms changed after they were agreed to. Start again.")
+		case !asked && server.CanAsk(ctx):
+			return r, server.Ask(now, server.Question{Message: question})
+		}
+		err = doubt.around(ctx, func() error {
+			started, err := t.API.TrainRefund(ctx, api.TrainRefundArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
+			r.operation = started.OperationID
+			return err
+		})
+		return r, err
+	})
+	if err != nil || !a.Confirm {
+		return r, err
+	}
+	r.Status, r.Next = "in_progress", "The bank has taken the refund, and has not shown it done. Do not repeat it: look at the order later."
+	if t.refunded(travel.Counting(ctx), r.operation) {
+		doubt.lift()
+		r.Status, r.Next = "refunded", ""
+	}
+	return r, nil
+}
+
+func (t tools) refunded(ctx context.Context, operation upstream.ID) bool {
+	done, _ := travel.Poll{What: "Waiting for the refund", Every: 2 * time.Second, UpTo: time.Minute}.Run(ctx, t.Session, func() (bool, error) {
+		state, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainRefundStatusResult, error) {
+			return t.API.TrainRefundStatus(ctx, api.TrainRefundStatusArgs{TravelSession: session, OperationID: operation})
+		})
+		return err == nil && state.Status == "Succeed", err
+	})
+	return done // a poll that fails leaves the refund in progress
+}
+
+func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r refund, err error) {
+	found, err := t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: a.OrderID})
+	if err != nil {
+		return r, err
+	}
+	blanks, err := t.API.TrainBlanks(ctx, api.TrainBlanksArgs{TravelSession: session, OrderID: a.OrderID})
+	if err != nil {
+		return r, err
+	}
+	order := travel.NewRailOrder(found, blanks)
+	if r.ids = refundable(blanks, travel.List(a.TicketIDs)); r.ids == nil {
+		e := server.Errorf(notRefundable, "Nothing was returned: the order has no ticket that can be, or one in ticket_ids cannot. The details show each ticket.")
+		e.Details = order
+		return r, e
+	}
+	quote, err := t.API.TrainRefundQuote(ctx, api.TrainRefundQuoteArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
+	if err != nil {
+		return r, err
+	}
+	var back, lost decimal.Decimal
+	lossKnown := true
+	for _, id := range r.ids {
+		i := slices.IndexFunc(quote.Tickets, func(q api.TrainRefundQuoteResultTicket) bool { return q.ID.Or(q.OtherID.Or("")) == id })
+		if i < 0 {
+			return r, server.Errorf(upstream.ServiceError, "Nothing was returned: the bank did not say what one of the tickets would give back.")
+		}
+		q := quote.Tickets[i]
+		row := returned{travel.RailTicket{ID: id}, travel.Roubles(upstream.Some(q.Refund)), travel.Roubles(q.ProviderFee), travel.Roubles(q.ServiceFee)}
+		if i := slices.IndexFunc(order.Tickets, func(t travel.RailTicket) bool { return t.ID == id }); i >= 0 {
+			row.RailTicket = order.Tickets[i]
+		}
+		// The fees need not be all that is kept of the price.
+		back, lost = back.Add(q.Refund.Number()), lost.Add(row.Price.Amount.Number().Sub(q.Refund.Number()))
+		lossKnown = lossKnown && !row.Price.Amount.IsZero()
+		r.Tickets = append(r.Tickets, row)
+	}
+	if r.Back = bank.NewMoney(back, "RUB"); lossKnown {
+		r.Lost = bank.NewMoney(lost, "RUB")
+	}
+	r.Status, r.Trains = "calculated", order.Trains
+	r.Next = "Nothing was returned. Tell the user what is lost, and that the seats go back on sale. If they agree, call again with confirm=true."
+	return r, nil
+}
+
+// refundable returns the tickets that are wanted, or all, and nil if one of them cannot be returned.
+func refundable(blanks api.TrainBlanksResult, wanted []string) []upstream.ID {
+	var ids []upstream.ID
+	for _, b := range blanks {
+		if travel.Refundable(b) && (wanted == nil || slices.Contains(wanted, string(b.TicketID))) {
+			ids = append(ids, b.TicketID)
+		}
+	}
+	if slices.ContainsFunc(wanted, func(id string) bool { return !slices.Contains(ids, upstream.ID(id)) }) {
+		return nil
+	}
+	return ids
+}
+
+func (r refund) question(l pay.Language) string {
+	say := func(ru, en string) string { return l.Say(pay.Words{RU: ru, EN: en}) }
+	lines := []string{say("Сдать билеты? Отменить это нельзя: места вернутся в продажу.", "Return these tickets? It cannot be undone: the seats go back on sale.")}
+	for _, train := range r.Trains {
+		lines = append(lines, say("Поезд: ", "Train: ")+redact.Clean(string(train), 300))
+	}
+	for _, ticket := range r.Tickets {
+		lines = append(lines, say("Вагон/место: ", "Car/place: ")+redact.Clean(describe(ticket.RailTicket), 300))
+	}
+	lost := say("неизвестно сколько", "an unknown sum")
+	if !r.Lost.Amount.IsZero() {
+		lost = l.Roubles(r.Lost.Amount.Number())
+	}
+	return strings.Join(append(lines, say("Вернётся: ", "You get back: ")+l.Roubles(r.Back.Amount.Number()), say("Вы теряете: ", "You lose: ")+lost), "\n")
+}
