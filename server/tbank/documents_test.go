@@ -20,7 +20,7 @@ func TestIdentityDocuments(t *testing.T) {
 	r, c := banktest.Start(t)
 	has(t, c.OK("documents", ""), "documents.#", "3", "others_hidden", "1", "warning", "",
 		"documents.0.fields", `{"categories":"B, M","serialAndNumber":"0003000333"}`, "documents.1.fields.inn", "000000000444",
-		"documents.2.fields", `{"issueDate":"2010-02-03","number":"000111","person.birthDate":"1990-01-02","person.lastName":"Владелец","serial":"00 01"}`)
+		"documents.2.fields", `{"issueDate":"2010-02-03","number":"000111","person.birthDate":"1990-01-02","person.firstName":"Тест","person.firstNameEn":"Test","person.lastName":"Владелец","person.lastNameEn":"Vladelets","serial":"00 01"}`)
 	for _, sent := range r.Sent(ping, onAPI+"/api/prefill/profile/contact", onAPI+contact+"/document/all", onAPI+contact+"/userinfo/brief")[1:] {
 		assert.Check(t, sent.Query.Has("sessionId") && !sent.Query.Has("sessionid"))
 	}

@@ -22,8 +22,10 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/cards"
 	"github.com/kalka-mcp/kalka/server/tbank/data"
 	"github.com/kalka-mcp/kalka/server/tbank/documents"
+	"github.com/kalka-mcp/kalka/server/tbank/flights"
 	"github.com/kalka-mcp/kalka/server/tbank/grocery"
 	"github.com/kalka-mcp/kalka/server/tbank/help"
+	"github.com/kalka-mcp/kalka/server/tbank/hotels"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/invest"
 	"github.com/kalka-mcp/kalka/server/tbank/messenger"
@@ -32,7 +34,9 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/session"
 	"github.com/kalka-mcp/kalka/server/tbank/shop"
 	"github.com/kalka-mcp/kalka/server/tbank/tickets"
+	"github.com/kalka-mcp/kalka/server/tbank/trains"
 	"github.com/kalka-mcp/kalka/server/tbank/transfers"
+	"github.com/kalka-mcp/kalka/server/tbank/trips"
 )
 
 // table lists the domains. The domain help, which describes them, is added to it.
@@ -51,6 +55,10 @@ var table = []func(*bank.Session) bank.Domain{
 	payments.New,
 	tickets.New,
 	shop.New,
+	trains.New,
+	flights.New,
+	hotels.New,
+	trips.New,
 }
 
 func domains(s *bank.Session) []bank.Domain {

@@ -54,6 +54,8 @@ type Bank struct {
 	remittances
 	chats
 	boxOffice
+	railway
+	airline
 }
 
 // domains adds each part of the bank: its state and its routes.
@@ -72,6 +74,11 @@ var domains = []func(*Bank){
 	(*Bank).addAfisha,
 	(*Bank).addTickets,
 	(*Bank).addShop,
+	(*Bank).addTrains,
+	(*Bank).addPaymentPage,
+	(*Bank).addFlights,
+	(*Bank).addHotels,
+	(*Bank).addTrips,
 	(*Bank).addData,
 }
 

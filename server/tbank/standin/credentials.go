@@ -34,7 +34,7 @@ var (
 func (b *Bank) audit(r Request) {
 	if r.Host != hostID && r.Host != "id.tbank.ru" {
 		for _, c := range r.http.Cookies() {
-			if strings.HasPrefix(c.Name, "SSO_") || c.Name == "sso_uaid" {
+			if (strings.HasPrefix(c.Name, "SSO_") || c.Name == "sso_uaid") && !isRailCookie(r, c.Name) {
 				b.complain(r, "the cookie %s is for the id host alone", c.Name)
 			}
 		}

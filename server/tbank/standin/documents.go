@@ -23,8 +23,8 @@ func leaves(pairs ...string) string {
 	return strings.Join(members, ",")
 }
 
-func person(lastName, birthDate string) string {
-	return `"person":{"isEntered":false,"value":{` + leaves("lastName", lastName, "birthDate", birthDate) + `}}`
+func person(lastName, birthDate string, more ...string) string {
+	return `"person":{"isEntered":false,"value":{` + leaves(append(more, "lastName", lastName, "birthDate", birthDate)...) + `}}`
 }
 
 func (b *Bank) addDocuments() {
@@ -42,7 +42,7 @@ func (b *Bank) addDocuments() {
 	b.get("/api/prefill/profile/contact/{id}/document/all", ofContact(bare(
 		`{"documents":{"RusNationalID":[{"value":{%s,%s,"name":{"isEntered":false,"value":"не введено"}}},{"value":{%s}},{"value":{%s,%s}}],`+
 			`"RusDriversLic":[{"value":{%s,"categories":{"isEntered":true,"value":["B","M"]}}}],"RusINN":[{"value":{%s}}]}}`,
-		leaves("serial", "00 01", "number", "000111"), person("Владелец", "1990-01-02"),
+		leaves("serial", "00 01", "number", "000111"), person("Владелец", "1990-01-02", "firstName", "Тест", "firstNameEn", "Test", "lastNameEn", "Vladelets"),
 		leaves("serial", "0001", "number", "000 111", "issueDate", "2010-02-03"),
 		leaves("serial", "0002", "number", "000222"), person("Родственник", "1965-05-06"),
 		leaves("serialAndNumber", "0003000333"), leaves("inn", "000000000444"))))

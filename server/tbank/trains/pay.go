@@ -63,7 +63,9 @@ func (t tools) pay(ctx context.Context, a payArgs) (payResult, error) {
 			}
 			return t.quote(ctx, d, a, b)
 		},
-		Verify: func(ctx context.Context, _ payment.Attempt) payment.Outcome { return t.verify(ctx, a.OrderID, b.offer.page) },
+		Verify: func(ctx context.Context, _ payment.Attempt) payment.Outcome {
+			return t.verify(ctx, a.OrderID, b.offer.page)
+		},
 	})
 	if receipt.AttemptID != "" {
 		t.pages.drop(a.OrderID)

@@ -41,4 +41,3 @@ type tools struct {
 	rail  *travel.Rail
 	pages *pages
 }
-

@@ -1,0 +1,279 @@
+package flights
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
+)
+
+const rouble = "RUB"
+
+type bookArgs struct {
+	OfferID    upstream.ID  `json:"offer_id"`
+	Fare       int          `json:"fare" min:"1" max:"99" default:"1"`
+	Passengers upstream.Raw `json:"passengers,omitzero" about:"\"me\" (default), or a list of {me:true} or {first,last,middle,firstEn,lastEn,middleEn,birthDate,number,sex,bonus_card{carrier_code,number}}"`
+	Seats      string       `json:"seats,omitzero" max:"100" about:"Such as 13A,13B, in the order of passengers"`
+	AccountID  upstream.ID  `json:"account_id,omitzero"`
+	Force      bool         `json:"force,omitzero" about:"Repeat an unresolved payment"`
+}
+
+type booking struct {
+	pay.Receipt
+	BookingNumber server.Text     `json:"booking_number"`
+	Legs          []leg           `json:"legs"`
+	Passengers    []travel.Masked `json:"passengers"`
+}
+
+// A purchase is one run of flight_book.
+type purchase struct {
+	tools
+	bookArgs
+	webview travel.Webview
+	people  []travel.Passenger
+
+	earlier api.FlightPayResultResult // how the last payment ended, before this one
+	out     booking
+}
+
+func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
+	p := &purchase{tools: t, bookArgs: a}
+	var err error
+	if p.people, err = travel.ParsePassengers(a.Passengers); err != nil {
+		return booking{}, err
+	}
+	if n := len(travel.List(a.Seats)); n > 0 && n != len(p.people) {
+		return booking{}, travel.Invalid("Nothing was booked: there are %d seats and %d passengers, and passenger i takes seat i.", n, len(p.people))
+	}
+	if err := t.requireWebSession(); err != nil {
+		return booking{}, err
+	}
+	if p.webview, err = travel.WebviewOf(t.Session); err != nil {
+		return booking{}, err
+	}
+	// There is no hold to look over first, and nothing here can return a flight.
+	p.out.Receipt, err = pay.Run(travel.Counting(ctx), t.Session, pay.Payment{Force: a.Force, AlwaysAsk: true, Quote: p.quote, Verify: p.verify})
+	return p.out, err
+}
+
+func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err error) {
+	people, err := travel.Passengers(ctx, p.Session, p.people)
+	if err != nil {
+		return q, err
+	}
+	request := api.FlightPayArgs{Agent: p.webview.Agent, Width: p.webview.Width, Height: p.webview.Height}
+	if request.Persons, err = persons(people); err != nil {
+		return q, err
+	}
+	offer, err := p.price(ctx, p.OfferID, p.Fare)
+	if err != nil {
+		return q, err
+	}
+	if err := offer.suits(len(people)); err != nil {
+		return q, err
+	}
+	extras, err := p.addSeats(ctx, offer, &request)
+	if err != nil {
+		return q, err
+	}
+	if q.From, err = d.Account(ctx, p.AccountID); err != nil {
+		return q, err
+	}
+	contact, err := travel.OnRail(ctx, p.rail, func(ctx context.Context, session string) (travel.Contact, error) {
+		return travel.ContactOf(ctx, p.Session, session)
+	})
+	if err != nil {
+		return q, err
+	}
+	device, err := p.Device()
+	if err != nil {
+		return q, err
+	}
+	if err := p.noteEarlier(ctx); err != nil {
+		return q, err
+	}
+	q.Amount = offer.chosen.Price.Number().Add(extras)
+	request.FareID, request.Amount, request.Account = offer.chosen.UUID, plain(q.Amount), q.From.ID
+	request.Phone, request.Email = contact.Phone, contact.Email
+	request.MinutesWest, request.MinutesEast = -int64(device.UTCOffset()), fmt.Sprintf("%+d", device.UTCOffset())
+	prepared, err := p.API.FlightPay(ctx, request)
+	if err != nil {
+		return q, err
+	}
+	q.Charge = payment.NewCharge(prepared, func(r api.FlightPayResult, _ error) payment.Outcome {
+		if key, ok := r.DetachKey.Get(); ok {
+			return payment.Outcome{State: payment.Unknown, Refs: map[string]string{pay.RefPayment: string(key)}}
+		}
+		return payment.Outcome{State: payment.Unknown}
+	})
+	// Pricing again may rename the same fare, which is not a change of terms.
+	q.Late = []string{"fare_id"}
+	p.describe(&q, d, offer, request)
+	return q, nil
+}
+
+// describe words the dialog, and gives the payment a key that a new search does not change.
+func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request api.FlightPayArgs) {
+	q.Title = pay.Words{RU: "Купить авиабилеты? Деньги спишутся сразу, вернуть билеты можно только в приложении.", EN: "Buy this flight? It is charged at once, and only the app can return it."}
+	p.out.Legs, p.out.Passengers = offer.legs(), nil
+	var same []string
+	for _, l := range p.out.Legs {
+		q.Lines = append(q.Lines, pay.NewLine("Рейс", "Flight", fmt.Sprint(l.Flight, " ", l.From, " ", l.Departure, " → ", l.To, " ", l.Arrival)))
+		same = append(same, string(l.Flight+l.Departure))
+	}
+	for _, t := range offer.termsOf(offer.chosen) {
+		var without []string
+		for _, service := range t.Unavailable {
+			without = append(without, string(service))
+		}
+		q.Lines = append(q.Lines, pay.NewLine("Тариф", "Fare", string(t.Name)), pay.NewLine("Недоступно", "Not available", strings.Join(without, ", ")))
+	}
+	for _, who := range request.Persons {
+		number := who.TravelDocument.Number
+		q.Lines = append(q.Lines, pay.NewLine("Пассажир", "Passenger", who.Surname+" "+who.Name+" ••"+pay.LastFour(upstream.ID(number))))
+		p.out.Passengers = append(p.out.Passengers, travel.Mask(who.Name, who.Surname, number))
+	}
+	for _, s := range request.Seats.Or(nil) {
+		f := s.Flights[0]
+		q.Lines = append(q.Lines, pay.NewLine("Место", "Seat", fmt.Sprint(f.Row, f.Letter, ", ", d.Roubles(f.Price.Amount.Number()))))
+	}
+	if checkin, ok := request.Checkin.Get(); ok {
+		q.Lines = append(q.Lines, pay.NewLine("Регистрация", "Check-in", d.Roubles(checkin.Price.Amount.Number())))
+	}
+	q.Key = pay.Key("flight", same...) // it leaves out the passengers, since the journal holds nothing personal
+}
+
+// plain drops the zeros at the end of a sum, so that a whole one is sent as an integer.
+func plain(d decimal.Decimal) upstream.Decimal {
+	return upstream.NewDecimal(decimal.RequireFromString(d.String()))
+}
+
+var latinName = regexp.MustCompile(`^[A-Z][A-Z '-]*$`)
+
+func persons(people []travel.Passenger) ([]api.FlightPayArgsPerson, error) {
+	var all []api.FlightPayArgsPerson
+	for i, who := range people {
+		latin := func(given, inPassport string) string {
+			return strings.ToUpper(strings.TrimSpace(cmp.Or(given, inPassport)))
+		}
+		first, last, middle := latin(who.FirstEn, who.First), latin(who.LastEn, who.Last), latin(who.MiddleEn, who.Middle)
+		if !latinName.MatchString(first) || !latinName.MatchString(last) || middle != "" && !latinName.MatchString(middle) {
+			return nil, server.Errorf(travel.PassengerUnknown, "Nothing was booked: passenger %d needs firstEn, lastEn and, with a middle name, middleEn, in Latin letters. "+
+				`Ask the user, and never transliterate. They may stand beside "me":true.`, i+1)
+		}
+		person := api.FlightPayArgsPerson{
+			Name: first, Surname: last, MiddleName: bank.Given(middle), Birthdate: who.BirthDate, Sex: who.Sex, Nationality: "RUS", PassengerType: "adult",
+			Infant: upstream.Null[upstream.Raw](), BonusCard: upstream.Null[api.FlightPayArgsPersonBonusCard](),
+			TravelDocument: api.FlightPayArgsPersonTravelDocument{Number: who.Number, ExpDate: upstream.Null[string]()},
+		}
+		if who.BonusCard != nil {
+			person.BonusCard = upstream.Some(api.FlightPayArgsPersonBonusCard(*who.BonusCard))
+		}
+		all = append(all, person)
+	}
+	return all, nil
+}
+
+func (p priced) suits(people int) error {
+	switch n, _ := p.Passengers.Get(); {
+	case n.Children.Or(0)+n.Infants.Or(0) > 0:
+		return travel.Invalid("Nothing was booked: the offer includes children, and only the app can book for them.")
+	case n.Adults != int64(people):
+		return travel.Invalid("Nothing was booked: the offer is priced for %d adults, and %d passengers were given. Call flight_search with the right number.", n.Adults, people)
+	case p.chosen.Currency.Or(rouble) != rouble || len(p.segments) == 0:
+		return server.Errorf(upstream.ServiceError, "Nothing was booked: the fare is not in roubles, or the bank named no flight for it.")
+	}
+	return nil
+}
+
+// addSeats puts the chosen seats and their check-in in the request, and returns what they cost.
+func (p *purchase) addSeats(ctx context.Context, offer priced, request *api.FlightPayArgs) (cost decimal.Decimal, err error) {
+	labels := travel.List(strings.ToUpper(p.Seats))
+	if labels == nil {
+		return cost, nil
+	}
+	flight := offer.segments[0]
+	date, _, _ := strings.Cut(flight.Departure, "T") // at the airport
+	if len(offer.segments) > 1 {
+		return cost, travel.Invalid("Nothing was booked: seats can be chosen only on a journey of one leg. Leave them out.")
+	}
+	cabins, err := p.cabins(ctx, offer)
+	if err != nil {
+		return cost, err
+	}
+	free := freeSeats(cabins)
+	var seats []api.FlightPayArgsSeat
+	for i, label := range labels {
+		at := slices.IndexFunc(free, func(s seat) bool { return s.Label == label && s.Price.Currency == rouble })
+		if at < 0 || slices.Contains(labels[:i], label) {
+			return cost, server.Errorf(travel.NotFound, "Nothing was booked: the seat %s is not free, or is given twice. Call flight_seats.", redact.Clean(label, 10))
+		}
+		s, who := free[at], request.Persons[i]
+		cost = cost.Add(s.Price.Amount.Number())
+		seats = append(seats, api.FlightPayArgsSeat{
+			Passenger: api.FlightPayArgsSeatPassenger{FirstName: who.Name, LastName: who.Surname, DocumentNumber: who.TravelDocument.Number},
+			Flights: []api.FlightPayArgsSeatFlight{{
+				Row: s.row, Letter: s.letter, Price: api.FlightPayArgsSeatFlightPrice{Amount: plain(s.Price.Amount.Number()), Currency: rouble},
+				Number: flight.Number, Date: date, MarketingCarrier: flight.Carrier, OperatingCarrier: flight.Operator,
+			}},
+		})
+	}
+	request.Seats = upstream.Some(seats)
+	checkin, err := p.API.FlightCheckinPrice(ctx, api.FlightCheckinPriceArgs{FareID: offer.chosen.UUID})
+	switch e := server.AsError(err); {
+	case e != nil && strings.Contains(e.ServiceCode, "Logic"): // the carrier has no such service
+		return cost, nil
+	case err != nil:
+		return cost, err
+	case checkin.Currency.Or(rouble) != rouble:
+		return cost, server.Errorf(upstream.ServiceError, "Nothing was booked: the check-in is not priced in roubles.")
+	}
+	const summary = "Регистрация на рейс"
+	request.Checkin = upstream.Some(api.FlightPayArgsCheckin{
+		Price: api.FlightPayArgsCheckinPrice{Amount: checkin.Price, Currency: rouble}, SeatStrategies: []string{"skip"}, SummaryText: summary, SummaryTextWithoutSeats: summary,
+	})
+	return cost.Add(checkin.Price.Number()), nil
+}
+
+// noteEarlier reads the result before paying. It names no payment, so an earlier
+// booking's could otherwise pass for this one's.
+func (p *purchase) noteEarlier(ctx context.Context) (err error) {
+	p.earlier, err = p.API.FlightPayResult(ctx)
+	if e := server.AsError(err); e != nil && e.Code == string(upstream.ServiceError) && e.Status/100 < 5 {
+		return nil // nothing is in flight, or the last payment failed
+	}
+	if err == nil && p.earlier.Status == "Working" {
+		return server.Errorf(payment.Duplicate, "Nothing was sent: the bank is still working on another flight payment. The user should look at it in the app.")
+	}
+	return err
+}
+
+func (p *purchase) verify(ctx context.Context, _ payment.Attempt) payment.Outcome {
+	outcome := payment.Outcome{State: payment.Unknown}
+	// However the polling ends, only what it has seen counts.
+	_, _ = travel.Poll{What: "Waiting for the booking", Every: 5 * time.Second, UpTo: 3 * time.Minute}.Run(ctx, p.Session, func() (bool, error) {
+		r, err := bank.Do(ctx, p.Session, bank.Bearer, p.API.FlightPayResult)
+		if err != nil || r.Status == "Working" || r == p.earlier {
+			return false, err
+		}
+		if number := bank.Text(r.BookingNumber); r.Status == "Ok" && number != "" {
+			p.out.BookingNumber, outcome = number, payment.Outcome{State: payment.Paid, Refs: map[string]string{pay.RefOrder: string(r.OrderID.Or(""))}}
+		}
+		return true, nil
+	})
+	return outcome
+}
