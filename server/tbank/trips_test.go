@@ -94,7 +94,7 @@ func TestTravelPaymentOptions(t *testing.T) {
 		"instalments.#", "2", "instalments.0.total", rub("13200.60"), "warnings", "")
 	sent := travelSent(r, "www.tbank.ru")
 	assert.Equal(t, sent[1].Body, `{"accountNumber":"`+standin.Current+`","serviceType":"AVIA_PAYMENT","operationType":"TRANSFER_TO_CURRENT_ACC","operationValue":12000}`)
-	assert.Equal(t, sent[2].Body, `{"accountGroup":"Дебетовые карты","orderSumRub":12000,"cardBalance":{"amount":125430.50,"currency":"643"},"loyaltyInfo":{"loyaltyCode":"42","partNumber":"TFPL1.1"}}`)
+	assert.Equal(t, sent[2].Body, `{"accountGroup":"Дебетовые карты","orderSumRub":12000,"cardBalance":{"amount":125430.5,"currency":"643"},"loyaltyInfo":{"loyaltyCode":"42","partNumber":"TFPL1.1"}}`)
 	assert.Equal(t, ownQuery(sent[4]), "price=12000.00&context=travel")
 
 	r.Answer(flightAPI+"loan/checkAllowance", 200, `{"allowance":false}`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
@@ -62,9 +64,15 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if err := t.requireWebSession(); err != nil {
 		return booking{}, err
 	}
-	if p.webview, err = travel.WebviewOf(t.Session); err != nil {
+	if p.webview, err = travel.WebviewOf(t.Session, false); err != nil {
 		return booking{}, err
 	}
+	// The bank's result names no payment, so two at once could each take the other's.
+	unlock, err := vault.Lock(ctx, filepath.Join(t.Pack.StateDir(), "flight.lock"))
+	if err != nil {
+		return booking{}, err
+	}
+	defer unlock()
 	// There is no hold to look over first, and nothing here can return a flight.
 	p.out.Receipt, err = pay.Run(travel.Counting(ctx), t.Session, pay.Payment{Force: a.Force, AlwaysAsk: true, Quote: p.quote, Verify: p.verify})
 	return p.out, err
@@ -75,7 +83,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	if err != nil {
 		return q, err
 	}
-	request := api.FlightPayArgs{Agent: p.webview.Agent, Width: p.webview.Width, Height: p.webview.Height}
+	request := api.FlightPayArgs{Width: p.webview.Width, Height: p.webview.Height}
 	if request.Persons, err = persons(people); err != nil {
 		return q, err
 	}

@@ -74,7 +74,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 		if err := doubt.around(ctx, func() (err error) {
 			order, err = t.API.TrainOrderCreate(ctx, api.TrainOrderCreateArgs{
 				TravelSession: session, Phone: contact.Phone, Email: contact.Email, CarSearchID: p.carSearchID,
-				Origin: p.Origin, Destination: p.Destination, Train: p.Number, TrainName: p.Name.Or(""), Branded: p.Branded, TwoStorey: p.TwoStorey,
+				From: p.Origin, To: p.Destination, Train: p.Number, TrainName: p.Name.Or(""), Branded: p.Branded, TwoStorey: p.TwoStorey,
 				Departure: p.Departure, Arrival: p.Arrival, RailwayDeparture: p.RailwayDeparture, Groups: groups(places, people),
 			})
 			return err

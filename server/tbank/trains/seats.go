@@ -44,7 +44,7 @@ func (t tools) plan(ctx context.Context, session string, h handle, adults int) (
 		return plan{}, server.Errorf(travel.NotFound, "That train is no longer on sale. Call train_search again.")
 	}
 	p := plan{segment: segments[i]}
-	cars, err := t.API.TrainCars(ctx, api.TrainCarsArgs{TravelSession: session, Origin: p.Origin, Destination: p.Destination, Train: p.Number, Departure: p.Departure, SearchID: found.SearchID})
+	cars, err := t.API.TrainCars(ctx, api.TrainCarsArgs{TravelSession: session, From: p.Origin, To: p.Destination, Train: p.Number, Departure: p.Departure, SearchID: found.SearchID})
 	p.carSearchID = cars.CarSearchID
 	for _, car := range cars.Cars {
 		for _, bay := range car.Bays {

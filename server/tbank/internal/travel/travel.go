@@ -134,16 +134,17 @@ type Webview struct {
 }
 
 // WebviewOf returns the webview that a capture, or the person, has put in the settings.
-func WebviewOf(s *bank.Session) (Webview, error) {
+// A web session brings a User-Agent of its own, and then none is needed.
+func WebviewOf(s *bank.Session, needsAgent bool) (Webview, error) {
 	const agent, width, height = "webview.user_agent", "webview.screen_width", "webview.screen_height"
 	config, err := s.Pack.Config()
 	if err != nil {
 		return Webview{}, err
 	}
 	w := Webview{config.String(agent), config.Int(width), config.Int(height)}
-	if w.Agent == "" || w.Width == 0 || w.Height == 0 {
+	if needsAgent && w.Agent == "" || w.Width == 0 || w.Height == 0 {
 		e := server.Errorf(upstream.NotAllowed, "Not sent: the payment page must be told of the phone's own webview, and kalka makes none up. "+
-			"The person can import a capture of a train or flight payment in the app, or give the three settings.")
+			"The person can import a capture of such a payment in the app, or give the settings.")
 		e.Fate = upstream.NotSent
 		return w, e.Then(s.Pack.Command("import-har", "FILE", "--save-session"),
 			s.Pack.Command("config", agent, "TEXT"), s.Pack.Command("config", width, "POINTS"), s.Pack.Command("config", height, "POINTS"))
