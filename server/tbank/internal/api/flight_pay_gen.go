@@ -19,7 +19,6 @@ func (c *Client) FlightPay(ctx context.Context, a FlightPayArgs) (*upstream.Prep
 
 // FlightPayArgs is the arguments of [Client.FlightPay].
 type FlightPayArgs struct {
-	Agent       string                                  `json:"agent"`
 	Width       int64                                   `json:"width"`
 	Height      int64                                   `json:"height"`
 	FareID      upstream.ID                             `json:"fare_id"`

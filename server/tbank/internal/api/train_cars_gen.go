@@ -18,8 +18,8 @@ func (c *Client) TrainCars(ctx context.Context, a TrainCarsArgs) (TrainCarsResul
 // TrainCarsArgs is the arguments of [Client.TrainCars].
 type TrainCarsArgs struct {
 	TravelSession string      `json:"travel_session"`
-	Origin        upstream.ID `json:"origin"`
-	Destination   upstream.ID `json:"destination"`
+	From          upstream.ID `json:"from"`
+	To            upstream.ID `json:"to"`
 	Train         string      `json:"train"`
 	Departure     string      `json:"departure"`
 	SearchID      upstream.ID `json:"search_id"`

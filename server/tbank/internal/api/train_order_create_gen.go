@@ -24,8 +24,8 @@ type TrainOrderCreateArgs struct {
 	Phone            string                      `json:"phone"`
 	Email            string                      `json:"email"`
 	CarSearchID      upstream.ID                 `json:"car_search_id"`
-	Origin           upstream.ID                 `json:"origin"`
-	Destination      upstream.ID                 `json:"destination"`
+	From             upstream.ID                 `json:"from"`
+	To               upstream.ID                 `json:"to"`
 	Train            string                      `json:"train"`
 	TrainName        string                      `json:"train_name"`
 	Departure        string                      `json:"departure"`
