@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
@@ -249,13 +251,21 @@ func assertStopsOnCancel(t *testing.T, r *banktest.Rig, c *servertest.Client, pa
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	r.Set(pack.SettingTimeout, "2m")
+	givenUp := make(chan bool, 100)
 	r.Override(path, func(_ http.ResponseWriter, req *http.Request) {
 		cancel()
-		<-req.Context().Done()
+		select {
+		case <-req.Context().Done():
+			givenUp <- true
+		case <-time.After(40 * time.Second): // before any limit of the server's own
+			givenUp <- false
+		}
 	})
 	r.Take()
 	_, err := c.Try(ctx, tool, args)
 	assert.ErrorIs(t, err, context.Canceled)
+	assert.Check(t, <-givenUp)
 	c.Close()
 	assert.Equal(t, len(travelSent(r, path)), 1)
 }
