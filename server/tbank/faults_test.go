@@ -175,7 +175,9 @@ func (f *faultRun) round(jobs []job, struck fault) []standin.Charge {
 	defer f.mu.Unlock()
 	for i, c := range charged {
 		check(!slices.ContainsFunc(all[:charges+i], func(o standin.Charge) bool { return o.Kind == c.Kind && o.To == c.To && o.Total.Equal(c.Total) }), "a double charge")
-		check(takeOne(&f.agreed, func(dialog string) bool { return strings.HasSuffix(dialog, "Итого: "+pay.Language{}.Roubles(c.Total)) }), "a charge without consent")
+		check(takeOne(&f.agreed, func(dialog string) bool {
+			return strings.HasSuffix(dialog, "Итого: "+pay.Language{}.Roubles(c.Total))
+		}), "a charge without consent")
 		of := func(states ...payment.State) func(payment.Attempt) bool {
 			return func(a payment.Attempt) bool { return a.Amount.Equal(c.Total) && slices.Contains(states, a.State) }
 		}

@@ -1,0 +1,138 @@
+package tbank_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	is "gotest.tools/v3/assert/cmp"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/server/servertest"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
+	"github.com/kalka-mcp/kalka/server/tbank/standin"
+)
+
+func attemptArg(id string) string { return fmt.Sprintf(`{"attempt_id":%q}`, id) }
+
+func TestHeldPayment(t *testing.T) {
+	r, c := startPaying(t)
+	held := c.OK("transfer", toFriend("60000"))
+	id := held.Get("attempt_id")
+	has(t, held, "status", "held")
+	assert.Check(t, is.Contains(c.Fails("transfer", toFriend("60000"), "DUPLICATE_PAYMENT").Text, "confirm_payment"))
+	has(t, c.OK("payment_status", attemptArg(id)), "status", "held", "in_operations", "not_found")
+	remitted(t, r)
+
+	mute := r.Serve(servertest.Options{}) // another process, so the journal alone holds the ticket
+	mute.Fails("confirm_payment", attemptArg(id), "INVALID_ARGUMENT")
+	mute.Fails("confirm_payment", withCode(id, "12345"), "INVALID_ARGUMENT")
+	mute.Fails("confirm_payment", withCode("none", standin.PaymentOTP), "NO_SUCH_ATTEMPT")
+	r.Serve(servertest.Options{Person: servertest.Decline}).Fails("confirm_payment", attemptArg(id), "NOT_CONFIRMED")
+	r.Sent()
+	has(t, mute.Fails("confirm_payment", withCode(id, "qxzw"), "SERVICE_ERROR"), "error.details.status", "held")
+	assert.Equal(t, len(r.Charges()), 0)
+	assert.Equal(t, r.Take()[0].Form.Get("device_location_availability"), "unknown")
+
+	r.Set("device.latitude", "55.5")
+	r.Set("device.longitude", "37.5")
+	typist := r.Serve(servertest.Options{Person: func(f servertest.Form) servertest.Reply { return servertest.Accept(f).With("code", standin.PaymentOTP) }})
+	has(t, typist.OK("confirm_payment", attemptArg(id)), "status", "paid", "payment_id", held.Get("payment_id"))
+	assert.Check(t, is.Contains(lastDialog(typist), "60 000,00 ₽ со счёта ••4567"))
+	sent := r.Sent("POST api.t-bank-app.ru/v1/confirm")[0]
+	assert.Check(t, strings.Contains(sent.Form.Get("fingerprint"), "###1000x2000x32###") && sent.Form.Get("latitude") == "55.5", sent.Body)
+	mute.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "NOT_HELD")
+	r.Sent()
+	assert.Equal(t, r.Balance(standin.Current).String(), "65430.5")
+
+	home := os.DirFS(r.Home)
+	assert.NilError(t, fs.WalkDir(home, ".", func(path string, _ fs.DirEntry, err error) error {
+		data, _ := fs.ReadFile(home, path)
+		assert.Check(t, !strings.Contains(string(data), "qxzw"), "%s holds a code", path)
+		return err
+	}))
+}
+
+func TestLostConfirmationIsFoundByItsID(t *testing.T) {
+	r, c := startPaying(t)
+	id := c.OK("transfer", toFriend("60000")).Get("attempt_id")
+	dropAnswers(r)
+	has(t, c.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "OUTCOME_UNKNOWN"), "error.details.status", "unknown")
+	c.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "NOT_HELD")
+	editAnswers(r, "/v1/operations", `"status":"OK"`, `"status":"FAILED"`)
+	has(t, c.OK("payment_status", attemptArg(id)), "status", "unknown", "in_operations", "likely")
+	r.Intercept(nil)
+	has(t, c.OK("payment_status", attemptArg(id)), "status", "paid", "status_from", "records", "in_operations", "certain", "operations.0.amount", "-60000.00")
+
+	editAnswers(r, "/v1/pay", "operationTicket", "ticket")
+	c.Fails("confirm_payment", withCode(c.OK("transfer", toFriend("50001")).Get("attempt_id"), standin.PaymentOTP), "NO_TICKET")
+}
+
+func TestStatusSaysHowSureItIs(t *testing.T) {
+	r, c := startPaying(t)
+	lose := func(args string) string {
+		return attemptArg(c.Fails("transfer", args, "OUTCOME_UNKNOWN").Get("error.details.attempt_id"))
+	}
+	c.OK("transfer", fmt.Sprintf(`{"amount":10,"to_account":%q}`, standin.Relative))
+	tap(r, func(p passage) {
+		if p.has(contracts.Money) {
+			p.drop()
+		}
+		p.pass()
+	})
+	unsent := lose(toFriend("10")) // the debit of that sum is known to be another payment's
+	has(t, c.OK("payment_status", unsent), "status", "unknown", "in_operations", "not_found", "provider", "p2p-anybank")
+	dropAnswers(r)
+	charged := lose(toFriend("20"))
+	has(t, c.OK("payment_status", charged), "status", "unknown", "in_operations", "likely", "operations.#", "1", "total.amount", "20.00")
+	lose(toFriend("20", `,"force":true`))
+	has(t, c.OK("payment_status", charged), "status", "unknown", "in_operations", "ambiguous")
+	r.Answer("/v1/operations", 500, "{}")
+	has(t, c.OK("payment_status", charged), "status", "unknown", "in_operations", "not_checked", "unchecked.code", "SERVICE_ERROR")
+}
+
+func TestAnswersToAPayment(t *testing.T) {
+	t.Parallel()
+	r := banktest.New(t)
+	c := r.Serve(servertest.Options{Person: servertest.Accept})
+	for i, test := range []struct {
+		status      int
+		body, state string
+	}{
+		{200, ok(`{"id":77}`), "paid"},
+		{200, ok(`{"extraFields":{}}`), "unknown"},
+		{200, ok(`{"paymentId":{"value":1}}`), "unknown"},
+		{200, errorPage, "unknown"},
+		{200, "", "unknown"},
+		{500, errorJSON, "unknown"},
+		{503, `{"resultCode":"WAITING_CONFIRMATION","operationTicket":"1"}`, "unknown"},
+		{200, `{"resultCode":"INSUFFICIENT_FUNDS"}`, "failed"},
+		{200, `{"resultCode":"WAITING_CONFIRMATION","operationTicket":"4276123456789012"}`, "held"},
+	} {
+		r.Answer("/v1/pay", test.status, test.body)
+		result := c.Call("transfer", toFriend(fmt.Sprint(10+i)))
+		assert.Check(t, is.Equal(result.Get("status")+result.Get("error.details.status"), test.state), test.body)
+		assert.Check(t, is.Equal(result.Code() == "OUTCOME_UNKNOWN", test.state == "unknown"), test.body)
+		remitted(t, r)
+		forgetDrift(t, r, r.Pack.Contract("transfer_pay"))
+	}
+	attempts := journal(t, r)
+	assert.Equal(t, attempts[len(attempts)-1].Refs["operation_ticket"], "4276123456789012")
+
+	r.Answer("/v1/pay", 200, ok(`{"paymentId":"1","commissionInfo":{"amountWithCommission":{"value":95}}}`))
+	assert.Check(t, is.Contains(c.OK("transfer", toFriend("90")).Get("warning"), "took 95.00"))
+}
+
+// A confirmation needs no read, so only a finding against itself can stop it.
+func TestDriftedConfirmationStopsTheNext(t *testing.T) {
+	r, c := startPaying(t)
+	first, second := c.OK("transfer", toFriend("50001")).Get("attempt_id"), c.OK("transfer", toFriend("50002")).Get("attempt_id")
+	r.Answer("/v1/confirm", 200, ok(`{"paymentId":[]}`))
+	c.Fails("confirm_payment", withCode(first, standin.PaymentOTP), "OUTCOME_UNKNOWN")
+	r.Take()
+	c.Fails("confirm_payment", withCode(second, standin.PaymentOTP), "CONTRACT_DRIFT")
+	r.Sent()
+}
