@@ -94,8 +94,9 @@ func TestTBankCaptureOpensBills(t *testing.T) {
 func TestTBankDemoPays(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	c := u.serve(servertest.Options{Person: servertest.Accept}, "tbank", "--demo")
+	c := u.serve(servertest.Options{Person: servertest.Accept}, "tbank", "--demo", "--toolsets", "transfers,accounts")
 	assert.Equal(t, c.OK("transfer", aTransfer).Get("status"), "paid")
+	c.Fails("confirm_payment", `{"attempt_id":"`+c.OK("payment_attempts", "").Get("attempts.0.attempt_id")+`"}`, "NOT_HELD")
 	assert.Equal(t, c.OK("get_balances", "").Get("own_money.0.amount"), "125280.00")
 	assert.Equal(t, strings.TrimSpace(u.ok("config", "tbank", "payments.enabled").stdout), "false", "the real home is untouched")
 }

@@ -15,9 +15,11 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
 )
 
+const operation = "bill_pay"
+
 // New returns the domain.
 func New(s *bank.Session) bank.Domain {
-	s.SignWith("bill_pay", remit.Sign)
+	s.SignWith(operation, remit.Sign)
 	t := tools{s}
 	return bank.Domain{
 		Name: "bills", About: "Utility, phone and other bills",
@@ -50,6 +52,18 @@ type payArgs struct {
 
 var errNotABill = server.Errorf(remit.WrongMethod, "Nothing was sent: that provider is a transfer, not a bill. Use transfer or transfer_requisites.")
 
+// checkOpen tells the person both ways to open the request, before they are asked
+// anything. The write gate would refuse it in any case.
+func (t tools) checkOpen(ctx context.Context) error {
+	p, err := t.Pack.Current(ctx)
+	if err != nil || p.Contract(operation).Active().Evidence.Request != contracts.Assumed {
+		return err
+	}
+	return server.Errorf(upstream.ContractUnverified, "Nothing was sent: no source shows the bank taking a bill this way, so the request is only assumed. "+
+		"The person can import a capture of their app paying a bill and accept it or, knowing that it is a guess, run this command.").
+		Then(p.Command("contracts accept", operation))
+}
+
 func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 	if slices.Contains([]upstream.ID{remit.ByPhone, remit.Legal, "transfer-inner"}, a.ProviderID) {
 		return pay.Receipt{}, errNotABill
@@ -60,6 +74,9 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 	}
 	amount := pay.Kopecks(a.Amount)
 	return pay.Run(ctx, t.Session, pay.Payment{Amount: amount, Force: a.Force, Level: bank.Client, Quote: func(ctx context.Context, d *pay.Desk) (pay.Quote, error) {
+		if err := t.checkOpen(ctx); err != nil {
+			return pay.Quote{}, err
+		}
 		provider, err := remit.Find(ctx, t.Session, a.ProviderID, a.Group, 7)
 		switch {
 		case err != nil:

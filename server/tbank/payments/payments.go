@@ -15,17 +15,24 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
 )
 
+// The toolsets whose payments the bank may hold, and all those that pay. Each
+// brings along the tools that its errors name.
+var (
+	holding = []string{"transfers", "bills"}
+	paying  = append([]string{"grocery", "tickets", "trains", "flights"}, holding...)
+)
+
 // New returns the domain.
 func New(s *bank.Session) bank.Domain {
 	t := tools{s, payment.JournalOf(s.Pack)}
 	return bank.Domain{
 		Name: "payments", About: "Held payments, and what became of each attempt",
 		Tools: []server.Tool{
-			server.NewTool(server.Spec{Name: "confirm_payment", Effect: contracts.Money,
+			server.NewTool(server.Spec{Name: "confirm_payment", Effect: contracts.Money, AlsoIn: holding,
 				Description: "Release a held payment. Leave otp out: the user types the bank's code into a dialog. Pass it only if that cannot be shown."}, t.confirm),
-			server.NewTool(server.Spec{Name: "payment_status", Effect: contracts.Read,
+			server.NewTool(server.Spec{Name: "payment_status", Effect: contracts.Read, AlsoIn: paying,
 				Description: "What became of an attempt, from the journal and the account's operations, and how sure that is."}, t.status),
-			server.NewTool(server.Spec{Name: "payment_attempts", Effect: contracts.Read,
+			server.NewTool(server.Spec{Name: "payment_attempts", Effect: contracts.Read, AlsoIn: paying,
 				Description: "Attempts at payments of every kind, newest first. Call it after a timeout, before any retry."}, t.attempts),
 		},
 		Flows: []bank.Flow{{
