@@ -11,6 +11,8 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
@@ -106,9 +108,17 @@ func breakEachField(t *testing.T, w write, sent *sync.Map) (cases int) {
 		assert.Assert(t, result.Code() == "" && len(writesIn(legs)) > 0, "with nothing broken, no write was made: %s", result.Text)
 		return legs
 	}
-	legs := sound(next())
-	for _, operation := range writesIn(legs) {
-		sent.Store(operation, true)
+	// Writes may share a route, and only the server's log says which one was sent.
+	log, first := server.OpenLog(r.Pack.StateDir(), server.LogOptions{}), next()
+	_, before, err := log.Calls(1)
+	assert.NilError(t, err)
+	legs := sound(first)
+	calls, _, err := log.Calls(0)
+	assert.NilError(t, err)
+	for _, call := range calls[before:] {
+		if call.Fate != upstream.NotSent {
+			sent.Store(call.Operation, true)
+		}
 	}
 	stride := 1
 	switch {

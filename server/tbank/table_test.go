@@ -1,0 +1,60 @@
+package tbank
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/golden"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server/servertest"
+)
+
+func TestTheWholeTable(t *testing.T) {
+	service, err := New(newPack(t), upstream.Options{}, Options{})
+	assert.NilError(t, err)
+	c := servertest.Connect(t, service, servertest.Options{})
+	assert.Equal(t, len(c.Names()), 91)
+	t.Logf("listed in %d bytes", len(c.Listing()))
+	assert.Check(t, len(c.Listing()) < 70_000)
+
+	changes := map[string]bool{}
+	for _, tool := range service.Tools {
+		changes[tool.Name] = tool.Effect != contracts.Read || tool.Local
+	}
+	var destructive []string
+	for _, tool := range c.Tools() {
+		assert.Check(t, tool.Annotations.ReadOnly != changes[tool.Name], tool.Name)
+		if tool.Annotations.Destructive {
+			destructive = append(destructive, tool.Name)
+		}
+	}
+	assert.Equal(t, strings.Join(destructive, " "), "confirm_payment flight_book grocery_checkout pay_bill ticket_pay train_pay transfer transfer_requisites")
+}
+
+const evidenceHead = `# T-Bank's operations, and how each is known
+
+Generated from the pack by ` + "`go test ./server/tbank -run TestEvidence -update`" + `. kalka has not been run against the bank.
+
+` + "`observed`" + ` means that a published, scrubbed capture shows it, ` + "`reported`" + ` that a working client uses it, and ` + "`assumed`" + ` that it is a
+guess. A write whose request is assumed is not sent until you open it. The sources are in the [credits](credits.md).
+
+| Operation | Effect | Route | Request | Answer |
+|---|---|---|---|---|
+`
+
+func TestEvidence(t *testing.T) {
+	page := evidenceHead
+	for _, c := range newPack(t).Contracts {
+		for _, v := range c.Variants {
+			page += fmt.Sprintf("| `%s` | %s | `%s` | %s | %s |\n", c.Operation, c.Effect, v.Route, v.Evidence.Request, v.Evidence.Answer)
+		}
+	}
+	path, err := filepath.Abs("../../docs/tbank-evidence.md")
+	assert.NilError(t, err)
+	golden.Assert(t, page, path)
+}
