@@ -1,6 +1,7 @@
 package flights
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"testing"
 
@@ -8,7 +9,7 @@ import (
 )
 
 func TestSignatureVector(t *testing.T) {
-	req := httptest.NewRequest("POST", "https://www.tbank.ru/api/prefill/proxy/travel_pay?context=travel&sessionId=example-session", nil)
+	req := httptest.NewRequest(http.MethodPost, "https://www.tbank.ru/api/prefill/proxy/travel_pay?context=travel&sessionId=example-session", nil)
 	assert.NilError(t, sign(req, []byte(`{"a":"я&b"}`)))
 	assert.Equal(t, req.Header.Get("X-Api-Signature"), "/CTQJo+/2lbDxJfuxiJnFMEIxLpVyL3zLXkzISZXad4=")
 

@@ -116,7 +116,7 @@ func seatRow(number int, free string, price int) string {
 		if strings.Contains(free, letter) {
 			cost = price
 		}
-		if strings.Contains("AD", letter) {
+		if letter == "A" || letter == "D" {
 			mark = "window"
 		}
 		seats = append(seats, fmt.Sprintf(`%q:{"available":%t,"price":{"amount":%d,"currency":"RUB"},"additional":[%q]}`, letter, cost > 0, cost, mark))
