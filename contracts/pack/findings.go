@@ -98,9 +98,9 @@ func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.F
 	places := []place{p.place}
 	if p.home.standIn && !p.Builtin() {
 		// Both homes share a folder's contracts, so what is known to break them counts in both.
-		real := p.place
-		real.home.standIn = false
-		places = append(places, real)
+		actual := p.place
+		actual.home.standIn = false
+		places = append(places, actual)
 	}
 	var standing contracts.Findings
 	for _, at := range places {

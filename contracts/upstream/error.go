@@ -104,7 +104,7 @@ func (e *Error) because(cause error) *Error {
 func (e *Error) with(findings contracts.Findings) *Error {
 	e.Findings = append(e.Findings, findings...)
 	for _, f := range findings {
-		e.then(f.Next)
+		_ = e.then(f.Next) // then changes e and returns it
 	}
 	return e
 }

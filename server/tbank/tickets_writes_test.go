@@ -15,7 +15,7 @@ import (
 // but these tools do not call them. A cancellation goes on without the feed.
 var (
 	besidePay    = []string{"orders_details"}
-	besideCancel = []string{"orders_details", "orders_list", "tickets_feed"}
+	besideCancel = []string{"orders_details", "orders_list", "tickets_feed", "trip_feed"}
 )
 
 var _ = addWrites(

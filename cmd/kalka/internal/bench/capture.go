@@ -46,7 +46,7 @@ func proxyBenchmarks(name, times string) ([]result, error) {
 	}
 	results := parseResults(out, name)
 	if len(results) == 0 {
-		return nil, fmt.Errorf("Benchmark%s gave no result:\n%s", name, out)
+		return nil, fmt.Errorf("the benchmark %s gave no result:\n%s", name, out)
 	}
 	return results, nil
 }
