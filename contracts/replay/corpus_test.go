@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -148,6 +149,19 @@ func sample(t *contracts.Type) jsontext.Value {
 	return contracts.Quote("1234567")
 }
 
+// matchedArguments returns the arguments that fill a body field by which the variant is told from others.
+func matchedArguments(v *contracts.Variant) map[string]string {
+	_, template := v.Body()
+	out := map[string]string{}
+	for path, constant := range v.Match {
+		field := regexp.QuoteMeta(path[strings.LastIndex(path, ".")+1:])
+		if m := regexp.MustCompile(`"` + field + `"\s*:\s*"\{(\w+)\}"`).FindSubmatch(template); m != nil {
+			out[string(m[1])] = constant
+		}
+	}
+	return out
+}
+
 // requestFor fills in a variant's templates, with no credentials and past any gate.
 func requestFor(t *testing.T, c *contracts.Contract, v *contracts.Variant) *har.Exchange {
 	var args jsontext.Value
@@ -156,7 +170,11 @@ func requestFor(t *testing.T, c *contracts.Contract, v *contracts.Variant) *har.
 	}
 	args, err := c.CheckArgs(args)
 	assert.NilError(t, err)
+	matched := matchedArguments(v)
 	value := func(name string) jsontext.Value {
+		if constant, ok := matched[name]; ok {
+			return contracts.Quote(constant)
+		}
 		switch name {
 		case contracts.FreshUUID:
 			return sample(&contracts.Type{Kind: contracts.TypeUUID})

@@ -30,7 +30,7 @@ type write struct {
 var writes []write
 
 // addWrites is for a declaration such as: var _ = addWrites(write{...}).
-func addWrites(more ...write) bool {
+func addWrites(more ...write) bool { //nolint:unparam // a declaration needs a value
 	writes = append(writes, more...)
 	return true
 }
