@@ -120,6 +120,6 @@ func TestTravelToolsAsListed(t *testing.T) {
 	}
 	assert.Equal(t, strings.Join(destructive, " "), "flight_book train_pay")
 	assert.Equal(t, strings.Join(changing, " "), "flight_book train_book train_pay train_refund travel_ticket_file")
-	t.Logf("listed in %d bytes", len(c.Listing()))
-	assert.Check(t, len(c.Names()) == 17+3 && len(c.Listing()) < 17*700) // with the three payment tools
+	t.Logf("%d tools listed in %d bytes: %v", len(c.Names()), len(c.Listing()), c.Names())
+	assert.Check(t, len(c.Names()) == 17+2 && len(c.Listing()) < 17*700) // with payment_status and payment_attempts
 }
