@@ -39,16 +39,12 @@ func unversioned(r fixtures.Route) string {
 	return fmt.Sprint(r.Method, " ", r.Hostname(), slices.DeleteFunc(r.Words(), fixtures.IsVersion), r.Tag)
 }
 
-func covers(patterns []string, host string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return contracts.MatchHost(pattern, host) })
-}
-
 func (pp *packPolicy) Captures(host string) bool {
-	return covers(pp.hosts, host) || pp.pack.HasMoneyRoute(host)
+	return contracts.MatchAnyHost(pp.hosts, host) || pp.pack.HasMoneyRoute(host)
 }
 
 func (pp *packPolicy) Opens(host string) bool {
-	return covers(pp.pack.Manifest.Capture.OpenHosts, host) && !pp.pack.HasMoneyRoute(host)
+	return contracts.MatchAnyHost(pp.pack.Manifest.Capture.OpenHosts, host) && !pp.pack.HasMoneyRoute(host)
 }
 
 func (pp *packPolicy) Classify(e *har.Exchange) Class {

@@ -155,7 +155,7 @@ func (rc *resultChecker) expected(u *Use, at fixtures.Path) string {
 }
 
 func (rc *resultChecker) likely(u *Use) string {
-	if len(u.Source) == 0 || isRepeated(u.Source[len(u.Source)-1]) {
+	if len(u.Source) == 0 || u.Source[len(u.Source)-1].Repeats() {
 		return ""
 	}
 	fits := func(s *fixtures.Shape) bool {

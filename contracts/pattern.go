@@ -64,6 +64,11 @@ func MatchHost(pattern, host string) bool {
 	return pattern == host
 }
 
+// MatchAnyHost reports whether [MatchHost] holds for one of the patterns.
+func MatchAnyHost(patterns []string, host string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return MatchHost(pattern, host) })
+}
+
 // CoversHost reports whether the route is on a host, given as [HostOf] gives it.
 func (p Pattern) CoversHost(host string) bool { return MatchHost(p.host, host) }
 

@@ -20,13 +20,13 @@ type candidate struct {
 
 func candidatesFor(was, now *fixtures.Shape, gone fixtures.Path, fits func(*fixtures.Shape) bool) []candidate {
 	scope := gone
-	for len(scope) > 0 && !isRepeated(scope[len(scope)-1]) {
+	for len(scope) > 0 && !scope[len(scope)-1].Repeats() {
 		scope = scope[:len(scope)-1]
 	}
 	var found []candidate
 	for rest, s := range now.At(scope).All() {
 		p := scope.Then(rest...)
-		if len(rest) == 0 || slices.ContainsFunc(rest, isRepeated) || was.At(p) != nil {
+		if len(rest) == 0 || slices.ContainsFunc(rest, fixtures.Step.Repeats) || was.At(p) != nil {
 			continue
 		}
 		c := candidate{at: p, likeness: likeness(gone.Name(), p.Name()), fits: fits(s), inside: slices.Equal(p[:len(p)-1], gone)}

@@ -56,7 +56,7 @@ func resolve(t *Type, field, parent, steps fixtures.Path, bind map[string]*fixtu
 				base = u.Source // an element is found below each item
 			}
 			rest, below := source.CutPrefix(base)
-			if !below || slices.ContainsFunc(rest, isRepeated) {
+			if !below || slices.ContainsFunc(rest, fixtures.Step.Repeats) {
 				return nil, fmt.Errorf("bind: %s cannot be read from %s: its path must lead on from %s, through no other list or map", field, source, base)
 			}
 			u.Source, u.Steps = *source, (*source)[len(parent):]
@@ -73,10 +73,6 @@ func resolve(t *Type, field, parent, steps fixtures.Path, bind map[string]*fixtu
 		u.Children = append(u.Children, use)
 	}
 	return u, nil
-}
-
-func isRepeated(s fixtures.Step) bool {
-	return s.Into == fixtures.IntoItems || s.Into == fixtures.IntoEntries
 }
 
 type typeChild struct {

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -172,17 +171,6 @@ func divisible(seen []sighting, root bool) bool {
 	return members > 0 || root
 }
 
-// segmentsOf returns the segments of a URL's path, not escaped.
-func segmentsOf(u *url.URL) []string {
-	segments := strings.Split(strings.TrimPrefix(u.EscapedPath(), "/"), "/")
-	for i, raw := range segments {
-		if text, err := url.PathUnescape(raw); err == nil {
-			segments[i] = text
-		}
-	}
-	return segments
-}
-
 // pathLeaves returns a leaf for each segment of a route, without the fixed text
 // that a parameter has around it.
 func pathLeaves(route fixtures.Route, samples []*sample) []*node {
@@ -191,7 +179,7 @@ func pathLeaves(route fixtures.Route, samples []*sample) []*node {
 		leaf := &node{at: part(partPath).Field(fmt.Sprint(i + 1)), name: word, text: true, always: true}
 		before, after, _ := strings.Cut(word, "{}")
 		for _, s := range samples {
-			text := segmentsOf(s.URL)[i]
+			text := fixtures.Segments(s.URL)[i]
 			if leaf.isParam() {
 				text = strings.TrimSuffix(strings.TrimPrefix(text, before), after)
 			}

@@ -18,7 +18,7 @@ func (b *binder) question(u *contracts.Use, scope fixtures.Path, why string) *fi
 	rivals := b.rivals(u)
 	for rest, s := range b.now.At(scope).All() {
 		at := scope.Then(rest...)
-		if slices.ContainsFunc(rest, isRepeated) || !b.fits(u, at) {
+		if slices.ContainsFunc(rest, fixtures.Step.Repeats) || !b.fits(u, at) {
 			continue
 		}
 		p := &place{at: at, shown: b.show(at, s), score: b.rate(u, at, rest, s)}

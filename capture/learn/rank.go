@@ -209,7 +209,7 @@ func holds(t *contracts.Type, s *fixtures.Shape) float64 {
 	if t.Elem != nil {
 		best := 0.0
 		for at, inner := range s.All() {
-			if len(at) > 0 && isRepeated(at[len(at)-1]) {
+			if len(at) > 0 && at[len(at)-1].Repeats() {
 				best = max(best, 0.3+0.7*holds(t.Elem, inner))
 			}
 		}
@@ -222,15 +222,11 @@ func holds(t *contracts.Type, s *fixtures.Shape) float64 {
 			best = holds(f.Type, s)
 		}
 		for at := range s.All() {
-			if f.Type.IsScalar() && !slices.ContainsFunc(at, isRepeated) {
+			if f.Type.IsScalar() && !slices.ContainsFunc(at, fixtures.Step.Repeats) {
 				best = max(best, alike(f.Name, at))
 			}
 		}
 		sum += best
 	}
 	return sum / float64(max(1, len(t.Fields)))
-}
-
-func isRepeated(s fixtures.Step) bool {
-	return s.Into == fixtures.IntoItems || s.Into == fixtures.IntoEntries
 }

@@ -61,7 +61,7 @@ func (b *binder) next() (use *contracts.Use, scope fixtures.Path, why string) {
 	for _, u := range root.All() {
 		key := u.Field.String()
 		scope := u.Source[:len(u.Source)-len(u.Steps)]
-		if len(u.Steps) > 0 && isRepeated(u.Steps[0]) {
+		if len(u.Steps) > 0 && u.Steps[0].Repeats() {
 			scope = scope.Then(u.Steps[0])
 		}
 		guessed := slices.ContainsFunc(b.rebound, func(parent fixtures.Path) bool {
@@ -76,7 +76,7 @@ func (b *binder) next() (use *contracts.Use, scope fixtures.Path, why string) {
 		case broken >= 0:
 			f := findings[broken]
 			return u, scope, fmt.Sprintf("%s was expected to be %s, and is %s", f.Field, f.Expected, f.Got)
-		case guessed && len(u.Steps) > 0 && !isRepeated(u.Steps[len(u.Steps)-1]) && (b.now.At(u.Source) == nil || isWeighty(u.Field.Name(), u.Type)),
+		case guessed && len(u.Steps) > 0 && !u.Steps[len(u.Steps)-1].Repeats() && (b.now.At(u.Source) == nil || isWeighty(u.Field.Name(), u.Type)),
 			guessed && slices.Contains(b.teacher.bindings(b.c.Operation), key):
 			return u, scope, "its place was only assumed"
 		}

@@ -90,7 +90,7 @@ func (im *importer) base(servers []server) (*url.URL, error) {
 }
 
 func (im *importer) wants(host string) bool {
-	return len(im.opts.Hosts) == 0 || slices.ContainsFunc(im.opts.Hosts, func(pattern string) bool { return contracts.MatchHost(pattern, host) })
+	return len(im.opts.Hosts) == 0 || contracts.MatchAnyHost(im.opts.Hosts, host)
 }
 
 // routeOf joins a base and a path. Unless they are kalka's own, it names the

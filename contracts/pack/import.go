@@ -195,7 +195,7 @@ func (m Manifest) withHosts(chosen []string, seen snapshot) Manifest {
 	m.Hosts = slices.Concat(m.Hosts, chosen)
 	m.PlainHTTP = slices.Clone(m.PlainHTTP)
 	for _, f := range seen.Fixtures {
-		if host := strings.TrimRight(f.Route.Hostname(), "."); !matchAny(m.Hosts, host) {
+		if host := strings.TrimRight(f.Route.Hostname(), "."); !contracts.MatchAnyHost(m.Hosts, host) {
 			m.Hosts = append(m.Hosts, host)
 		}
 		if seen.plain[f.Route.Host] {

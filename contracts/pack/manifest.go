@@ -54,10 +54,8 @@ type Manifest struct {
 const defaultName = "default"
 
 // Allows reports whether a URL's host is on the allow-list.
-func (m *Manifest) Allows(u *url.URL) bool { return matchAny(m.Hosts, contracts.HostOf(u)) }
-
-func matchAny(patterns []string, host string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return contracts.MatchHost(pattern, host) })
+func (m *Manifest) Allows(u *url.URL) bool {
+	return contracts.MatchAnyHost(m.Hosts, contracts.HostOf(u))
 }
 
 // IsLoopback reports whether a URL's host is this machine.
@@ -158,7 +156,7 @@ func (p *Pack) ProfileOf(v *contracts.Variant) *contracts.Profile {
 func (p *Pack) ProfileFor(host string) *contracts.Profile {
 	var names []string
 	for name, profile := range p.profiles {
-		if matchAny(profile.Hosts, host) {
+		if contracts.MatchAnyHost(profile.Hosts, host) {
 			names = append(names, name)
 		}
 	}

@@ -54,9 +54,9 @@ func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
 func (t *Traffic) Wants(host string) bool {
 	m := t.pack.Manifest
 	if len(t.hosts) > 0 { // an overlay adds no host to a built-in pack
-		return matchAny(t.hosts, host) && (!t.pack.Builtin() || matchAny(m.Hosts, host))
+		return contracts.MatchAnyHost(t.hosts, host) && (!t.pack.Builtin() || contracts.MatchAnyHost(m.Hosts, host))
 	}
-	return m.AddHosts && !t.pack.Builtin() || matchAny(m.Hosts, host)
+	return m.AddHosts && !t.pack.Builtin() || contracts.MatchAnyHost(m.Hosts, host)
 }
 
 // Add takes one exchange, and keeps no reference to it.

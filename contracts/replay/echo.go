@@ -50,7 +50,7 @@ func (p param) standsAt(at fixtures.Path) bool {
 		noun = fixtures.Singular(flat(p.after))
 	}
 	name, holder := flat(at.Name()), at[:len(at)-1]
-	inList := slices.ContainsFunc(holder, func(s fixtures.Step) bool { return s.Into == fixtures.IntoItems || s.Into == fixtures.IntoEntries })
+	inList := slices.ContainsFunc(holder, fixtures.Step.Repeats)
 	switch {
 	case noun != "" && name == noun+tail:
 		// A list of products holds other products than the one in the path.

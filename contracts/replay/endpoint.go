@@ -91,7 +91,7 @@ type param struct {
 
 // params reads the parameters of a URL that has the endpoint's route.
 func (ep *endpoint) params(u *url.URL) []param {
-	route, segments := ep.variant.Route, segmentsOf(u)
+	route, segments := ep.variant.Route, fixtures.Segments(u)
 	names, words := route.Params(), route.Words()
 	var params []param
 	for i, word := range words {
@@ -105,16 +105,6 @@ func (ep *endpoint) params(u *url.URL) []param {
 		}
 	}
 	return params
-}
-
-func segmentsOf(u *url.URL) []string {
-	segments := strings.Split(strings.TrimPrefix(u.EscapedPath(), "/"), "/")
-	for i, raw := range segments {
-		if text, err := url.PathUnescape(raw); err == nil {
-			segments[i] = text
-		}
-	}
-	return segments
 }
 
 // usualStatus returns the commonest of an outcome's statuses that suit, or fallback.

@@ -30,7 +30,7 @@ func newMaker(seed string) *maker {
 func length(at fixtures.Path) int {
 	n := 3
 	for _, step := range at {
-		if step.Into == fixtures.IntoItems || step.Into == fixtures.IntoEntries {
+		if step.Repeats() {
 			n--
 		}
 	}

@@ -27,7 +27,7 @@ type line struct {
 }
 
 func lineOf(g api.GroceryCartGetResultCartGood) line {
-	return line{g.ID, server.LongText(g.Name.Or("")), plain(g.Count), rubles(g.Price), plainIf(g.Available)}
+	return line{g.ID, server.LongText(g.Name.Or("")), plain(g.Count), bank.Roubles(g.Price), plainIf(g.Available)}
 }
 
 // checkStock names every line whose count is above its stock. The store keeps such
@@ -111,8 +111,8 @@ func (c cart) address() server.Text {
 
 func (c cart) view(p place) cartView {
 	v := cartView{
-		Lines: c.lines, GoodsSum: rubles(upstream.Some(c.GoodsSum)), DeliveryPrice: rubles(c.DeliveryPrice), Sum: rubles(c.Sum), MinSum: rubles(c.MinSum),
-		NextTariff: nextTariff{rubles(c.NextFrom), rubles(c.NextPrice)}, Address: c.address(),
+		Lines: c.lines, GoodsSum: bank.Roubles(upstream.Some(c.GoodsSum)), DeliveryPrice: bank.Roubles(c.DeliveryPrice), Sum: bank.Roubles(c.Sum), MinSum: bank.Roubles(c.MinSum),
+		NextTariff: nextTariff{bank.Roubles(c.NextFrom), bank.Roubles(c.NextPrice)}, Address: c.address(),
 	}
 	for _, problem := range []*server.Error{c.checkPlace(p), checkStock(c.lines)} {
 		if problem != nil {

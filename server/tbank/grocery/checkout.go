@@ -54,7 +54,7 @@ func (t *till) checkout(ctx context.Context, a checkoutArgs) (checkoutResult, er
 	if a.DryRun {
 		o, err := bank.Reading(t.Session, bank.Client, t.offer)(ctx, a.place)
 		out := o.result()
-		out.DryRun, out.Sum = true, rubles(upstream.Some(o.sum))
+		out.DryRun, out.Sum = true, bank.Roubles(upstream.Some(o.sum))
 		return out, err
 	}
 	receipt, err := pay.Run(ctx, t.Session, pay.Payment{

@@ -78,14 +78,6 @@ func (t tools) turn(ctx context.Context) (done func(), err error) {
 // A number is a decimal that the service may not have given.
 type number = upstream.Optional[upstream.Decimal]
 
-// rubles returns a price, which is unknown if there is none.
-func rubles(n number) bank.Money {
-	if d, ok := n.Get(); ok {
-		return bank.NewMoney(d.Number(), "RUB")
-	}
-	return bank.Money{}
-}
-
 // plain drops trailing zeros: the service writes one piece as 1.0.
 func plain(d upstream.Decimal) upstream.Decimal {
 	d, _ = upstream.ParseDecimal(d.Number().String()) // it has been parsed once

@@ -59,11 +59,11 @@ func (t tools) status(ctx context.Context, a orderArgs) (order, error) {
 	}
 	out := order{
 		OrderID: a.OrderID, AppID: a.AppID, Store: bank.Text(o.Store), Status: bank.Text(o.Status), Cancelled: isCancelled(o.Status),
-		PaymentID: bank.Scalar(o.PaymentID), Sum: rubles(o.Sum), GoodsSum: rubles(o.GoodsSum),
+		PaymentID: bank.Scalar(o.PaymentID), Sum: bank.Roubles(o.Sum), GoodsSum: bank.Roubles(o.GoodsSum),
 	}
 	out.Paid = out.PaymentID != ""
 	for _, g := range o.Goods.Or(nil) {
-		out.Lines = append(out.Lines, orderLine{server.LongText(g.Name.Or("")), plainIf(g.Count), rubles(g.Price)})
+		out.Lines = append(out.Lines, orderLine{server.LongText(g.Name.Or("")), plainIf(g.Count), bank.Roubles(g.Price)})
 	}
 	if err := t.settle(ctx, a.OrderID, outcomeOf(o.Status, o.PaymentID)); err != nil {
 		out.Note = "The journal of payments could not be brought up to date: " + server.AsError(err).Message

@@ -36,7 +36,7 @@ type good struct {
 
 func goodOf(g api.GroceryGoodsResultListItem) good {
 	name := g.Name.Or("")
-	out := good{ID: g.ID, Name: server.LongText(name), Price: rubles(g.Price), Unit: bank.Text(g.Unit), price: g.Price, words: wordsOf(name)}
+	out := good{ID: g.ID, Name: server.LongText(name), Price: bank.Roubles(g.Price), Unit: bank.Text(g.Unit), price: g.Price, words: wordsOf(name)}
 	if weight, ok := g.Weight.Get(); ok && weight.Number().IsPositive() {
 		out.Weight = upstream.Some(plain(weight))
 	}

@@ -97,7 +97,7 @@ func (t tools) stores(ctx context.Context, a storesArgs) (storeList, error) {
 	out := storeList{Address: server.Text(n.address.Value)}
 	for _, r := range n.retailers {
 		s := store{place: placeOf(r), Name: bank.Text(r.Name), Minutes: minutesToDoor(r, now),
-			DeliveryPrice: rubles(r.DeliveryPrice), MinSum: rubles(r.MinSum), Cashback: bank.Scalar(r.Cashback)}
+			DeliveryPrice: bank.Roubles(r.DeliveryPrice), MinSum: bank.Roubles(r.MinSum), Cashback: bank.Scalar(r.Cashback)}
 		if isAbsolute(r) {
 			s.From, s.To = server.Text(bank.ISO(string(bank.Scalar(r.SlotFrom)))), server.Text(bank.ISO(string(bank.Scalar(r.SlotTo))))
 		}

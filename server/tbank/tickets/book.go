@@ -125,7 +125,7 @@ func checkFree(k kind, sections []section, wanted []string) error {
 
 func bookingOf(order api.TicketsBookResult) booking {
 	out := booking{
-		OrderID: order.OrderID, Token: order.Token, Total: roubles(order.Price), Event: bank.Text(order.Event), Venue: bank.Text(order.Venue), Starts: bank.Scalar(order.Starts),
+		OrderID: order.OrderID, Token: order.Token, Total: bank.Roubles(order.Price), Event: bank.Text(order.Event), Venue: bank.Text(order.Venue), Starts: bank.Scalar(order.Starts),
 		Next: "Nothing is paid yet. To pay, call ticket_pay with order_id, the total as amount, and nfs_payment_token, which cannot be fetched again. Unpaid, the order lapses by itself.",
 	}
 	for _, c := range order.Cashback.Or(nil) {

@@ -51,7 +51,7 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 		if err := t.mayCancel(ctx, a, order); err != nil {
 			return none, err
 		}
-		out.Total = roubles(order.Amount)
+		out.Total = bank.Roubles(order.Amount)
 		return t.sendCancel(ctx, k, a, order)
 	})
 	if e, ok := errors.AsType[*upstream.Error](err); ok && e.Fate == upstream.Unknown {

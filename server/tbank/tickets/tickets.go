@@ -65,14 +65,6 @@ func invalid(format string, args ...any) *server.Error {
 	return server.Errorf(upstream.InvalidArgument, format, args...)
 }
 
-// roubles is no amount at all if the bank gave none.
-func roubles(amount upstream.Optional[upstream.Decimal]) bank.Money {
-	if d, ok := amount.Get(); ok {
-		return bank.NewMoney(d.Number(), "RUB")
-	}
-	return bank.Money{}
-}
-
 // prices are one price, or a range where the bank has no fixed one.
 type prices struct {
 	Price upstream.Decimal `json:"price_rub,omitzero"`

@@ -52,6 +52,14 @@ func MoneyOf[M ~wireMoney](m M) Money {
 	return NewMoney(wire.Value.Number(), Currency(wire.Currency))
 }
 
+// Roubles converts a bare number, and is no amount at all if the bank gave none.
+func Roubles(o upstream.Optional[upstream.Decimal]) Money {
+	if d, ok := o.Get(); ok {
+		return NewMoney(d.Number(), "RUB")
+	}
+	return Money{}
+}
+
 // MoneyIn is [MoneyOf] for an amount that may be absent.
 func MoneyIn[M ~wireMoney](o upstream.Optional[M]) Money {
 	if m, ok := o.Get(); ok {
