@@ -115,7 +115,8 @@ func (r *Rail) open(ctx context.Context) (railVisit, error) {
 	}
 	if visit.id == "" {
 		return railVisit{}, server.Errorf(upstream.ServiceError, "The rail site gave no session. It led to %s, and kalka follows only the redirects that the pack declares, %d at most.",
-			redact.Clean(at.Hostname(), 100), maxHops)
+			redact.Clean(at.Hostname(), 100), maxHops).
+			Then("Call refresh_session, and try once more. If it happens again, the user can use the app, and report this message to kalka: no setting opens another redirect.")
 	}
 	visit.cookies = bank.Rehomed(visit.cookies, railHost)
 	return visit, nil

@@ -1,10 +1,9 @@
-// Package travel is what the toolsets trains, flights, hotels and trips share: the
-// rail site's session, passengers, polling, and the forms of times and prices.
+// Package travel is what the toolsets of tickets and journeys share: the rail site's
+// session, passengers, polling, repeats, and the forms of times and prices.
 package travel
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"time"
 
@@ -86,45 +85,6 @@ func (g *Gaps) Failed(what string, err error) bool {
 		g.Warnings = append(g.Warnings, fmt.Sprintf("Could not read %s, which does not mean that there is none. %v", what, server.AsError(err)))
 	}
 	return err != nil
-}
-
-// A Poll asks the bank again and again for something that takes time.
-type Poll struct {
-	// What is shown as progress.
-	What        string
-	Every, UpTo time.Duration
-}
-
-// Run calls ask until it reports that it is done, it fails, the time is up or ctx is cancelled.
-func (p Poll) Run(ctx context.Context, s *bank.Session, ask func() (done bool, err error)) (done bool, err error) {
-	tries, pause := int(p.UpTo/p.Every), p.Every
-	if s.Pack.Home().IsStandIn() { // it has nothing to wait for
-		pause /= 200
-	}
-	for try := 1; ; try++ {
-		if done, err = ask(); done || err != nil || try > tries {
-			return done, err
-		}
-		Progress(ctx, p.What)
-		select {
-		case <-ctx.Done():
-			return false, ctx.Err()
-		case <-time.After(pause):
-		}
-	}
-}
-
-type stepsKey struct{}
-
-// Counting returns a context in which several polls share one growing count of progress.
-func Counting(ctx context.Context) context.Context { return context.WithValue(ctx, stepsKey{}, new(0)) }
-
-// Progress reports one more step of a tool whose context comes from [Counting].
-func Progress(ctx context.Context, message string) {
-	if steps, ok := ctx.Value(stepsKey{}).(*int); ok {
-		*steps++
-		server.Progress(ctx, *steps, 0, message)
-	}
 }
 
 // A Webview is the browser inside the person's app, as payment pages are told of it.
