@@ -57,7 +57,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if people, err = travel.Passengers(ctx, t.Session, people); err != nil {
 		return booking{}, err
 	}
-	return travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (booking, error) {
+	out, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (booking, error) {
 		p, err := t.plan(ctx, session, h, len(people))
 		if err != nil {
 			return booking{}, err
@@ -91,6 +91,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 		}
 		return out, nil
 	})
+	return out, travel.Conceal(err, people)
 }
 
 func (p plan) choose(seats []string) ([]place, error) {

@@ -45,20 +45,6 @@ type BonusCard struct {
 	Number      string `json:"number"`
 }
 
-// Masked is a passenger as a result shows one.
-type Masked struct {
-	Name     server.Text     `json:"name"`
-	Passport server.LastFour `json:"passport,omitzero"`
-}
-
-// Mask keeps a first name, the initial of a surname, and the end of a passport's number.
-func Mask(first, last, passport string) Masked {
-	if initial := []rune(last); len(initial) > 0 {
-		first += " " + string(initial[0]) + "."
-	}
-	return Masked{server.Text(strings.TrimSpace(first)), server.LastFour(passport)}
-}
-
 // ParsePassengers reads a tool's argument: "me", or a list, which may be JSON inside a string.
 func ParsePassengers(argument upstream.Raw) ([]Passenger, error) {
 	if argument.Kind() == '"' {
@@ -77,19 +63,24 @@ func ParsePassengers(argument upstream.Raw) ([]Passenger, error) {
 }
 
 // Passengers completes a parsed list with the holder's passport where it says
-// "me", and checks each. What is given beside "me" fills in what the bank lacks.
+// "me", and checks each. What is given beside "me" fills in what the bank lacks,
+// and must not contradict what it has.
 func Passengers(ctx context.Context, s *bank.Session, given []Passenger) ([]Passenger, error) {
 	list := slices.Clone(given)
 	for i := range list {
 		p := &list[i]
+		p.tidy()
 		if p.Me {
 			me, err := bank.Do(ctx, s, bank.Client, func(ctx context.Context) (Passenger, error) { return holder(ctx, s) })
 			if err != nil {
 				return nil, server.AsError(err) // without what is intact of a drifted answer
 			}
+			if field := me.differs(*p); field != "" {
+				return nil, server.Errorf(PassengerUnknown, `Nothing was booked: the %s given for passenger %d is not the one that the bank has for "me". `+
+					`Ask the user. If the bank's is out of date, give all the details, without "me".`, field, i+1)
+			}
 			*p = me.or(*p)
 		}
-		p.Number, p.Sex = strings.Join(strings.Fields(p.Number), ""), strings.ToLower(p.Sex)
 		if fault := p.fault(time.Now().In(bank.Moscow)); fault != "" {
 			return nil, server.Errorf(PassengerUnknown, "Nothing was booked: passenger %d %s. Ask the user, and never guess.", i+1, fault)
 		}
@@ -101,12 +92,41 @@ func Passengers(ctx context.Context, s *bank.Session, given []Passenger) ([]Pass
 	return list, nil
 }
 
+func (p *Passenger) tidy() {
+	for _, name := range []*string{&p.First, &p.Last, &p.Middle, &p.FirstEn, &p.LastEn, &p.MiddleEn} {
+		*name = strings.TrimSpace(*name)
+	}
+	p.Number, p.Sex = strings.Join(strings.Fields(p.Number), ""), strings.ToLower(p.Sex)
+}
+
+// differs names a detail that two records both have, and disagree on.
+func (p Passenger) differs(o Passenger) string {
+	for _, f := range [][3]string{
+		{"first", p.First, o.First}, {"last", p.Last, o.Last}, {"middle", p.Middle, o.Middle},
+		{"firstEn", p.FirstEn, o.FirstEn}, {"lastEn", p.LastEn, o.LastEn}, {"middleEn", p.MiddleEn, o.MiddleEn},
+		{"birthDate", p.BirthDate, o.BirthDate}, {"number", p.Number, o.Number}, {"sex", p.Sex, o.Sex},
+	} {
+		if f[1] != "" && f[2] != "" && !strings.EqualFold(f[1], f[2]) {
+			return f[0]
+		}
+	}
+	return ""
+}
+
+// sexOf returns "" for a code of the bank's whose meaning is not plain.
+func sexOf(code string) string {
+	if code = strings.ToLower(code); code != "male" && code != "female" {
+		return ""
+	}
+	return code
+}
+
 var passportNumber = regexp.MustCompile(`^[0-9]{10}$`)
 
 func (p Passenger) fault(today time.Time) string {
 	born, err := time.ParseInLocation(time.DateOnly, p.BirthDate, today.Location())
 	switch {
-	case strings.TrimSpace(p.First) == "" || strings.TrimSpace(p.Last) == "":
+	case p.First == "" || p.Last == "":
 		return "needs first and last, as in the passport"
 	case err != nil:
 		return "needs a birthDate such as 1990-01-31"
@@ -114,7 +134,7 @@ func (p Passenger) fault(today time.Time) string {
 		return "is under 18, and only the app can book for a child"
 	case !passportNumber.MatchString(p.Number):
 		return "needs the number of a Russian passport: ten digits, with the serial"
-	case p.Sex != "male" && p.Sex != "female":
+	case sexOf(p.Sex) == "":
 		return "needs a sex: male or female"
 	case p.BonusCard != nil && (p.BonusCard.CarrierCode == "" || p.BonusCard.Number == ""):
 		return "needs both carrier_code and number in bonus_card"
@@ -161,6 +181,8 @@ func holder(ctx context.Context, s *bank.Session) (Passenger, error) {
 		case p.BirthDate != brief.BirthDate || p.Number == "":
 		case me.Number != "" && me.Number != p.Number:
 			return unknown("the bank holds several passports with the holder's date of birth")
+		case me.differs(p) != "":
+			return unknown("the bank's records of the holder's passport disagree on " + me.differs(p))
 		default:
 			me = me.or(p)
 		}
@@ -168,7 +190,7 @@ func holder(ctx context.Context, s *bank.Session) (Passenger, error) {
 	if me.Number == "" {
 		return unknown("the bank holds no passport with the holder's date of birth")
 	}
-	me.Sex = cmp.Or(me.Sex, brief.Sex.Or(""))
+	me.Sex = cmp.Or(me.Sex, sexOf(brief.Sex.Or("")))
 	return me, nil
 }
 
@@ -180,7 +202,7 @@ func passport(document upstream.Raw) Passenger {
 	return Passenger{
 		First: leaf(person, "firstName"), Last: leaf(person, "lastName"), Middle: leaf(person, "middleName"),
 		FirstEn: leaf(person, "firstNameEn"), LastEn: leaf(person, "lastNameEn"), MiddleEn: leaf(person, "middleNameEn"),
-		BirthDate: leaf(person, "birthDate"), Sex: leaf(person, "sexCode"),
+		BirthDate: leaf(person, "birthDate"), Sex: sexOf(leaf(person, "sexCode")),
 		Number: strings.Join(strings.Fields(leaf(document, "serial")+leaf(document, "number")), ""),
 	}
 }
