@@ -13,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
 type payArgs struct {
@@ -49,8 +50,13 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 	}
 	q := pay.Quote{
 		Title: pay.Words{RU: "Оплатить билеты?", EN: "Pay for the tickets?"}, Lines: describe(a.OrderID, order),
-		Amount: amount.Number(), Key: pay.Key("ticket", string(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
+		Amount: amount.Number(), Key: pay.Key("ticket", travel.OrderKey(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
 	}
+	again, err := travel.PaidBefore(d, q.Key, a.Force)
+	if err != nil {
+		return q, err
+	}
+	q.Lines = append(q.Lines, again)
 	// The order's paidFor is true even before payment, so only a payment's id says anything.
 	if paymentID := bank.Scalar(order.PaymentID); paymentID != "" {
 		// Where the journal knows of the payment, its own refusal says more.

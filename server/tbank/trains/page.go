@@ -81,7 +81,10 @@ func (t tools) offer(ctx context.Context, jar *bank.Jar, order upstream.ID) (o o
 	}
 	if err != nil {
 		t.pages.drop(order)
-		e := server.AsError(err) // whatever became of a step so far, none of them charges
+		e := server.AsError(err)                               // whatever became of a step so far, none of them charges
+		if open && e.Code == string(upstream.SessionExpired) { // the page's own session, and not the login's
+			return t.offer(ctx, jar, order)
+		}
 		if e.Fate, e.Message = upstream.NotSent, "Nothing was charged. "+e.Message; e.Code == string(upstream.OutcomeUnknown) {
 			e.Code, e.Message = string(upstream.ServiceError), "Nothing was charged: the payment page could not be made. Call train_pay again."
 		}

@@ -1,6 +1,7 @@
 package trains
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -70,6 +71,9 @@ func (t tools) pay(ctx context.Context, a payArgs) (payResult, error) {
 	if receipt.AttemptID != "" {
 		t.pages.drop(a.OrderID)
 	}
+	if err != nil && receipt.AttemptID != "" && receipt.Status.Open() {
+		err = server.AsError(err).Then("train_pay without card_id charges nothing, and says so if the order is paid.")
+	}
 	return payResult{Payment: &receipt}, err
 }
 
@@ -125,12 +129,10 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs, b bill) (pay.Q
 		// The charge's own answer says nothing of how it ends.
 		Charge: payment.NewCharge(prepared, func(upstream.Response, error) payment.Outcome { return payment.Outcome{State: payment.Unknown} }),
 		Title:  pay.Words{RU: "Оплатить билеты на поезд?", EN: "Pay for these rail tickets?"},
-		From:   pay.Account{ID: upstream.ID(b.Cards[i].Number), Name: server.Text(d.Say(pay.Words{RU: "Карта", EN: "Card"}))},
-		Amount: b.offer.amount.Number(), Key: pay.Key("train", string(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
-		Lines: []pay.Line{pay.NewLine("Получатель", "Payee", b.offer.Merchant.Or(""))},
-	}
-	if q.From.ID == "" {
-		q.From.ID = a.CardID
+		// The star keeps a card's last digits from being taken for an account's.
+		From:   pay.Account{ID: "*" + cmp.Or(upstream.ID(b.Cards[i].Number), a.CardID), Name: server.Text(d.Say(pay.Words{RU: "Карта", EN: "Card"}))},
+		Amount: b.offer.amount.Number(), Key: pay.Key("train", travel.OrderKey(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
+		Lines: []pay.Line{pay.NewLine("Получатель", "Payee", b.offer.Merchant.Or("")), pay.NewLine("Заказ", "Order", string(a.OrderID))},
 	}
 	for _, train := range b.order.Trains {
 		q.Lines = append(q.Lines, pay.NewLine("Поезд", "Train", string(train)))
