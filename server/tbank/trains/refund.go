@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -36,45 +37,64 @@ type returned struct {
 }
 
 type refund struct {
-	// Status is calculated, refunded or in_progress.
+	// Status is calculated, refunded or unknown.
 	Status  string        `json:"status"`
 	Trains  []server.Text `json:"trains"`
 	Tickets []returned    `json:"tickets"`
 	Back    bank.Money    `json:"back"`
 	Lost    bank.Money    `json:"lost"`
-	Next    string        `json:"next,omitzero"`
+	// Others are the order's tickets that this refund leaves as they are.
+	Others []travel.RailTicket `json:"other_tickets,omitempty"`
+	Next   string              `json:"next,omitzero"`
 
 	ids       []upstream.ID
 	operation upstream.ID
 }
 
-// terms is the question that the person has answered.
+// terms are which tickets go, and for how much.
 type terms string
 
+func (r refund) terms() terms { return terms(fmt.Sprint(r.ids, r.Back.Amount, r.Lost.Amount)) }
+
+// shownTerms are those that a result has given. A client with no dialogs can confirm no others.
+type shownTerms struct {
+	mu   sync.Mutex
+	seen []terms
+}
+
+// show records terms, and reports whether they had been shown before.
+func (s *shownTerms) show(t terms) bool {
+	const most = 100
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.seen, t) {
+		return true
+	}
+	s.seen = append(s.seen[max(0, len(s.seen)-most):], t)
+	return false
+}
+
+const refundAdvice = "Do not repeat it. The tickets may be on their way back: see them with train_refund without confirm, or in the app."
+
 func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
-	agreed, answers, asked := server.Answered[terms](ctx)
-	if asked && answers[0].Action != server.Accepted {
+	if _, answers, asked := server.Answered[terms](ctx); asked && answers[0].Action != server.Accepted {
 		return refund{}, server.Errorf(payment.NotConfirmed, "Nothing was returned: the person did not confirm. Do not ask again unless they say so.")
 	}
-	config, err := t.Pack.Config()
-	if err != nil {
-		return refund{}, err
-	}
-	doubt := t.doubt(24*time.Hour, "The tickets may be on their way back: see them with train_refund without confirm, or in the app.", "refund", string(a.OrderID))
+	doubt := t.doubt(24*time.Hour, refundAdvice, "refund", travel.OrderKey(a.OrderID))
 	r, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (refund, error) {
 		r, err := t.calculate(ctx, session, a)
-		if err != nil || !a.Confirm {
+		if err != nil {
 			return r, err
+		}
+		if !a.Confirm {
+			t.shown.show(r.terms())
+			return r, nil
 		}
 		if err := doubt.check(); err != nil {
 			return r, err
 		}
-		question := r.question(pay.LanguageOf(config))
-		switch now := terms(fmt.Sprint(r.ids, question)); {
-		case asked && now != agreed:
-			return r, server.Errorf(payment.QuoteChanged, "Nothing was returned: the terms changed after they were agreed to. Start again.")
-		case !asked && server.CanAsk(ctx):
-			return r, server.Ask(now, server.Question{Message: question})
+		if err := t.agreed(ctx, r); err != nil {
+			return r, err
 		}
 		err = doubt.around(ctx, func() error {
 			started, err := t.API.TrainRefund(ctx, api.TrainRefundArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
@@ -86,22 +106,55 @@ func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
 	if err != nil || !a.Confirm {
 		return r, err
 	}
-	r.Status, r.Next = "in_progress", "The bank has taken the refund, and has not shown it done. Do not repeat it: look at the order later."
-	if t.refunded(travel.Counting(ctx), r.operation) {
-		doubt.lift()
-		r.Status, r.Next = "refunded", ""
+	r.Next = ""
+	if state := t.await(travel.Counting(ctx), r.operation); state != refundDone {
+		r.Status = "unknown"
+		e := server.Errorf(upstream.OutcomeUnknown, "The refund was sent once, and the bank has not shown it done.")
+		e.Fate, e.ServiceCode, e.Details = upstream.Unknown, clean(state), r
+		return r, e.Then(refundAdvice)
 	}
+	doubt.lift()
+	r.Status = "refunded"
 	return r, nil
 }
 
-func (t tools) refunded(ctx context.Context, operation upstream.ID) bool {
-	done, _ := travel.Poll{What: "Waiting for the refund", Every: 2 * time.Second, UpTo: time.Minute}.Run(ctx, t.Session, func() (bool, error) {
+// agreed returns nil if these very terms were put to the person or, where the client
+// cannot ask, were in an earlier result. What is lost grows as the departure nears.
+func (t tools) agreed(ctx context.Context, r refund) error {
+	switch agreed, _, asked := server.Answered[terms](ctx); {
+	case asked && agreed != r.terms():
+		return server.Errorf(payment.QuoteChanged, "Nothing was returned: the terms changed after they were agreed to. Start again.")
+	case asked:
+		return nil
+	case server.CanAsk(ctx):
+		config, err := t.Pack.Config()
+		if err != nil {
+			return err
+		}
+		return server.Ask(r.terms(), server.Question{Message: r.question(pay.LanguageOf(config))})
+	case t.shown.show(r.terms()):
+		return nil
+	}
+	e := server.Errorf(payment.NotConfirmed, "Nothing was returned: the user has not been told these terms, which are in the details.")
+	e.Details = r
+	return e
+}
+
+const refundDone = "Succeed"
+
+// await returns the last state that the bank gave for a refund, if any.
+func (t tools) await(ctx context.Context, operation upstream.ID) (last string) {
+	// However the polling ends, only what it has seen counts.
+	_, _ = travel.Poll{What: "Waiting for the refund", Every: 2 * time.Second, UpTo: time.Minute}.Run(ctx, t.Session, func() (bool, error) {
 		state, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainRefundStatusResult, error) {
 			return t.API.TrainRefundStatus(ctx, api.TrainRefundStatusArgs{TravelSession: session, OperationID: operation})
 		})
-		return err == nil && state.Status == "Succeed", err
+		if err == nil {
+			last = state.Status
+		}
+		return last == refundDone, err
 	})
-	return done // a poll that fails leaves the refund in progress
+	return last
 }
 
 func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r refund, err error) {
@@ -144,6 +197,7 @@ func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r r
 		r.Lost = bank.NewMoney(lost, "RUB")
 	}
 	r.Status, r.Trains = "calculated", order.Trains
+	r.Others = slices.DeleteFunc(order.Tickets, func(t travel.RailTicket) bool { return slices.Contains(r.ids, t.ID) })
 	r.Next = "Nothing was returned. Tell the user what is lost, and that the seats go back on sale. If they agree, call again with confirm=true."
 	return r, nil
 }

@@ -10,7 +10,7 @@ import (
 
 // New returns the domain.
 func New(s *bank.Session) bank.Domain {
-	t := tools{s, travel.NewRail(s), &pages{}}
+	t := tools{s, travel.NewRail(s), &pages{}, &shownTerms{}}
 	return bank.Domain{
 		Name: "trains", About: "Rail tickets",
 		Tools: []server.Tool{
@@ -40,4 +40,5 @@ type tools struct {
 	*bank.Session
 	rail  *travel.Rail
 	pages *pages
+	shown *shownTerms
 }
