@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har/hartest"
+	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
@@ -58,6 +60,10 @@ func TestFlightFromSearchToBooking(t *testing.T) {
 
 	book := offer + `,"passengers":[{"me":true},` + companion + `],"seats":"2a,1D"}`
 	r.Take()
+	r.EditVault(func(s *vault.Secrets) {
+		clear(s.Hosts)
+		s.Cookies = slices.DeleteFunc(s.Cookies, func(c vault.Cookie) bool { return c.Name == "psid" })
+	})
 	refused := c.Fails("flight_book", book, "NO_WEB_SESSION")
 	assert.Check(t, strings.HasPrefix(refused.Error.Message, "Not sent") && refused.Error.Fate == "not_sent")
 	r.Sent()
@@ -100,7 +106,6 @@ func TestFlightSearchJoinsBatches(t *testing.T) {
 
 func TestFlightBookRefusesAndDoubts(t *testing.T) {
 	r, c := startTravel(t)
-	captureWebSession(t, r)
 	offer := `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"`
 	for args, code := range map[string]string{
 		`,"passengers":[` + strings.Replace(companion, `"firstEn":"Anna",`, "", 1) + `]}`: "PASSENGER_UNKNOWN",
@@ -123,7 +128,47 @@ func TestFlightBookRefusesAndDoubts(t *testing.T) {
 	// The bank takes the next payment and forgets it: the result is still that of the booking above.
 	r.Answer(travelPay, 200, `{"status":"Working","detachKey":"k"}`)
 	next := `{"offer_id":"` + flightOn(c, "2031-05-02", 1) + `"}`
-	c.Fails("flight_book", next, "OUTCOME_UNKNOWN")
+	has(t, c.Fails("flight_book", next, "OUTCOME_UNKNOWN"), "error.details.order_id", "k", "error.details.payment_id", "")
 	c.Fails("flight_book", next, "DUPLICATE_PAYMENT")
 	assert.Equal(t, len(travelSent(r, travelPay)), 1)
+}
+
+func TestFlightResultIsThisPayments(t *testing.T) {
+	r, c := startTravel(t)
+	const result = flightAPI + "booking/pay/result"
+	on := func(date string) string { return `{"offer_id":"` + flightOn(c, date, 1) + `"}` }
+
+	// The bank stumbles twice while it books, which is no reason to stop asking.
+	r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) {
+		if req.URL.Path == travelPay {
+			failTimes(r, result, 2, http.StatusBadGateway)
+		}
+		bank.ServeHTTP(w, req)
+	})
+	has(t, c.OK("flight_book", on("2031-05-01")), "booking_number", "Z00001")
+	r.Intercept(nil)
+	r.Take()
+
+	// What hides that booking's result must not let it pass for the next one's.
+	next := on("2031-05-02")
+	for _, status := range []int{http.StatusTooManyRequests, http.StatusOK} {
+		r.Answer(result, status, "")
+		assert.Check(t, c.Call("flight_book", next).Code() != "")
+	}
+	r.Override(result, nil)
+	assert.Equal(t, len(travelSent(r, travelPay)), 0)
+	r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) {
+		if req.URL.Path == travelPay {
+			r.Override(result, nil)
+		}
+		bank.ServeHTTP(w, req)
+	})
+	r.Answer(result, 400, `{}`)
+	r.Answer(travelPay, 200, `{"status":"Working"}`)
+	c.Fails("flight_book", next, "OUTCOME_UNKNOWN")
+
+	r.Answer(travelPay, http.StatusForbidden, "")
+	stale := c.Fails("flight_book", on("2031-05-03"), "NO_WEB_SESSION")
+	assert.Check(t, strings.Contains(stale.Text, "--save-session") && !strings.Contains(stale.Text, "login"), stale.Text)
+	assert.Equal(t, len(r.Charges()), 1)
 }

@@ -3,11 +3,13 @@ package tbank_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -103,7 +105,7 @@ func TestTrainFromSearchToRefund(t *testing.T) {
 	c.Fails("train_refund", `{"order_id":"`+order+`","ticket_ids":"another","confirm":true}`, "NOT_REFUNDABLE")
 	second := `{"order_id":"` + order + `","ticket_ids":"` + quoted.Get("tickets.1.ticket_id") + `","confirm":true}`
 	refunded := c.OK("train_refund", second)
-	has(t, refunded, "status", "refunded", "back", rub("3820.00"))
+	has(t, refunded, "status", "refunded", "back", rub("3820.00"), "other_tickets.0.seat", "03/1")
 	assert.Check(t, len(refunded.Progress) > 0)
 	assert.Check(t, is.Regexp(`(?s)cannot be undone.*You get back: 3,820.00 RUB\nYou lose: 380.00 RUB$`, c.Forms()[1].Message))
 	c.Fails("train_refund", second, "NOT_REFUNDABLE")
@@ -166,7 +168,7 @@ func TestRailFollowsDeclaredHopsOnly(t *testing.T) {
 			}
 			http.Redirect(w, req, to, http.StatusFound)
 		})
-		assert.Check(t, is.Contains(c.Fails("train_calendar", `{`+railPair+`}`, "SERVICE_ERROR").Text, "gave no session"))
+		assert.Check(t, is.Regexp(`(?s)gave no session.*can use the app`, c.Fails("train_calendar", `{`+railPair+`}`, "SERVICE_ERROR").Text))
 		r.Sent(want...)
 	}
 }
@@ -179,6 +181,7 @@ func TestTrainBookGuessesNothing(t *testing.T) {
 		{"3/1", other(`,"sex":"female"`, ""), "PASSENGER_UNKNOWN"}, {"3/1", other("1991", "2099"), "PASSENGER_UNKNOWN"},
 		{"3/1", other("0004 ", ""), "PASSENGER_UNKNOWN"}, {"3/1", other("number", "passport"), "INVALID_ARGUMENT"},
 		{"3/1,3/2", `"me"`, "INVALID_ARGUMENT"}, {"3/1,3/2", `[{"me":true},{"me":true}]`, "INVALID_ARGUMENT"},
+		{"3/1", `[{"me":true,"number":"0004 000555"}]`, "PASSENGER_UNKNOWN"}, {"3/1", `[{"me":true,"last":"Иная"}]`, "PASSENGER_UNKNOWN"},
 		{"3/1,03/01", `[{"me":true},` + companion + `]`, "INVALID_ARGUMENT"}, {"3/99", string(contracts.Quote(other("", ""))), "NOT_FOUND"},
 	} {
 		assert.Check(t, !strings.Contains(c.Fails("train_book", trainBooking(id, bad[0], bad[1]), bad[2]).Text, "000555"))
@@ -194,9 +197,13 @@ func TestTrainBookGuessesNothing(t *testing.T) {
 	r.Answer(profile+"/userinfo/brief", 200, `{"brief":{"birthDate":{"value":"1990-01-02"}}}`)
 	assert.Check(t, is.Contains(c.Fails("train_book", me, "PASSENGER_UNKNOWN").Text, "needs a sex"))
 
-	r.Override(profile+"/userinfo/brief", nil)
+	r.Answer(profile+"/userinfo/brief", 200, `{"brief":{"birthDate":{"value":"1990-01-02"},"sexCode":{"value":"1"}}}`)
+	assert.Check(t, is.Contains(c.Fails("train_book", me, "PASSENGER_UNKNOWN").Text, "needs a sex"))
+
+	// What the user adds or repeats gets past the passport, as far as the contact.
 	r.Answer("/api/info/contactInfo", 200, `{"phone":"","email":""}`)
-	c.Fails("train_book", me, "SESSION_EXPIRED")
+	c.Fails("train_book", trainBooking(id, "3/1", `[{"me":true,"sex":"Male","last":" владелец"}]`), "SESSION_EXPIRED")
+	r.Override(profile+"/userinfo/brief", nil)
 	r.Answer("/api/search/trains", 200, `{"trainSearchId":"s","directions":[{"ways":[]}]}`)
 	assert.Check(t, is.Contains(c.Fails("train_book", me, "NOT_FOUND").Text, "train_search"))
 	assert.Equal(t, len(travelSent(r, "/orders/create")), 0)
@@ -220,6 +227,73 @@ func TestTrainWritesAreNotRepeated(t *testing.T) {
 	}
 }
 
+func TestRefundWithoutDialogs(t *testing.T) {
+	r, c := startTravel(t)
+	order := `{"order_id":"` + paidTrain(c, "2031-05-01") + `"`
+	plain, confirm := r.Serve(servertest.Options{}), order+`,"confirm":true}`
+	has(t, plain.Fails("train_refund", confirm, "NOT_CONFIRMED"), "error.details.lost", rub("380.00"))
+
+	// The departure has come nearer since the user was told.
+	ticket := c.OK("train_refund", order+`}`).Get("tickets.0.ticket_id")
+	giveBack := func(sum string) {
+		r.Answer("/api/orders/refund/calculate", 200, `{"ticketRefundInfos":[{"ticketId":"`+ticket+`","refundAmount":`+sum+`}]}`)
+	}
+	giveBack("1000")
+	has(t, plain.Fails("train_refund", confirm, "NOT_CONFIRMED"), "error.details.lost", rub("1600.50"))
+	r.Serve(servertest.Options{Person: func(f servertest.Form) servertest.Reply {
+		giveBack("900")
+		return servertest.Accept(f)
+	}}).Fails("train_refund", confirm, "QUOTE_CHANGED")
+	assert.Check(t, !slices.ContainsFunc(r.Take(), func(q standin.Request) bool { return q.Path == "/api/orders/refund" }))
+
+	plain.OK("train_refund", order+`}`)
+	has(t, plain.OK("train_refund", confirm), "status", "refunded", "lost", rub("1700.50"))
+}
+
+func TestUnfinishedRefundIsUnknown(t *testing.T) {
+	r, c := startTravel(t)
+	confirm := `{"order_id":"` + paidTrain(c, "2031-05-01") + `","confirm":true}`
+	r.Answer("/api/orders/refund", 200, `{"operationId":"op"}`)
+	r.Answer("/api/orders/refund/op", 200, `{"refundStatus":"Failed"}`)
+	has(t, c.Fails("train_refund", confirm, "OUTCOME_UNKNOWN"), "error.service_code", "Failed", "error.fate", "unknown", "error.details.lost", rub("380.00"))
+	assert.Equal(t, len(travelSent(r, "/refund/op")), 31)
+	has(t, c.Fails("train_refund", confirm, "OUTCOME_UNKNOWN"), "error.fate", "not_sent")
+}
+
+// failTimes has the next requests for a path fail, and then no more.
+func failTimes(r *banktest.Rig, path string, times int32, status int) {
+	var seen atomic.Int32
+	r.Override(path, func(w http.ResponseWriter, _ *http.Request) {
+		if seen.Add(1) == times {
+			r.Override(path, nil)
+		}
+		w.WriteHeader(status)
+	})
+}
+
+func TestTrainPayOutlastsItsPage(t *testing.T) {
+	r, c := startTravel(t)
+	order := bookedTrain(c, "2031-05-01")
+	c.OK("train_pay", `{"order_id":"`+order+`"}`)
+	failTimes(r, tpayPath+"account", 1, http.StatusUnauthorized)
+	r.Take()
+	has(t, c.OK("train_pay", trainPayment(order)), "payment.status", "paid", "payment.account_ending", "")
+	assert.Equal(t, len(travelSent(r, "/api/orders/pay")), 1)
+}
+
+func TestErrorsShowNoPassport(t *testing.T) {
+	r, c := startTravel(t)
+	const said = "Пассажир ВЛАДЕЛЕЦ Тест (Vladelets), 02.01.1990, 1990-01-02, 00 01 № 000111: документ не принят"
+	r.Answer("/api/orders/create", 400, `{"message":"`+said+`"}`)
+	r.Answer(travelPay, 200, `{"status":"Error","payload":{"message":"`+said+`"}}`)
+	for tool, args := range map[string]string{
+		"train_book": trainBooking(trainOn(c, "2031-05-01"), "3/1", `"me"`), "flight_book": `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"}`,
+	} {
+		has(t, c.Fails(tool, args, "SERVICE_ERROR"), "error.service_message", "Пассажир [redacted] Тест ([redacted]), [redacted], [redacted], [redacted]: документ не принят")
+	}
+	assertNothingShown(t, r, c, "ВЛАДЕЛЕЦ", "1990-01-02", "02.01.1990", "№ 000111")
+}
+
 func TestTrainPayChecksThePage(t *testing.T) {
 	r, c := startTravel(t)
 	order := bookedTrain(c, "2031-05-01")
@@ -240,6 +314,13 @@ func TestTrainPayChecksThePage(t *testing.T) {
 	c.Fails("train_pay", trainPayment(order), "OUTCOME_UNKNOWN")
 	r.Take()
 	c.Fails("train_pay", trainPayment(order), "DUPLICATE_PAYMENT")
+	r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) { // a bank to which a UUID has no case
+		body, _ := io.ReadAll(req.Body)
+		req.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), strings.ToUpper(order), order)))
+		req.URL.Path = strings.ReplaceAll(req.URL.Path, strings.ToUpper(order), order)
+		bank.ServeHTTP(w, req)
+	})
+	c.Fails("train_pay", trainPayment(strings.ToUpper(order)), "DUPLICATE_PAYMENT")
 	assert.Check(t, !slices.ContainsFunc(r.Take(), func(q standin.Request) bool { return strings.Contains(q.Body, "PAY_TPW") }))
 
 	r.EndSSO()

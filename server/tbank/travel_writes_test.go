@@ -15,7 +15,7 @@ func travelDay(year, n int) string {
 
 var _ = addWrites(
 	write{name: "train booking", tool: "train_book", args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
-		return trainBooking(trainOn(c, travelDay(2031, n)), "3/1", "["+companion+"]")
+		return trainBooking(trainOn(c, travelDay(2031, n)), "3/1", `"me"`)
 	}},
 	write{name: "train payment", tool: "train_pay", pays: true, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
 		return trainPayment(bookedTrain(c, travelDay(2041, n)))
@@ -23,9 +23,8 @@ var _ = addWrites(
 	write{name: "train refund", tool: "train_refund", args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
 		return `{"order_id":"` + paidTrain(c, travelDay(2051, n)) + `","confirm":true}`
 	}},
-	write{name: "flight", tool: "flight_book", pays: true, args: func(t *testing.T, r *banktest.Rig, c *servertest.Client, n int) string {
-		captureWebSession(t, r)
+	write{name: "flight", tool: "flight_book", pays: true, args: func(_ *testing.T, r *banktest.Rig, c *servertest.Client, n int) string {
 		r.Advance(time.Minute) // by when the bank has done with the booking before
-		return `{"offer_id":"` + flightOn(c, travelDay(2031, n), 1) + `","seats":"2A","passengers":[` + companion + `]}`
+		return `{"offer_id":"` + flightOn(c, travelDay(2031, n), 1) + `","seats":"2A"}`
 	}},
 )

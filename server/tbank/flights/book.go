@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -48,6 +47,7 @@ type purchase struct {
 	webview travel.Webview
 	people  []travel.Passenger
 
+	checked []travel.Passenger        // people, with the holder's details
 	earlier api.FlightPayResultResult // how the last payment ended, before this one
 	out     booking
 }
@@ -75,7 +75,21 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	defer unlock()
 	// There is no hold to look over first, and nothing here can return a flight.
 	p.out.Receipt, err = pay.Run(travel.Counting(ctx), t.Session, pay.Payment{Force: a.Force, AlwaysAsk: true, Quote: p.quote, Verify: p.verify})
-	return p.out, err
+	return p.out, travel.Conceal(p.explain(err), p.checked)
+}
+
+// explain gives the errors of a payment that has left the steps that fit a flight.
+func (p *purchase) explain(err error) error {
+	switch e := server.AsError(err); {
+	case e == nil || p.out.AttemptID == "":
+		return err
+	case p.out.Status.Open():
+		return e.Then("If trips shows the flight, it is booked. If it does not, that proves nothing.")
+	case e.Code == string(upstream.SessionExpired): // a new login would not help
+		e.Code, e.Message, e.Next = NoWebSession, "Nothing was charged: the bank turned down the web session that came from the capture. It takes a new capture, or the app.", []string{p.importCommand()}
+		return e
+	}
+	return err
 }
 
 func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err error) {
@@ -83,6 +97,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	if err != nil {
 		return q, err
 	}
+	p.checked = people
 	request := api.FlightPayArgs{Width: p.webview.Width, Height: p.webview.Height}
 	if request.Persons, err = persons(people); err != nil {
 		return q, err
@@ -124,14 +139,16 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	}
 	q.Charge = payment.NewCharge(prepared, func(r api.FlightPayResult, _ error) payment.Outcome {
 		if key, ok := r.DetachKey.Get(); ok {
-			return payment.Outcome{State: payment.Unknown, Refs: map[string]string{pay.RefPayment: string(key)}}
+			return payment.Outcome{State: payment.Unknown, Refs: map[string]string{pay.RefOrder: string(key)}}
 		}
 		return payment.Outcome{State: payment.Unknown}
 	})
 	// Pricing again may rename the same fare, which is not a change of terms.
 	q.Late = []string{"fare_id"}
 	p.describe(&q, d, offer, request)
-	return q, nil
+	again, err := travel.PaidBefore(d, q.Key, p.Force)
+	q.Lines = append(q.Lines, again)
+	return q, err
 }
 
 // describe words the dialog, and gives the payment a key that a new search does not change.
@@ -176,7 +193,7 @@ func persons(people []travel.Passenger) ([]api.FlightPayArgsPerson, error) {
 	var all []api.FlightPayArgsPerson
 	for i, who := range people {
 		latin := func(given, inPassport string) string {
-			return strings.ToUpper(strings.TrimSpace(cmp.Or(given, inPassport)))
+			return strings.ToUpper(cmp.Or(given, inPassport))
 		}
 		first, last, middle := latin(who.FirstEn, who.First), latin(who.LastEn, who.Last), latin(who.MiddleEn, who.Middle)
 		if !latinName.MatchString(first) || !latinName.MatchString(last) || middle != "" && !latinName.MatchString(middle) {
@@ -197,7 +214,9 @@ func persons(people []travel.Passenger) ([]api.FlightPayArgsPerson, error) {
 }
 
 func (p priced) suits(people int) error {
-	switch n, _ := p.Passengers.Get(); {
+	switch n, said := p.Passengers.Get(); {
+	case !said:
+		return server.Errorf(upstream.ServiceError, "Nothing was booked: the bank did not say for how many passengers the offer is priced.")
 	case n.Children.Or(0)+n.Infants.Or(0) > 0:
 		return travel.Invalid("Nothing was booked: the offer includes children, and only the app can book for them.")
 	case n.Adults != int64(people):
@@ -255,33 +274,4 @@ func (p *purchase) addSeats(ctx context.Context, offer priced, request *api.Flig
 		Price: api.FlightPayArgsCheckinPrice{Amount: checkin.Price, Currency: rouble}, SeatStrategies: []string{"skip"}, SummaryText: summary, SummaryTextWithoutSeats: summary,
 	})
 	return cost.Add(checkin.Price.Number()), nil
-}
-
-// noteEarlier reads the result before paying. It names no payment, so an earlier
-// booking's could otherwise pass for this one's.
-func (p *purchase) noteEarlier(ctx context.Context) (err error) {
-	p.earlier, err = p.API.FlightPayResult(ctx)
-	if e := server.AsError(err); e != nil && e.Code == string(upstream.ServiceError) && e.Status/100 < 5 {
-		return nil // nothing is in flight, or the last payment failed
-	}
-	if err == nil && p.earlier.Status == "Working" {
-		return server.Errorf(payment.Duplicate, "Nothing was sent: the bank is still working on another flight payment. The user should look at it in the app.")
-	}
-	return err
-}
-
-func (p *purchase) verify(ctx context.Context, _ payment.Attempt) payment.Outcome {
-	outcome := payment.Outcome{State: payment.Unknown}
-	// However the polling ends, only what it has seen counts.
-	_, _ = travel.Poll{What: "Waiting for the booking", Every: 5 * time.Second, UpTo: 3 * time.Minute}.Run(ctx, p.Session, func() (bool, error) {
-		r, err := bank.Do(ctx, p.Session, bank.Bearer, p.API.FlightPayResult)
-		if err != nil || r.Status == "Working" || r == p.earlier {
-			return false, err
-		}
-		if number := bank.Text(r.BookingNumber); r.Status == "Ok" && number != "" {
-			p.out.BookingNumber, outcome = number, payment.Outcome{State: payment.Paid, Refs: map[string]string{pay.RefOrder: string(r.OrderID.Or(""))}}
-		}
-		return true, nil
-	})
-	return outcome
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/server"
 )
 
-// NoWebSession is the code of a booking for which no capture has given the travel site's session.
+// NoWebSession is the code of a booking for which no capture has given a session that the travel site takes.
 const NoWebSession = "NO_WEB_SESSION"
 
 const webHost, webKey = "www.tbank.ru", "sessionId"
@@ -42,5 +42,9 @@ func (t tools) requireWebSession() error {
 	e := server.Errorf(NoWebSession, "Not sent: a flight is paid for under the travel site's web session, and nobody has recorded how the app gets one. "+
 		"kalka takes it only from the person's own capture of a flight payment. Otherwise they can buy this flight in the app.")
 	e.Fate = upstream.NotSent
-	return e.Then(t.Pack.Command("import-har", "FILE", "--host", webHost, "--save-session"))
+	return e.Then(t.importCommand())
+}
+
+func (t tools) importCommand() string {
+	return t.Pack.Command("import-har", "FILE", "--host", webHost, "--save-session")
 }
