@@ -1,6 +1,7 @@
 package tickets
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -50,21 +51,22 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if err != nil {
 		return booking{}, err
 	}
-	request := api.TicketsBookArgs{Kind: api.TicketsBookArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID}
-	for _, id := range wanted {
-		s := api.TicketsBookArgsSeat{ID: id}
-		if k.segment == movie {
-			s.Type = upstream.Some(a.SeatType)
-		}
-		request.Seats = append(request.Seats, s)
-	}
 	order, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none api.TicketsBookResult, err error) {
 		sections, err := t.sections(ctx, k, a.showingArgs, "")
 		if err != nil {
 			return none, err
 		}
-		if err := checkFree(k, sections, wanted); err != nil {
+		ids, err := freeSeats(k, sections, wanted)
+		if err != nil {
 			return none, err
+		}
+		request := api.TicketsBookArgs{Kind: api.TicketsBookArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID}
+		for _, id := range ids {
+			s := api.TicketsBookArgsSeat{ID: id}
+			if k.segment == movie {
+				s.Type = upstream.Some(a.SeatType)
+			}
+			request.Seats = append(request.Seats, s)
 		}
 		return t.API.TicketsBook(ctx, request)
 	})
@@ -102,25 +104,30 @@ func splitSeats(k kind, text string) (ids []string, err error) {
 	return ids, nil
 }
 
-// checkFree refuses a seat that the bank shows as taken. Only a cinema's list is known
-// to be whole, so elsewhere a seat that is not listed is for the bank to judge.
-func checkFree(k kind, sections []section, wanted []string) error {
-	free := map[string]bool{}
+// freeSeats returns the bank's own spelling of each seat, which a result may have shown
+// without its invisible characters. It refuses one that is taken. Only a cinema's list is
+// known to be whole, so elsewhere a seat that is not listed is for the bank to judge.
+func freeSeats(k kind, sections []section, wanted []string) ([]string, error) {
+	shown := func(id string) string { return strings.TrimSpace(redact.Clean(id, len(id))) }
+	listed := map[string]seat{}
 	for _, sec := range sections {
 		for _, s := range sec.seats {
-			free[s.id] = free[s.id] || s.free
+			if key := shown(s.id); !listed[key].free {
+				listed[key] = s
+			}
 		}
 	}
-	var gone []string
+	var ids, gone []string
 	for _, id := range wanted {
-		if isFree, listed := free[id]; !isFree && (listed || k.segment == movie && len(free) > 0) {
+		s, isListed := listed[shown(id)]
+		if ids = append(ids, cmp.Or(s.id, id)); !s.free && (isListed || k.segment == movie && len(listed) > 0) {
 			gone = append(gone, redact.Clean(id, 100))
 		}
 	}
 	if gone == nil {
-		return nil
+		return ids, nil
 	}
-	return server.Errorf("SEAT_UNAVAILABLE", "Nothing was booked. Taken, or not in this hall: %s.", strings.Join(gone, ", ")).Then("Call cinema_seats, and let the user choose again.")
+	return nil, server.Errorf("SEAT_UNAVAILABLE", "Nothing was booked. Taken, or not in this hall: %s.", strings.Join(gone, ", ")).Then("Call cinema_seats, and let the user choose again.")
 }
 
 func bookingOf(order api.TicketsBookResult) booking {

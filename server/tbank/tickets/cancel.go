@@ -17,7 +17,7 @@ import (
 
 type cancelArgs struct {
 	OrderID   upstream.ID `json:"order_id"`
-	Kind      string      `json:"kind" default:"movie" max:"20"`
+	Kind      string      `json:"kind" default:"movie" max:"20" about:"As it was booked"`
 	PaymentID upstream.ID `json:"payment_id,omitzero"`
 	Force     bool        `json:"force,omitzero" about:"Try although the bank says it cannot be cancelled"`
 }
@@ -61,7 +61,8 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 		return out, err
 	}
 	if verdict.Status != api.TicketsCancelResultStatusSuccess {
-		e := server.Errorf("CANCEL_REFUSED", "The bank refused to cancel the order. Do not try again: the user can ask its support.")
+		e := server.Errorf("CANCEL_REFUSED", "The bank refused to cancel the order. Do not repeat this call: the user can ask its support.").
+			Then("It was sent with kind=" + k.segment + ". Only if the order is of another kind, call once more with that.")
 		e.Fate, e.ServiceCode = upstream.Refused, redact.Clean(string(bank.Scalar(verdict.Code)), 40)
 		return out, e
 	}

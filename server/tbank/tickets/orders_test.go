@@ -180,6 +180,7 @@ func TestCancel(t *testing.T) {
 	assert.Equal(t, ownQuery(r.Sent(readOrder, readFeed, cancel)[2]), "orderId="+visit.Get("order_id"))
 
 	play := bookFreeSeating(c, "spectacle", standin.Play)
+	says(t, c.Fails("ticket_cancel", order(play, ""), "CANCEL_REFUSED").Text, "kind=movie")
 	loseAnswers(r, "/api/order/cancel")
 	says(t, c.Fails("ticket_cancel", order(play, `,"kind":"spectacle"`), "OUTCOME_UNKNOWN").Text, "now CANCELED", "Do not cancel again")
 	assert.Check(t, is.Len(only(r, cancel), 1))

@@ -59,6 +59,11 @@ func TestConcertSeats(t *testing.T) {
 	says(t, r.Sent(get+"/scheme/sectors/concert", post+"/order/create/concert")[1].Body,
 		`"seats":[{"id":"Входной|1500§~§5000|default"},{"id":"Партер, центр|3000§~§5001|default"},{"id":"Входной|1500§~§5000|default"}]`)
 
+	// So does one that a result cannot show as it is.
+	r.Answer("/api/scheme/sectors/concert", 200, ok(`{"list":[{"seats":[{"id":" Бель\u00adэтаж\tА|9§~§1|default","status":"vacant"}]}]}`))
+	c.Call("cinema_book", fmt.Sprintf(`{%s,"seats":%q}`, at, c.OK("cinema_seats", "{"+at+"}").Get("options.0.seat")))
+	says(t, only(r, post+"/order/create/concert")[0].Body, `"seats":[{"id":" Бель`+"\u00ad"+`этаж\tА|9§~§1|default"}]`)
+
 	r.Answer("/api/scheme/sectors/concert", 200, ok(`{"list":[]}`))
 	says(t, c.OK("cinema_seats", "{"+at+"}").Get("next"), "concert_hall", "does not mean")
 }
