@@ -83,6 +83,8 @@ func TestTravelTicketFile(t *testing.T) {
 	r.Answer("/api/orders/list", 200, `{"status":"Ok","payload":{"list":[]}}`)
 	c.OK("travel_ticket_file", rail)
 	r.Sent("GET lifestyle.t-bank-app.ru/api/orders/list", "POST www.tbank.ru"+flightAPI+"v2/documents", railGet+"/api/orders/documents/blank")
+	r.Answer("/api/orders/list", 500, `{}`)
+	c.OK("travel_ticket_file", rail)
 	r.Answer("/api/orders/documents/blank", 200, `{}`)
 	assert.Check(t, is.Contains(c.Fails("travel_ticket_file", rail, "SERVICE_ERROR").Text, "not a PDF"))
 }

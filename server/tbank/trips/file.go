@@ -61,11 +61,9 @@ func (t tools) file(ctx context.Context, a fileArgs) (out fileList, err error) {
 }
 
 // fetch tries both kinds for an order that is not in the feed, since their ids look alike.
+// The feed only says which kind it is, so a fault in it does not keep a traveller from a ticket.
 func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
-	row, err := t.row(ctx, id)
-	if err != nil {
-		return nil, err
-	}
+	row, _ := t.row(ctx, id)
 	if row.Kind != "" && row.Kind != flightKind && row.Kind != railKind {
 		return nil, travel.Invalid("Only a rail or a flight order has a ticket file.")
 	}
@@ -83,7 +81,7 @@ func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
 		return t.API.TrainTicketFile(ctx, api.TrainTicketFileArgs{TravelSession: session, OrderID: id})
 	})
 	if err != nil && flightErr != nil {
-		err = server.AsError(err).Then("The order is not in the feed, and reading it as a flight failed too: " + server.AsError(flightErr).Message)
+		err = server.AsError(err).Then("The order was not found in the feed, and reading it as a flight failed too: " + server.AsError(flightErr).Message)
 	}
 	return []pdf{{"train-" + string(id) + ".pdf", answer.Body}}, err
 }
