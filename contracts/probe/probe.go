@@ -58,12 +58,13 @@ type Options struct {
 	Query string
 }
 
-// All makes the pack's probes in order or, if it lists none, those of [Suggest].
-// What they find is kept in the home, like the findings of any call.
+// All makes the pack's probes in order or, if it lists none, the reads that need no
+// argument and those whose ids an earlier one lists. What they find is kept in
+// the home, like the findings of any call.
 func All(ctx context.Context, p *pack.Pack, o Options) (*Run, error) {
 	probes := p.Manifest.Probes
 	if probes == nil {
-		probes = Suggest(p)
+		probes = suggest(p)
 	}
 	for _, pr := range probes {
 		if c := p.Contract(pr.Operation); c == nil || c.Effect != contracts.Read {

@@ -13,17 +13,28 @@ import (
 )
 
 // actionWords mark a GET that probably does something.
-var actionWords = strings.Fields(`logout signout logoff delete remove cancel confirm unsubscribe
-	activate reset revoke clear add pay send refresh`)
+var actionWords = strings.Fields(`logout signout logoff signoff delete remove cancel confirm unsubscribe
+	activate deactivate reset revoke clear add pay buy submit send resend refresh`)
 
-// Suggest returns probes for a pack that lists none: each GET read of JSON that
+// isAction reports whether a route is named like an action, in one word or, as in sign-out, in two.
+func isAction(route fixtures.Route) bool {
+	var last string
+	for _, word := range redact.Words(strings.Join(route.Words(), " ")) {
+		if slices.Contains(actionWords, word) || slices.Contains(actionWords, last+word) {
+			return true
+		}
+		last = word
+	}
+	return false
+}
+
+// suggest returns probes for a pack that lists none: each GET read of JSON that
 // needs no argument, and each whose ids can be taken from the list on its parent
 // path. It leaves out routes that are named like actions.
-func Suggest(p *pack.Pack) []pack.Probe {
+func suggest(p *pack.Pack) []pack.Probe {
 	reads := slices.DeleteFunc(slices.Clone(p.Contracts), func(c *contracts.Contract) bool {
 		v := c.Active()
-		return c.Effect != contracts.Read || v.Route.Method != http.MethodGet || v.Answer == nil ||
-			slices.ContainsFunc(redact.Words(strings.Join(v.Route.Words(), " ")), func(word string) bool { return slices.Contains(actionWords, word) })
+		return c.Effect != contracts.Read || v.Route.Method != http.MethodGet || v.Answer == nil || isAction(v.Route)
 	})
 	slices.SortStableFunc(reads, func(a, b *contracts.Contract) int {
 		return len(a.Active().Route.Params()) - len(b.Active().Route.Params())
