@@ -17,11 +17,12 @@ type packPolicy struct {
 	harmless []string // operations
 	// unversioned holds the routes of those operations, which stay harmless under a new API version.
 	unversioned []string
+	shared      []sharedRoute
 }
 
 func newPackPolicy(p *pack.Pack, hosts []string, walk *pack.Walk) *packPolicy {
 	plan := p.Manifest.Capture
-	policy := &packPolicy{pack: p, hosts: hosts, harmless: plan.Harmless}
+	policy := &packPolicy{pack: p, hosts: hosts, harmless: plan.Harmless, shared: sharedRoutes(p)}
 	if walk != nil {
 		policy.harmless = slices.Concat(plan.Harmless, walk.Forward)
 	}
@@ -48,6 +49,9 @@ func (pp *packPolicy) Opens(host string) bool {
 }
 
 func (pp *packPolicy) Classify(e *har.Exchange) Class {
+	if slices.ContainsFunc(pp.shared, func(s sharedRoute) bool { return s.pays(pp.pack, e) }) {
+		return Money
+	}
 	switch pp.pack.EffectOf(e) {
 	case contracts.Money:
 		return Money

@@ -48,3 +48,35 @@ func TestWhatAPackLetsThrough(t *testing.T) {
 	policy := newPackPolicy(p, p.Manifest.Hosts, nil)
 	assert.Assert(t, policy.Opens("login.example") && !policy.Opens("pay.example") && policy.Captures("pay.example"))
 }
+
+func TestMoneyOnASharedRouteIsHeldUnderAnySpelling(t *testing.T) {
+	contract := func(name, effect, variant string) *fstest.MapFile {
+		return &fstest.MapFile{Data: []byte(`{"format":1,"operation":"` + name + `","effect":"` + effect + `","args":{"id":"id"},
+			"variants":[{"name":"a",` + variant + `,"evidence":{"request":"reported","answer":"reported"}}]}`)}
+	}
+	const checkout = `"route":"POST shop.example/v1/orders/{id}/checkout"`
+	p, err := pack.OpenFS("shop", fstest.MapFS{
+		"pack.json":             {Data: []byte(`{"format":1,"hosts":["shop.example"],"capture":{"harmless":["set_up"]}}`)},
+		"contracts/set_up.json": contract("set_up", "write", checkout),
+		"contracts/charge.json": contract("charge", "money", checkout+`,"query":{"action":"charge"},"match":{"query.action":"charge"}`),
+		"contracts/pay.json":    contract("pay", "money", `"route":"POST shop.example/v1/graphql#Pay"`),
+	}, pack.HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	const pay, add = `{"query":"mutation Pay { pay }"}`, `{"query":"mutation Add { add }"}`
+	for request, want := range map[[2]string]Class{
+		{"/v1/orders/7/checkout?action=charge"}:         Money,
+		{"/v2/orders/7/checkout?action=charge"}:         Money,
+		{"/v1/orders/7/Checkout/?action=charge"}:        Money,
+		{":8443/orders/7/%63heckout?action=CHARGE"}:     Money,
+		{"/v1/orders/7/checkout?action=address"}:        Harmless,
+		{"/v2/orders/7/checkout?action=address"}:        Harmless,
+		{"/v1/graphql", pay}:                            Money,
+		{"/v2/GraphQL/", pay}:                           Money,
+		{"/v1/graphql", "[" + add + "," + pay + "]"}:    Money,
+		{"/v2/graphql", add}:                            Write,
+		{"/v2/graphql", `{"query":"query Cart { a }"}`}: Read,
+	} {
+		got := newPackPolicy(p, p.Manifest.Hosts, nil).Classify(exchange("POST shop.example"+request[0], request[1], "Content-Type", "application/json"))
+		assert.Check(t, got == want, "%v is %v, not %v", request, got, want)
+	}
+}
