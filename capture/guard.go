@@ -37,12 +37,6 @@ type Guard struct {
 	allowed map[subject]bool
 }
 
-// A subject is one route or host, held for one reason.
-type subject struct {
-	kind HoldKind
-	name string
-}
-
 // A verdict is a guard's answer before anyone has been told of it.
 type verdict struct {
 	subject       // zero if the request may leave
@@ -57,8 +51,10 @@ func NewGuard(p Policy, o GuardOptions) *Guard {
 	return &Guard{policy: p, options: o, ids: map[subject]int{}, allowed: map[subject]bool{}}
 }
 
-// Policy returns the policy given to [NewGuard].
-func (g *Guard) Policy() Policy { return g.policy }
+// Records reports whether a host's traffic is in scope, and so is recorded and
+// judged request by request. The host may come with a port. If the policy fails
+// it says no, and the guard holds that host.
+func (g *Guard) Records(host string) bool { return g.judgeHost(host).decrypt }
 
 // Request judges the request half of e, for any host. Nil lets it through.
 //
@@ -73,9 +69,9 @@ func (g *Guard) Request(e *har.Exchange) *Hold { return g.hold(g.judge(e)) }
 // WebSocket. Nil lets it through. The host may come with a port.
 func (g *Guard) Tunnel(host string) *Hold { return g.hold(g.judgeHost(host)) }
 
-// Allow lets the route of a held write, or a held host, through from now on, and
-// returns that hold. Money is never allowed, even on an allowed route or host,
-// and allowing one of the pack's hosts opens its sockets but not its writes.
+// Allow lets a held write, as [Hold.What] names it, or a held host through from now
+// on, and returns that hold. Money is never allowed, even on an allowed route or
+// host, and allowing one of the pack's hosts opens its sockets but not its writes.
 func (g *Guard) Allow(id int) (Hold, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -115,11 +111,11 @@ func (g *Guard) judge(e *har.Exchange) (v verdict) {
 	case v.class.danger() < 0:
 		v.subject = faultOn(e)
 	case v.class == Money:
-		v.subject = subject{HeldMoney, route(method, e.URL)}
+		v.subject = subject{HeldMoney, call(method, e)}
 	case !v.decrypt:
 		v.subject = g.closed(host)
 	case v.class == Write && g.options.Rehearse:
-		v.subject = g.unlessAllowed(subject{HeldWrite, route(method, e.URL)})
+		v.subject = g.unlessAllowed(subject{HeldWrite, call(method, e)})
 	}
 	return v
 }
@@ -218,8 +214,6 @@ func (g *Guard) hold(v verdict) *Hold {
 	}
 	return &h
 }
-
-func faultOn(e *har.Exchange) subject { return subject{HeldFault, route(e.Method, e.URL)} }
 
 // normalised returns e, or a copy of it, with one spelling of its method and host.
 func normalised(e *har.Exchange) *har.Exchange {

@@ -56,6 +56,7 @@ func TestGuardRequest(t *testing.T) {
 		{"write", exchange("POST "+shop+"/order", "{}"), 0, HeldWrite},
 		{"money", exchange("POST "+shop+"/pay", "{}"), HeldMoney, HeldMoney},
 		{"money by GET", exchange("GET "+shop+"/pay", ""), HeldMoney, HeldMoney},
+		{"HEAD runs the GET's handler", exchange("HEAD "+shop+"/like", ""), 0, HeldWrite},
 		{"money on an open host", exchange("POST "+login+"/pay", ""), HeldMoney, HeldMoney},
 		{"money out of scope", exchange("POST "+other+"/pay", ""), HeldMoney, HeldMoney},
 		{"another spelling of the host", exchange("POST SHOP.example.com.:8443/order", ""), 0, HeldWrite},
@@ -96,6 +97,7 @@ func TestGuardTunnel(t *testing.T) {
 	assert.DeepEqual(t, rehearsal.Tunnel("Other.example.com:443"), &Hold{1, HeldHost, other})
 	assert.DeepEqual(t, rehearsal.Tunnel(shop), &Hold{2, HeldHost, shop})
 	assert.Equal(t, kindOf(plain.Tunnel("panic.example.com")), HeldFault)
+	assert.Assert(t, plain.Records(shop+":8443") && !plain.Records(login) && !plain.Records(other) && !plain.Records("panic.example.com"))
 	assert.Equal(t, kindOf(NewGuard(nil, GuardOptions{}).Tunnel(other)), HeldFault)
 }
 
@@ -124,7 +126,6 @@ func TestGuardAllow(t *testing.T) {
 	assert.Equal(t, kindOf(g.Request(exchange("PUT "+shop+"/orders/5555555/note", ""))), HeldWrite)
 	assert.Equal(t, g.Request(exchange("POST "+shop+"/orders/5555555/note?_method=DELETE", "")).What, "DELETE "+shop+"/orders/{id}/note")
 
-	allow(g.Request(exchange("POST "+shop+"/graphql", `{"query":"mutation Rename { a }"}`)))
 	pay := g.Request(exchange("POST "+shop+"/graphql", `{"query":"mutation Pay { a }"}`))
 	_, err := g.Allow(pay.ID)
 	assert.ErrorContains(t, err, "moves money")
@@ -142,6 +143,34 @@ func TestGuardAllow(t *testing.T) {
 	assert.ErrorContains(t, err, "could not be checked")
 	_, err = g.Allow(99)
 	assert.ErrorContains(t, err, "nothing is held")
+}
+
+func TestAllowingOneOperationAllowsNoOtherOnItsRoute(t *testing.T) {
+	const form = "application/x-www-form-urlencoded"
+	for what, calls := range map[string][3]*har.Exchange{ // one to allow, the same with other values, and another operation
+		"/graphql#Add": {
+			exchange("POST "+shop+"/graphql", `{"query":"mutation Add { a(n: 1) }"}`),
+			exchange("POST "+shop+"/graphql", `{"query":"mutation Add { a(n: 2) }"}`),
+			exchange("POST "+shop+"/graphql", `[{"query":"mutation Add { a }"},{"query":"mutation Charge { b }"}]`),
+		},
+		"/ajax?action=add": {
+			exchange("POST "+shop+"/ajax?action=add&n=1", ""),
+			exchange("POST "+shop+"/ajax", "n=2&Action=add", "Content-Type", form),
+			exchange("POST "+shop+"/ajax?action=add", "action=charge", "Content-Type", form),
+		},
+		"/rpc?method=cart.add": {
+			exchange("POST "+shop+"/rpc", `{"id":1,"method":"cart.add"}`),
+			exchange("POST "+shop+"/rpc", `{"id":2,"method":"cart.add","op":"buyer@example.org"}`),
+			exchange("POST "+shop+"/rpc", `{"id":3,"method":"order.charge"}`),
+		},
+	} {
+		g := NewGuard(shopPolicy{}, GuardOptions{Rehearse: true})
+		assert.DeepEqual(t, g.Request(calls[0]), &Hold{1, HeldWrite, "POST " + shop + what})
+		_, err := g.Allow(1)
+		assert.NilError(t, err)
+		assert.Check(t, g.Request(calls[1]) == nil, what)
+		assert.Check(t, is.Equal(kindOf(g.Request(calls[2])), HeldWrite), what)
+	}
 }
 
 func TestGuardHoldsWhatItCannotRemember(t *testing.T) {
@@ -202,7 +231,7 @@ func FuzzGuard(f *testing.F) {
 		g := NewGuard(shopPolicy{}, GuardOptions{Rehearse: true})
 		e := exchange("POST "+shop+"/pay", body, "X-HTTP-Method-Override", override)
 		e.URL.RawQuery = query
-		assert.DeepEqual(t, g.Request(e), &Hold{1, HeldMoney, "POST " + shop + "/pay"})
+		assert.Equal(t, kindOf(g.Request(e)), HeldMoney)
 
 		e.URL.Path = "/" + path
 		if h := g.Request(e); h != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -50,8 +49,9 @@ type Hold struct {
 	// It is zero past 10,000 different holds, or for a route over 2,048 bytes.
 	ID   int
 	Kind HoldKind
-	// What is "POST host/path/{id}", with data segments replaced and no query, or
-	// a host. It is safe to print.
+	// What is "POST host/path/{id}", with data segments replaced, or a host. Of the
+	// query and body it has only what names the operation, as in "?action=add" or
+	// "#AddToCart". It is safe to print.
 	What string
 }
 
@@ -129,19 +129,6 @@ func isNavigation(h http.Header) bool {
 		return mode == "navigate"
 	}
 	return strings.HasPrefix(h.Get("Accept"), "text/html")
-}
-
-// route names a request without its values.
-func route(method string, u *url.URL) string {
-	segments := strings.Split(u.EscapedPath(), "/")
-	for i, s := range segments {
-		s, _, _ = strings.Cut(s, ";") // matrix parameters carry session ids
-		segments[i] = s
-		if plain, err := url.PathUnescape(s); err != nil || s != "" && redact.IsDataSegment(plain) {
-			segments[i] = "{id}"
-		}
-	}
-	return method + " " + u.Host + strings.Join(segments, "/")
 }
 
 func printable(s string) string { return redact.Clean(redact.Text(s), maxWhat) }

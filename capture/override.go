@@ -1,22 +1,16 @@
 package capture
 
 import (
-	"bytes"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/har"
 )
 
-// overrideField is the query, form or JSON field by which web frameworks let a
-// request stand for another method.
-const overrideField = "_method"
-
 var (
+	// overrideFields and overrideHeaders are how web frameworks let a request stand for another method.
+	overrideFields  = []string{"_method"}
 	overrideHeaders = []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
 	knownMethods    = []string{
 		http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace,
@@ -50,46 +44,12 @@ func methodOverrides(e *har.Exchange) []string {
 			add(v)
 		}
 	}
-	for pair := range strings.FieldsFuncSeq(e.URL.RawQuery, func(r rune) bool { return r == '&' || r == ';' }) {
-		name, value, _ := strings.Cut(pair, "=")
-		if name, _ = url.QueryUnescape(name); strings.EqualFold(name, overrideField) {
-			value, _ = url.QueryUnescape(value)
-			add(value)
-		}
-	}
-	for _, f := range e.Request.Body.Fields {
-		if strings.EqualFold(f.Name, overrideField) {
-			add(f.Value)
-		}
-	}
-	if e.Request.Body.Kind == har.JSON {
-		jsonOverrides(e.Request.Body.Data, add)
+	findFields(e, overrideFields, func(_, value string) { add(value) })
+	if e.Method == http.MethodHead {
+		add(http.MethodGet) // whose handler most servers run for it
 	}
 	slices.Sort(methods)
 	return methods
-}
-
-// jsonOverrides reports each top-level override in a valid JSON value.
-func jsonOverrides(data []byte, add func(string)) {
-	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if t, err := d.ReadToken(); err != nil || t.Kind() != '{' {
-		return
-	}
-	for d.PeekKind() == '"' {
-		name, err := d.ReadToken()
-		if err != nil {
-			return
-		}
-		if strings.EqualFold(name.String(), overrideField) && d.PeekKind() == '"' {
-			value, err := d.ReadToken()
-			if err != nil {
-				return
-			}
-			add(value.String())
-		} else if d.SkipValue() != nil {
-			return
-		}
-	}
 }
 
 // mayHideOverride reports whether e has a body that could hold an override

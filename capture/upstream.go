@@ -7,9 +7,10 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"time"
+
+	"github.com/kalka-mcp/kalka/contracts/pack"
 )
 
 var (
@@ -30,7 +31,7 @@ type upstream struct {
 
 func newUpstream(standIn *url.URL, extraRoots []*x509.Certificate, isProxy func(net.Conn) bool) (*upstream, error) {
 	if s := standIn; s != nil {
-		if s.Scheme != "http" && s.Scheme != "https" || !isLoopback(s.Host) ||
+		if s.Scheme != "http" && s.Scheme != "https" || !pack.IsLoopback(s) ||
 			s.User != nil || s.Path != "" && s.Path != "/" || s.RawQuery != "" {
 			return nil, errors.New("--upstream takes a loopback URL with no path, such as http://127.0.0.1:8080")
 		}
@@ -64,7 +65,7 @@ func newUpstream(standIn *url.URL, extraRoots []*x509.Certificate, isProxy func(
 }
 
 func (u *upstream) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	if u.standIn != nil && !isLoopback(address) {
+	if u.standIn != nil && !pack.IsLoopback(&url.URL{Host: address}) {
 		return nil, errOffline
 	}
 	conn, err := u.connect(ctx, network, address)
@@ -93,12 +94,4 @@ func (u *upstream) roundTrip(req *http.Request, write bool) (*http.Response, err
 func (u *upstream) close() {
 	u.pooled.CloseIdleConnections()
 	u.single.CloseIdleConnections()
-}
-
-// isLoopback reports whether host, which may have a port, is this machine by its
-// very name. It asks no resolver.
-func isLoopback(host string) bool {
-	host = hostName(host)
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
 }

@@ -33,7 +33,7 @@ func OpenDirect(ctx context.Context, o Options, startURL string, g *capture.Guar
 		return nil, errors.New("a capture needs a guard and a recorder")
 	}
 	d := &direct{guard: g, recorder: newRecorder(record)}
-	route := o.route(d.inScope)
+	route := o.route(g.Records)
 	web, err := relay.Listen(relay.Config{Route: route, Allow: d.allowWeb, Vouch: d.vouch})
 	if err != nil {
 		return nil, err
@@ -86,15 +86,8 @@ func (d *direct) arm(ctx context.Context, b *process) error {
 	return nil
 }
 
-// inScope reports whether host is recorded. A policy that panics says no, and the
-// guard then holds the host as a fault.
-func (d *direct) inScope(host string) (yes bool) {
-	defer func() { _ = recover() }()
-	return d.guard.Policy().Captures(host) && !d.guard.Policy().Opens(host)
-}
-
 func (d *direct) allowWeb(host string) bool {
-	return d.armed.Load() != nil && (d.inScope(host) || d.guard.Tunnel(host) == nil)
+	return d.armed.Load() != nil && (d.guard.Records(host) || d.guard.Tunnel(host) == nil)
 }
 
 func (d *direct) allowSocket(host string) bool {
@@ -119,7 +112,7 @@ func (d *direct) paused(p paused) {
 		p.resume(ctx, false)
 		return
 	}
-	recorded := d.inScope(relay.Canonical(e.URL.Hostname()))
+	recorded := d.guard.Records(e.URL.Host)
 	switch hold := d.guard.Request(e); {
 	case hold != nil:
 		status, header, body := hold.Refusal(e.Request.Header)
