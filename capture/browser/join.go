@@ -10,13 +10,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/go-json-experiment/json"
 
 	"github.com/kalka-mcp/kalka/capture/browser/internal/devtools"
+	"github.com/kalka-mcp/kalka/contracts"
 )
 
 // What a Tab and a keeper say to each other before DevTools begins, a line of JSON each.
@@ -58,10 +58,7 @@ func readLine[T any](r *bufio.Reader, message *T) error {
 
 // covers reports whether host is among hosts, which are names, "*.domain" or "*".
 func covers(hosts []string, host string) bool {
-	return slices.ContainsFunc(hosts, func(pattern string) bool {
-		suffix, wild := strings.CutPrefix(pattern, "*")
-		return pattern == host || wild && strings.HasSuffix(host, suffix)
-	})
+	return slices.Contains(hosts, "*") || contracts.MatchAnyHost(hosts, host)
 }
 
 // A link is a Tab's connection to a browser.
@@ -99,7 +96,7 @@ func join(ctx context.Context, o Options, hosts []string) (l *link, err error) {
 			}
 		}
 		if who.Socket == "" {
-			return fmt.Errorf("a capture (process %d) is using the browser profile; close its window, then try again", who.PID)
+			return errCapturing(who)
 		}
 		l, err = greet(ctx, who.Socket, hello{Upstream: s.Upstream, Roots: s.Roots, Hosts: hosts})
 		return err

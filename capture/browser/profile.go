@@ -139,6 +139,26 @@ func (p profile) claim(socket string) (release func(), err error) {
 	return release, nil
 }
 
+// take claims the profile for this process alone, from a keeper if need be.
+func (p profile) take(ctx context.Context) (release func(), err error) {
+	err = p.withOwner(ctx, func(ctx context.Context, who *owner) (err error) {
+		switch {
+		case who == nil:
+			release, err = p.claim("")
+			return err
+		case who.Socket == "":
+			return errCapturing(who)
+		}
+		dismissKeeper(ctx, who.Socket)
+		return errOwnerChanging
+	})
+	return release, err
+}
+
+func errCapturing(who *owner) error {
+	return fmt.Errorf("a capture (process %d) is using the browser profile; close its window, then try again", who.PID)
+}
+
 // prepare readies the folder for a start. Only its owner may call it.
 func (p profile) prepare(roots []*x509.Certificate) error {
 	// Old tabs must not come back and repeat what they were doing. A warm cache

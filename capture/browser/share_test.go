@@ -151,12 +151,18 @@ func TestACaptureTakesTheProfileFromATabAndGivesItBack(t *testing.T) {
 	assert.ErrorContains(t, err, "close its window, then try again")
 	assert.Check(t, isNotSent(err))
 	_, err = plan{}.try(t, o, shopURL)
-	assert.ErrorContains(t, err, "another capture")
+	assert.ErrorContains(t, err, "close its window, then try again")
+	assert.ErrorContains(t, browser.RemoveProfile(t.Context(), o.Profile), "close its window, then try again")
 
 	finish()
 	receive(t, r.Done())
 	assert.Equal(t, mustSend(t, tab.Do, "GET", shopURL+"/api/cart", "").status, http.StatusOK)
 	assert.Check(t, is.Len(shop.Payments(), 0))
+
+	// Removing the profile also logs out the browser that is running on it.
+	assert.NilError(t, browser.RemoveProfile(t.Context(), o.Profile))
+	checkNoSecrets(t, o.Profile, "")
+	assert.Equal(t, mustSend(t, tab.Do, "GET", shopURL+"/api/cart", "").status, http.StatusUnauthorized)
 }
 
 func TestNothingLeavesWhenEitherSideIsEnded(t *testing.T) {

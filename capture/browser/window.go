@@ -113,18 +113,7 @@ func launchForCapture(ctx context.Context, o Options, startURL string, flags []s
 	if err != nil {
 		return nil, nil, err
 	}
-	err = p.withOwner(ctx, func(ctx context.Context, who *owner) (err error) {
-		switch {
-		case who == nil:
-			release, err = p.claim("")
-			return err
-		case who.Socket == "":
-			return fmt.Errorf("another capture (process %d) is using the browser profile; close its window first", who.PID)
-		}
-		dismissKeeper(ctx, who.Socket)
-		return errOwnerChanging
-	})
-	if err != nil {
+	if release, err = p.take(ctx); err != nil {
 		return nil, nil, err
 	}
 	if o.Headless {

@@ -1,12 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kalka-mcp/kalka/capture/browser"
 )
 
 func newLogout() *cobra.Command {
@@ -23,12 +24,16 @@ call the service, so to end the session there too, use its site or app.`,
 			if err != nil {
 				return err
 			}
+			// The profile goes first: a capture that has it would save the session again.
+			if err := browser.RemoveProfile(cmd.Context(), p.BrowserProfile()); err != nil {
+				return fmt.Errorf("the session was not deleted: %w", err)
+			}
 			if err := p.Vault().Delete(cmd.Context()); err != nil {
 				return err
 			}
 			// A checkout that was killed leaves its throw-away profile behind.
-			if err := errors.Join(os.RemoveAll(p.BrowserProfile()), os.RemoveAll(filepath.Join(p.StateDir(), "checkout"))); err != nil {
-				return fmt.Errorf("the session is deleted, but not the browser profile (%w): close kalka's browser, and run this again", err)
+			if err := os.RemoveAll(filepath.Join(p.StateDir(), "checkout")); err != nil {
+				return fmt.Errorf("the session is deleted, but not a checkout's browser profile (%w): let the checkout end, and run this again", err)
 			}
 			personal := map[string]string{}
 			for key, s := range p.Settings() {
