@@ -19,11 +19,10 @@ type narrator struct {
 	onStep     func(int)
 	unattended bool
 
-	mu    sync.Mutex
-	said  map[string]bool
-	holds []Hold
-	done  []bool // by step
-	at    int    // the step that the person is on
+	mu   sync.Mutex
+	said map[string]bool
+	done []bool // by step
+	at   int    // the step that the person is on
 }
 
 // maxSaid bounds what is remembered, and so printed, in a run.
@@ -46,14 +45,12 @@ func (n *narrator) once(line string) {
 	n.say(line, line)
 }
 
-// say prints a line unless one with this key has been printed, and reports whether it did.
-func (n *narrator) say(key, line string) bool {
-	if n.said[key] || len(n.said) >= maxSaid {
-		return false
+// say prints a line unless one with this key has been printed.
+func (n *narrator) say(key, line string) {
+	if !n.said[key] && len(n.said) < maxSaid {
+		n.said[key] = true
+		fmt.Fprintln(n.out, line)
 	}
-	n.said[key] = true
-	fmt.Fprintln(n.out, line)
-	return true
 }
 
 func (n *narrator) begin() {
@@ -113,22 +110,18 @@ func (n *narrator) imported(done *pack.Imported) {
 }
 
 func (n *narrator) held(h Hold) {
-	why := fmt.Sprintf("a %s, held back while rehearsing; to let it through, type %d and Enter", h.Kind, h.ID)
-	if n.unattended {
-		why = fmt.Sprintf("a %s, held back while rehearsing; to let it through, list it under capture in pack.json, or pass --rehearse=false", h.Kind)
-	}
-	switch h.Kind {
-	case HeldMoney:
+	why := "a " + h.Kind.String() + ", held back while rehearsing"
+	switch {
+	case h.Kind == HeldMoney:
 		why = "a money route, which is never forwarded"
-	case HeldFault:
+	case h.Kind == HeldFault:
 		why = "the guard could not judge it, so it was blocked"
+	case n.unattended || h.ID == 0:
+		why += "; to let it through, list it under capture in pack.json, or pass --rehearse=false"
+	default:
+		why += fmt.Sprintf("; to let it through, type %d and Enter", h.ID)
 	}
-	line := fmt.Sprintf("held     %s: %s", h.What, why)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.say(line, line) {
-		n.holds = append(n.holds, h)
-	}
+	n.once(fmt.Sprintf("held     %s: %s", h.What, why))
 }
 
 func (n *narrator) command(line string, g *Guard) {

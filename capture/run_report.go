@@ -56,14 +56,11 @@ func (r *Run) Verify(ctx context.Context) (*pack.Report, string, error) {
 			}
 		}
 		doc.Routes = append(doc.Routes, route)
-	}
-	r.tell.mu.Lock()
-	for _, h := range r.tell.holds {
-		if h.Kind != HeldHost { // which other sites a browser visits is the person's business
-			doc.Held = append(doc.Held, h.What)
+		// A fixture's route has had its values taken out by all that the run showed, and a hold's has not.
+		if f.Outcomes[fixtures.Withheld] != nil {
+			doc.Held = append(doc.Held, f.Route.String())
 		}
 	}
-	r.tell.mu.Unlock()
 	slices.Sort(doc.Held)
 
 	var data bytes.Buffer
