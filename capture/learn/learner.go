@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
@@ -23,8 +24,9 @@ const (
 
 // A Learner keeps traffic in memory, to learn from.
 type Learner struct {
-	pack *pack.Pack
-	walk *pack.Walk
+	pack  *pack.Pack
+	walk  *pack.Walk
+	wants func(host string) bool
 
 	mu     sync.Mutex
 	step   int
@@ -51,9 +53,11 @@ type sample struct {
 const noStep = -1
 
 // New returns a Learner for the operations that a walk reveals. With a nil walk
-// it is for every operation, and the steps are those of all walks in order.
-func New(p *pack.Pack, walk *pack.Walk) *Learner {
-	return &Learner{pack: p, walk: walk, step: noStep, byForm: map[string]*shelf{}}
+// it is for every operation, and the steps are those of all walks in order. Hosts,
+// if given, are those of [pack.TrafficOptions], which the pack may not have yet.
+func New(p *pack.Pack, walk *pack.Walk, hosts ...string) *Learner {
+	wants := p.NewTraffic(pack.TrafficOptions{Hosts: hosts}).Wants
+	return &Learner{pack: p, walk: walk, wants: wants, step: noStep, byForm: map[string]*shelf{}}
 }
 
 // Step says that the person has moved on to this step of the walk, counted from
@@ -68,7 +72,7 @@ func (l *Learner) Step(index int) {
 // page or an asset. Memory is bounded: old repeats of a request make way for new
 // ones. Add is safe for concurrent use.
 func (l *Learner) Add(e *har.Exchange) {
-	if !l.pack.Manifest.Allows(e.URL) || !l.isCall(e) {
+	if !l.wants(contracts.HostOf(e.URL)) || !l.isCall(e) {
 		return
 	}
 	s := newSample(e)

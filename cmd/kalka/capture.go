@@ -27,6 +27,8 @@ type captureOptions struct {
 
 	listen, start, browser                              string
 	rehearse, noBrowser, noProxy, headless, allowRemote bool
+
+	password string // the proxy's, if other devices can reach it
 }
 
 func newCapture() *cobra.Command {
@@ -73,11 +75,14 @@ contract does. A pack that has contracts is then left as it is: see docs/ci.md.`
 }
 
 func (o *captureOptions) run(cmd *cobra.Command, argv []string) error {
+	if err := o.admitPhone(); err != nil {
+		return err
+	}
 	p, err := openOrNewPack(cmd, *o.ref, o.hosts)
 	if err != nil {
 		return err
 	}
-	if err := o.learning.start(p); err != nil {
+	if err := o.learning.start(p, o.hosts...); err != nil {
 		return err
 	}
 	if !cmd.Flags().Changed("rehearse") {
@@ -89,12 +94,7 @@ func (o *captureOptions) run(cmd *cobra.Command, argv []string) error {
 	}
 	run, err := capture.NewRun(p, capture.RunOptions{
 		Hosts: o.hosts, Rehearse: o.rehearse, Walk: walk, Narrate: cmd.ErrOrStderr(), Also: o.learning.add,
-		Unattended: len(argv) > 0,
-		Step: func(i int) {
-			if o.learning.walk != "" {
-				o.learning.step(i)
-			}
-		},
+		Step: o.learning.step, Unattended: len(argv) > 0,
 	})
 	if err != nil {
 		return err

@@ -3,20 +3,19 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kalka-mcp/kalka/capture"
 	"github.com/kalka-mcp/kalka/capture/browser"
 	"github.com/kalka-mcp/kalka/cmd/kalka/internal/transport"
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
@@ -33,7 +32,6 @@ func (o *captureOptions) open(cmd *cobra.Command, p *pack.Pack, run *capture.Run
 		return nil, err
 	}
 	opts.Path, opts.Headless = cmp.Or(o.browser, opts.Path), o.headless
-	o.noBrowser = o.noBrowser || o.allowRemote
 	if !o.noBrowser {
 		if opts.Path, err = browser.Find(opts.Path); err != nil {
 			return nil, fmt.Errorf("%w. Or capture with --no-browser, and point a browser of your own at the proxy", err)
@@ -72,13 +70,6 @@ func (o *captureOptions) open(cmd *cobra.Command, p *pack.Pack, run *capture.Run
 }
 
 func (o *captureOptions) startProxy(cmd *cobra.Command, p *pack.Pack, run *capture.Run, opts browser.Options) (*capture.Proxy, *capture.CA, string, error) {
-	var password string
-	if !pack.IsLoopback(&url.URL{Host: withLoopback(o.listen)}) {
-		if !o.allowRemote {
-			return nil, nil, "", fmt.Errorf("other devices could reach %s: to capture from a phone, add --allow-remote", o.listen)
-		}
-		password = strings.ToLower(rand.Text()[:16])
-	}
 	ca, err := run.LoadCA(cmd.Context())
 	if err != nil {
 		return nil, nil, "", err
@@ -89,7 +80,7 @@ func (o *captureOptions) startProxy(cmd *cobra.Command, p *pack.Pack, run *captu
 	}
 	proxy, err := capture.NewProxy(capture.ProxyOptions{
 		CA: ca, Guard: run.Guard(), Record: run.Record, Problem: run.Problem,
-		ExtraRoots: opts.ExtraRoots, Upstream: opts.Upstream, Password: password,
+		ExtraRoots: opts.ExtraRoots, Upstream: opts.Upstream, Password: o.password,
 	})
 	if err != nil {
 		return nil, nil, "", err
@@ -104,39 +95,23 @@ func (o *captureOptions) startProxy(cmd *cobra.Command, p *pack.Pack, run *captu
 			run.Problem(err)
 		}
 	}()
-	if password != "" {
-		_, port, _ := net.SplitHostPort(l.Addr().String()) // a TCP listener's address has one
-		fmt.Fprintf(cmd.ErrOrStderr(), phoneSteps, port, password)
+	if o.password != "" {
+		own, _ := net.InterfaceAddrs() // without them the steps name no address
+		printPhoneSteps(cmd.ErrOrStderr(), l.Addr().(*net.TCPAddr), own, o.password)
 	}
 	return proxy, ca, l.Addr().String(), nil
 }
 
-const phoneSteps = `
-On the phone, in its Wi-Fi settings, set a manual proxy: this computer's address, port %s,
-user kalka, and the password %s, which is good for this run only.
-
-Send the CA certificate to the phone, and install it. It can vouch only for the pack's hosts.
-  iPhone:  open the file, install it under Settings > General > VPN & Device Management, and
-           turn it on under Settings > General > About > Certificate Trust Settings.
-  Android: Settings > Security > Encryption & credentials > Install a certificate > CA certificate.
-
-Afterwards turn the proxy off, and remove the certificate.
-  iPhone:  Settings > General > VPN & Device Management > the profile > Remove Profile.
-  Android: Settings > Security > Encryption & credentials > Trusted credentials > User.
-
-An app that pins its certificates will refuse the proxy. kalka does not work around that.
-
-`
-
 // explainGuard says what this run's guard does.
 func (o *captureOptions) explainGuard(w io.Writer, p *pack.Pack) {
+	pays := func(c *contracts.Contract) bool { return c.Effect == contracts.Money && c.Active().Known() }
 	switch {
 	case o.rehearse:
 		fmt.Fprintln(w, "Rehearsing: only reads and harmless writes are forwarded. A GET with side effects cannot be told from a read.")
-	case len(p.Manifest.MoneyRoutes) > 0:
+	case len(p.Manifest.MoneyRoutes) > 0, slices.ContainsFunc(p.Contracts, pays):
 		fmt.Fprintln(w, "Known money routes are held back, but one that has moved is not: --rehearse holds back every write.")
 	default:
-		fmt.Fprintln(w, "The pack lists no money routes, so a payment would go through: --rehearse holds back every write.")
+		fmt.Fprintln(w, "The pack knows no money route, so a payment would go through: --rehearse holds back every write.")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -153,4 +154,55 @@ func TestARehearsalHoldsAWriteUntilThePersonLetsItThrough(t *testing.T) {
 	assert.NilError(t, p.cmd.Process.Kill())
 	p.wait()
 	assert.Assert(t, strings.Contains(u.ok("contracts", "accept", "--pack", "p").stdout, "post_cart_items"))
+}
+
+func TestARehearsalTeachesAPaymentOnAHostThatThePackLacks(t *testing.T) {
+	t.Parallel()
+	u, s := newUser(t), newCartServer(t)
+	const unknown = `"variants": [{"name": "unknown", "returns": "any", "evidence": {"request": "assumed", "answer": "assumed"}}]}`
+	u.write("p/pack.json", []byte(`{"format": 1, "hosts": ["shop.example"]}`))
+	u.write("p/contracts/pay.json", []byte(`{"format": 1, "operation": "pay", "effect": "money", "args": {"total": "decimal"}, `+unknown))
+	answers := u.write("answers.json", []byte(`{"pay": {"route": "POST /till", "request": {"body.due": "{total}"}, "confirm": true}}`))
+	pay := hartest.Entry{Method: http.MethodPost, URL: "https://api.till.example/till", Body: `{"due":"10.50"}`, Header: http.Header{}}
+
+	p := u.proxy("--upstream", s.URL, "--host", "shop.example,api.till.example", "--rehearse", "--answers", answers)
+	assert.Equal(t, p.send(pay).Status, http.StatusForbidden)
+	assert.Equal(t, p.interrupt(), 0, p.text())
+	p.await(`Learned 1 operation; 0 still open`)
+
+	// From now on it is a money route, in a run that is no rehearsal too.
+	p = u.proxy("--upstream", s.URL)
+	p.await(`Known money routes are held back`)
+	pay.URL = "https://api.till.example/v2/Till/"
+	assert.Equal(t, p.send(pay).Status, http.StatusForbidden)
+	assert.Equal(t, p.interrupt(), 0, p.text())
+	assert.Equal(t, len(s.arrived()), 0)
+}
+
+func TestTheReportNamesAHeldRouteWithoutItsValues(t *testing.T) {
+	t.Parallel()
+	u, s := newUser(t), newCartServer(t)
+	p := u.proxy("--upstream", s.URL, "--host", "shop.example", "--rehearse")
+	// Only the body shows that this plain word is a value.
+	p.send(hartest.Entry{Method: http.MethodPost, URL: "https://shop.example/users/ivanova/gifts", Body: `{"login":"ivanova"}`, Header: http.Header{}})
+	assert.Equal(t, p.interrupt(), 0, p.text())
+	report, err := os.ReadFile(p.await(`Report: (.+)\n`))
+	assert.NilError(t, err)
+	assert.Assert(t, regexp.MustCompile(`"held": \[\s+"POST shop.example/users/\{\w+\}/gifts"\s+\]`).Match(report), "%s", report)
+	assertNoneOnDisk(t, filepath.Dir(u.dir), regexp.MustCompile(`ivanova`))
+}
+
+func TestAPhoneNeedsBothTheFlagAndAnAddress(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	for flag, advice := range map[string]string{"--allow-remote": "add --listen", "--listen=0.0.0.0:0": "add --allow-remote"} {
+		r := u.exits(2, "capture", "--pack", "p", "--host", "shop.example", flag)
+		assert.Assert(t, strings.Contains(r.stderr, advice), r.stderr)
+	}
+	own := []net.Addr{&net.IPNet{IP: net.IPv4(127, 0, 0, 1)}, &net.IPNet{IP: net.IPv4(192, 168, 1, 5)}, &net.IPNet{IP: net.ParseIP("fd00::5")}}
+	for at, want := range map[string]string{"0.0.0.0": "server 192.168.1.5, port 8080", "10.0.0.2": "server 10.0.0.2, port 8080"} {
+		var steps strings.Builder
+		printPhoneSteps(&steps, &net.TCPAddr{IP: net.ParseIP(at), Port: 8080}, own, "word")
+		assert.Assert(t, strings.Contains(steps.String(), want), steps.String())
+	}
 }

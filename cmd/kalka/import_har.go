@@ -59,7 +59,7 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.learning.start(p); err != nil {
+	if err := o.learning.start(p, o.hosts...); err != nil {
 		return err
 	}
 	if !cmd.Flags().Changed("save-session") {

@@ -30,7 +30,7 @@ func (l *learning) addFlags(cmd *cobra.Command) {
 }
 
 // start checks the flags, before any traffic is taken.
-func (l *learning) start(p *pack.Pack) (err error) {
+func (l *learning) start(p *pack.Pack, hosts ...string) (err error) {
 	if l.walk != "" && p.Manifest.Walk(l.walk) == nil {
 		var names []string
 		for _, w := range p.Manifest.Walks {
@@ -45,7 +45,7 @@ func (l *learning) start(p *pack.Pack) (err error) {
 		}
 	}
 	if l.on {
-		l.learner = learn.New(p, p.Manifest.Walk(l.walk))
+		l.learner = learn.New(p, p.Manifest.Walk(l.walk), hosts...)
 	}
 	if l.script != nil {
 		return l.learner.Check(l.script)
