@@ -1,5 +1,5 @@
 // Package openapi turns a pack into an OpenAPI 3.1 document, and an OpenAPI 3.0
-// or 3.1 document into contracts.
+// to 3.2 document into contracts.
 //
 // [Export] gives the same bytes for the same pack, and no example values. What
 // OpenAPI cannot say is in x-kalka-* extensions, which [Read] takes back.

@@ -133,6 +133,7 @@ type message struct {
 }
 
 type media struct {
+	reference
 	Schema   *schema             `json:"schema,omitzero"`
 	Encoding map[string]encoding `json:"encoding,omitempty"`
 }

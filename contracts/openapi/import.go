@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,7 +58,7 @@ type importer struct {
 	noServer        int // operations skipped for want of a host
 }
 
-// Read makes contracts from an OpenAPI 3.0 or 3.1 document in JSON or YAML. It
+// Read makes contracts from an OpenAPI 3.0 to 3.2 document in JSON or YAML. It
 // fails if the document is none, or if no operation in it can be expressed.
 func Read(r io.Reader, opts Options) (*Spec, error) {
 	doc, err := readSource(r)
@@ -101,16 +102,18 @@ func Read(r io.Reader, opts Options) (*Spec, error) {
 	return im.spec, nil
 }
 
+var knownVersion = regexp.MustCompile(`^3\.[0-2](\.|$)`)
+
 func checkVersion(doc *source) error {
 	switch version := doc.word("openapi"); {
 	case doc.word("swagger") != "":
-		return errors.New("it is Swagger 2.0, and kalka reads OpenAPI 3.0 and 3.1: convert it first, for instance with swagger2openapi")
+		return errors.New("it is Swagger 2.0, and kalka reads OpenAPI 3.0 to 3.2: convert it first, for instance with swagger2openapi")
 	case version == "" && doc.get("log").get("entries").text != nil:
 		return errors.New("it is a HAR file: import it with kalka import-har")
 	case version == "":
-		return errors.New(`it is not an OpenAPI document, since it has no "openapi" key: name an OpenAPI 3.0 or 3.1 file`)
-	case !strings.HasPrefix(version+".", "3.0.") && !strings.HasPrefix(version+".", "3.1."):
-		return fmt.Errorf("it is OpenAPI %s, and kalka reads 3.0 and 3.1: convert it first", shown(version))
+		return errors.New(`it is not an OpenAPI document, since it has no "openapi" key: name an OpenAPI 3 file`)
+	case !knownVersion.MatchString(version):
+		return fmt.Errorf("it is OpenAPI %s, and kalka reads 3.0 to 3.2: convert it first", shown(version))
 	}
 	return nil
 }
@@ -167,10 +170,14 @@ func (im *importer) pathItem(path string, item *source) {
 			im.skip(method+" "+path, err)
 		}
 	}
-	for _, method := range methods {
+	for _, method := range slices.Concat(methods, []string{"query"}) { // which, like the next, is from 3.2
 		if from := item.get(method); from.text != nil {
 			each(method, from)
 		}
+	}
+	additional := item.get("additionalOperations").all()
+	for _, method := range sortedKeys(additional) {
+		each(method, additional[method])
 	}
 	more := item.get(moreKey).all()
 	for _, i := range sortedKeys(more) {

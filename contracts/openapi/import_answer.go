@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -21,7 +20,7 @@ func essence(mediaType string) string {
 func findMedia(content map[string]*media, want string) *media {
 	for _, mediaType := range sortedKeys(content) {
 		if essence(mediaType) == want {
-			return cmp.Or(content[mediaType], &media{})
+			return content[mediaType]
 		}
 	}
 	return nil
@@ -42,6 +41,24 @@ func jsonMedia(content map[string]*media) (mediaType string, body *media) {
 		}
 	}
 	return "", nil
+}
+
+// message follows a body's or a response's reference, and those of its media types.
+func (im *importer) message(m *message) (*message, error) {
+	m, err := follow(im.doc, m)
+	if err != nil {
+		return nil, err
+	}
+	return m, im.followMedia(m.Content)
+}
+
+func (im *importer) followMedia(content map[string]*media) (err error) {
+	for _, mediaType := range sortedKeys(content) {
+		if content[mediaType], err = follow(im.doc, content[mediaType]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // answer sets what a variant returns, by all the operation's success responses
@@ -89,7 +106,7 @@ func (im *importer) answer(v *contracts.Variant, op *operation) (cut bool, err e
 
 // response says what one success response holds.
 func (im *importer) response(status string, m *message) (contracts.Returns, *schema, error) {
-	m, err := follow(im.doc, m)
+	m, err := im.message(m)
 	if err != nil {
 		return "", nil, err
 	}

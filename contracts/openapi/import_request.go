@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -42,6 +43,15 @@ func (rq *request) build(op *operation) error {
 		switch {
 		case p.In == fixtures.PartHeader:
 			rq.header(p)
+		case p.In == "querystring": // the whole query at once
+			var whole *contracts.Type
+			if form := findMedia(p.Content, mediaForm); form != nil {
+				whole, err = rq.form(form)
+			}
+			if whole == nil || whole.Kind != contracts.TypeObject {
+				return cmp.Or(err, errors.New("its query is no form with named fields"))
+			}
+			query.Fields = whole.Fields
 		case p.In == fixtures.PartQuery && !slices.Contains(rq.variant.Session, partPath(p.In, p.Name)):
 			from, how := p.Schema, p.encoding
 			if _, body := jsonMedia(p.Content); body != nil {
@@ -74,6 +84,9 @@ func (rq *request) parameters(op *operation) ([]*parameter, error) {
 	byName := map[string]*parameter{}
 	for _, p := range op.Parameters {
 		p, err := follow(rq.doc, p)
+		if err == nil {
+			err = rq.followMedia(p.Content)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -168,7 +181,7 @@ func addField(to *contracts.Type, name string, t *contracts.Type, how encoding, 
 }
 
 func (rq *request) body(op *operation) error {
-	m, err := follow(rq.doc, op.RequestBody)
+	m, err := rq.message(op.RequestBody)
 	if err != nil || len(m.Content) == 0 {
 		return err
 	}

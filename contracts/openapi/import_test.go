@@ -111,6 +111,30 @@ func TestServers(t *testing.T) {
 	}
 }
 
+func TestWhatOpenAPI32Adds(t *testing.T) {
+	p, spec := fromSpec(t, `openapi: 3.2.0
+servers: [{url: "https://shop.example", name: main}]
+components: {mediaTypes: {Order: {schema: {required: [total], properties: {total: {type: number}}}}}}
+paths:
+  /orders:
+    get:
+      parameters: [{name: q, in: querystring, content: {application/x-www-form-urlencoded: {schema: {properties: {page: {type: integer}}}}}}]
+      responses: {200: {content: {application/json: {$ref: "#/components/mediaTypes/Order"}}}}
+    query: {requestBody: {content: {application/json: {$ref: "#/components/mediaTypes/Order"}}}}
+    additionalOperations: {COPY: {}}
+  /odd:
+    get: {parameters: [{name: q, in: querystring, content: {application/json: {}}}]}
+`)
+	assert.DeepEqual(t, spec.Skipped, []openapi.Remark{{Operation: "GET /odd", Text: "its query is no form with named fields"}})
+	var got []string
+	for _, c := range p.Contracts {
+		got = append(got, c.Active().Route.Method+" "+string(encode(t, c.Args)))
+	}
+	assert.DeepEqual(t, got, []string{`COPY null`, `GET {"query?":{"page":"int?"}}`, `QUERY {"body?":{"total":"number"}}`})
+	short := hartest.HAR(hartest.Entry{URL: "https://shop.example/orders", Answer: `{"sum":1}`})
+	assert.DeepEqual(t, alarms(verify(t, p, short)), []string{"breaking FIELD_REMOVED total"})
+}
+
 func TestFilesThatAreRefused(t *testing.T) {
 	laughs := "openapi: 3.0.0\na0: &a0 [x, x]\n"
 	for _, n := range strings.Split("0 1 2 3 4 5 6 7 8 9 a b c d e f g h i j k l m n o p q r s t", " ")[1:] {
