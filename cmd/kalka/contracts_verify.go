@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/report"
 	"github.com/kalka-mcp/kalka/redact"
@@ -35,7 +36,7 @@ It never changes the pack. What it finds is kept in the home, where it blocks th
 that depend on it until you mend the contract or newer traffic shows the field sound.
 
 Rules:
-` + report.Rules(),
+` + ruleList(),
 		Example: `  kalka contracts verify --pack shop --har today.har
   kalka contracts verify --pack shop --har today.har --strict --format json
   KALKA_BEARER=... kalka contracts verify --pack shop --live`,
@@ -52,6 +53,14 @@ Rules:
 	flags.BoolVar(&o.RequireAll, "require-all", false, "fail if the traffic does not show every operation")
 	flags.StringVar(&o.format, "format", "text", "the report's `format`: "+strings.Join(report.Formats(), ", "))
 	return cmd
+}
+
+func ruleList() string {
+	var b strings.Builder
+	for _, r := range contracts.Rules() {
+		fmt.Fprintf(&b, "  %-22s %s\n", r.ID, r.Purpose)
+	}
+	return b.String()
 }
 
 func (o *verifyOptions) run(cmd *cobra.Command, args []string) error {

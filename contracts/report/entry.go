@@ -1,13 +1,10 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
@@ -125,38 +122,8 @@ func expiry(ig contracts.Ignore) string {
 	return inert(fmt.Sprintf("%s ended on %s (%s)", scopeOf(ig), ig.Expires, ig.Reason))
 }
 
-// lineWith returns the first line of a file that holds text, or else 1.
-func lineWith(file, text string) int {
-	data, _ := os.ReadFile(file) // a built-in pack has none
-	return 1 + bytes.Count(data[:max(0, bytes.Index(data, []byte(text)))], []byte("\n"))
-}
-
-// inRepository returns a file's path as a CI service wants it: with slashes, from
-// the root of the checkout or, outside CI, from the working folder. It reports
-// false, and gives the absolute path, for a file that is not below there.
-func inRepository(file string) (string, bool) {
-	root, rootErr := filepath.Abs(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_PROJECT_DIR"), "."))
-	abs, err := filepath.Abs(file)
-	if rootErr != nil || err != nil {
-		return filepath.ToSlash(file), filepath.IsLocal(file)
-	}
-	if rel, err := filepath.Rel(root, abs); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel), true
-	}
-	return filepath.ToSlash(abs), false
-}
-
 // packName is the pack's name without the folders that lead to it.
 func packName(r *pack.Report) string { return inert(filepath.Base(r.Pack.Ref())) }
-
-// summary is the verdict, and before it what limits its worth.
-func summary(r *pack.Report, o Options) string {
-	var lines []string
-	if r.OwnFixtures {
-		lines = append(lines, "No new traffic was compared: the contracts were checked against the pack's own fixtures.")
-	}
-	return strings.Join(append(lines, verdict(r, o)), "\n")
-}
 
 // having returns the entries that keep accepts.
 func having(list []entry, keep func(entry) bool) []entry {

@@ -70,14 +70,6 @@ func markdownFinding(f contracts.Finding) string {
 	return text
 }
 
-// place is where a finding's contract stands, or "".
-func place(f contracts.Finding) string {
-	if f.File == "" {
-		return ""
-	}
-	return fmt.Sprintf("%s:%d", f.File, f.Line)
-}
-
 // code returns a code span that no text can close.
 func code(text string) string {
 	text = cmp.Or(inert(text), " ")
@@ -89,12 +81,4 @@ func code(text string) string {
 		text = " " + text + " "
 	}
 	return fence + text + fence
-}
-
-func each[T any](list []T, word func(T) string) []string {
-	words := make([]string, len(list))
-	for i, item := range list {
-		words[i] = word(item)
-	}
-	return words
 }

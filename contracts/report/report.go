@@ -18,35 +18,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 )
 
-// Options says what, beside breaking drift, fails a verify.
-type Options struct {
-	Strict     bool // a warning
-	RequireAll bool // an operation that the traffic did not show
-}
-
-// A Result is how a verify ended.
-type Result int
-
-// The results.
-const (
-	Passed Result = iota
-	Failed
-	NothingChecked // which must not pass
-)
-
-// Judge returns how a verify ended.
-func Judge(r *pack.Report, o Options) Result {
-	switch {
-	case r.Findings.Break():
-		return Failed
-	case len(r.Checked) == 0:
-		return NothingChecked
-	case o.Strict && len(r.Findings.Only(contracts.Warning)) > 0, o.RequireAll && len(r.Unseen) > 0:
-		return Failed
-	}
-	return Passed
-}
-
 // A Writer writes a report in one format.
 type Writer func(io.Writer, *pack.Report, Options) error
 

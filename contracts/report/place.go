@@ -1,0 +1,40 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/kalka-mcp/kalka/contracts"
+)
+
+// place is where a finding's contract stands, or "".
+func place(f contracts.Finding) string {
+	if f.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
+
+// lineWith returns the first line of a file that holds text, or else 1.
+func lineWith(file, text string) int {
+	data, _ := os.ReadFile(file) // a built-in pack has none
+	return 1 + bytes.Count(data[:max(0, bytes.Index(data, []byte(text)))], []byte("\n"))
+}
+
+// inRepository returns a file's path as a CI service wants it: with slashes, from
+// the root of the checkout or, outside CI, from the working folder. It reports
+// false, and gives the absolute path, for a file that is not below there.
+func inRepository(file string) (string, bool) {
+	root, rootErr := filepath.Abs(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_PROJECT_DIR"), "."))
+	abs, err := filepath.Abs(file)
+	if rootErr != nil || err != nil {
+		return filepath.ToSlash(file), filepath.IsLocal(file)
+	}
+	if rel, err := filepath.Rel(root, abs); err == nil && filepath.IsLocal(rel) {
+		return filepath.ToSlash(rel), true
+	}
+	return filepath.ToSlash(abs), false
+}
