@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func newImportSpec() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE --pack PACK [--host HOST]... [--base-url URL]",
 		Short: "Make a pack from an OpenAPI 3 file",
-		Long: `Makes contracts from an OpenAPI 3.0 or 3.1 file in JSON or YAML, so that traffic can be
+		Long: `Makes contracts from an OpenAPI 3.0 to 3.2 file in JSON or YAML, so that traffic can be
 checked against a vendor's specification. "-" is standard input. Only $refs inside the
 file are followed. An operation that cannot be expressed is named and skipped.
 
@@ -45,7 +44,11 @@ In a pack that exists, it adds the routes that have no contract, and changes no 
 		if err != nil {
 			return err
 		}
-		spec, err := readSpec(cmd, args[0], opts)
+		var spec *openapi.Spec
+		err = readInput(cmd, args[0], func(in io.Reader, _ int64) (err error) {
+			spec, err = openapi.Read(in, opts)
+			return err
+		})
 		if err != nil {
 			return fmt.Errorf("%w\nNothing was imported", err)
 		}
@@ -56,28 +59,6 @@ In a pack that exists, it adds the routes that have no contract, and changes no 
 		return err
 	}
 	return cmd
-}
-
-func readSpec(cmd *cobra.Command, name string, opts openapi.Options) (*openapi.Spec, error) {
-	in := cmd.InOrStdin()
-	switch {
-	case name == "-":
-		name = "standard input"
-	case strings.Contains(name, "://"):
-		return nil, errors.New("kalka fetches no URL: download the file, and name that")
-	default:
-		f, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = f.Close() }() // it was only read
-		in = f
-	}
-	spec, err := openapi.Read(in, opts)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return spec, nil
 }
 
 func printSpec(w io.Writer, p *pack.Pack, spec *openapi.Spec, edits []*pack.Edit) {
