@@ -37,14 +37,19 @@ func (n *network) browserOptions(p *pack.Pack) (browser.Options, error) {
 		return browser.Options{}, err
 	}
 	o := browser.Options{Path: config.String(pack.SettingBrowser), Profile: p.BrowserProfile(), Upstream: n.standIn.URL}
+	o.ExtraRoots, err = n.extraRoots()
+	return o, err
+}
+
+func (n *network) extraRoots() (all []*x509.Certificate, _ error) {
 	for _, name := range n.extraCA {
 		roots, err := readCertificates(name)
 		if err != nil {
-			return o, fmt.Errorf("--extra-ca: %w", err)
+			return nil, fmt.Errorf("--extra-ca: %w", err)
 		}
-		o.ExtraRoots = append(o.ExtraRoots, roots...)
+		all = append(all, roots...)
 	}
-	return o, nil
+	return all, nil
 }
 
 // connect returns the options of a client for p, and what to call when done with it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -25,8 +26,9 @@ type serveOptions struct {
 	demo, minimal bool
 }
 
-func newServe() *cobra.Command {
-	var o serveOptions
+func newServe() *cobra.Command { return new(serveOptions).command() }
+
+func (o *serveOptions) command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve PACK",
 		Short: "Serve a pack as MCP tools over stdio",
@@ -53,26 +55,11 @@ all if it, or a read that it needs, has drifted.`,
 }
 
 func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
-	svc, builtin := services[ref]
-	switch {
-	case builtin && len(o.allowWrite) > 0:
-		return usageError(cmd, fmt.Errorf("%s has its own tools, so --allow-write does not apply", ref))
-	case o.minimal && !svc.hasMinimal:
-		return usageError(cmd, fmt.Errorf("%s has no minimal profile", ref))
-	case o.demo && svc.standIn == nil:
-		return fmt.Errorf("%s has no made-up service of its own: start one with kalka replay, and name it with --upstream", ref)
-	}
-	p, err := openPack(cmd, ref)
-	if err == nil && !p.Builtin() {
-		// Its errors print commands, for a terminal that is in some other folder.
-		if ref, err = filepath.Abs(p.Ref()); err == nil {
-			p, err = openPack(cmd, ref)
-		}
-	}
+	p, err := o.open(cmd, ref)
 	if err != nil {
 		return err
 	}
-	ctx := cmd.Context()
+	ctx, svc := cmd.Context(), services[ref]
 	if o.demo {
 		stop, err := o.startStandIn(svc.standIn())
 		if err != nil {
@@ -95,16 +82,7 @@ func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 	observe := opts.Observe
 	opts.Observe = func(e upstream.Event) { o.Log.Call(e); observe(e) }
 
-	var tools server.Service
-	if builtin {
-		tools, err = svc.open(p, opts, serviceEnv{o.minimal, o.Log, cmd.ErrOrStderr()})
-	} else {
-		tools, err = o.generic(ctx, p, opts)
-	}
-	if err != nil {
-		return err
-	}
-	s, err := server.New(tools, o.Options)
+	s, err := o.newServer(ctx, p, opts, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -112,6 +90,44 @@ func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: waiting for an MCP client on standard input; Ctrl-C ends it")
 	}
 	return s.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
+}
+
+// open opens a pack that the flags suit. A folder is named in full, since the
+// server's errors print commands for a terminal that is in some other folder.
+func (o *serveOptions) open(cmd *cobra.Command, ref string) (*pack.Pack, error) {
+	p, err := openPack(cmd, ref)
+	if err != nil {
+		return nil, err
+	}
+	switch svc := services[ref]; {
+	case p.Builtin() && len(o.allowWrite) > 0:
+		return nil, usageError(cmd, fmt.Errorf("%s has its own tools, so --allow-write does not apply", ref))
+	case o.minimal && !svc.hasMinimal:
+		return nil, usageError(cmd, fmt.Errorf("%s has no minimal profile", ref))
+	case o.demo && svc.standIn == nil:
+		return nil, fmt.Errorf("%s has no made-up service of its own: start one with %s, and name it with --upstream",
+			ref, pack.ShellLine("kalka", "replay", "--pack", ref))
+	case p.Builtin():
+		return p, nil
+	}
+	if ref, err = filepath.Abs(p.Ref()); err != nil {
+		return nil, err
+	}
+	return openPack(cmd, ref)
+}
+
+// newServer sends nothing, and writes no file. stderr may be nil.
+func (o *serveOptions) newServer(ctx context.Context, p *pack.Pack, opts upstream.Options, stderr io.Writer) (_ *server.Server, err error) {
+	var tools server.Service
+	if p.Builtin() {
+		tools, err = services[p.Ref()].open(p, opts, serviceEnv{o.minimal, o.Log, stderr})
+	} else {
+		tools, err = o.generic(ctx, p, opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return server.New(tools, o.Options)
 }
 
 func (o *serveOptions) generic(ctx context.Context, p *pack.Pack, opts upstream.Options) (server.Service, error) {

@@ -2,7 +2,10 @@
 package mcpclient
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,7 +19,7 @@ import (
 type Entry struct {
 	Name, Command string
 	Args          []string
-	Home          string // KALKA_HOME, if it is not the default
+	Env           map[string]string
 }
 
 // A Client is one MCP client.
@@ -47,18 +50,21 @@ var All = map[string]Client{
 	"json":            {"Add this to the client's JSON configuration:", "only if it supports MCP form elicitation", mcpServers},
 }
 
-var unsafeInName = regexp.MustCompile(`^-|[^\w-]`)
+// Names returns the keys of All, sorted.
+func Names() []string { return slices.Sorted(maps.Keys(All)) }
+
+var unsafeInName = regexp.MustCompile(`[^\w-]+`)
 
 // Render returns the entry in the client's own form.
 func (c Client) Render(e Entry) string {
-	e.Name = unsafeInName.ReplaceAllString(e.Name, "_")
+	e.Name = cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(e.Name, "_"), "_-"), "kalka")
 	return c.render(e)
 }
 
 func claudeCode(e Entry) string {
 	words := []string{"claude", "mcp", "add", "--scope", "user", e.Name}
-	if e.Home != "" {
-		words = append(words, "--env", "KALKA_HOME="+e.Home)
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		words = append(words, "--env", name+"="+e.Env[name])
 	}
 	return pack.ShellLine(append(append(words, "--", e.Command), e.Args...)...)
 }
@@ -69,12 +75,8 @@ func mcpServers(e Entry) string {
 		Args    []string          `json:"args"`
 		Env     map[string]string `json:"env,omitempty"`
 	}
-	s := server{Command: e.Command, Args: e.Args}
-	if e.Home != "" {
-		s.Env = map[string]string{"KALKA_HOME": e.Home}
-	}
-	text, _ := json.Marshal(map[string]map[string]server{"mcpServers": {e.Name: s}}, // strings always encode
-		jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	text, _ := json.Marshal(map[string]map[string]server{"mcpServers": {e.Name: {e.Command, e.Args, e.Env}}}, // strings always encode
+		json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	return string(text)
 }
 
@@ -89,21 +91,27 @@ func quoteAll(texts []string) string {
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
+// envLine writes the variables, if there are any, as an inline table of TOML or YAML.
+func (e Entry) envLine(key, equals string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		pairs = append(pairs, name+equals+quote(e.Env[name]))
+	}
+	if pairs == nil {
+		return ""
+	}
+	return key + "{ " + strings.Join(pairs, ", ") + " }"
+}
+
 // The timeouts leave a person time to read a payment's form.
 
 func codex(e Entry) string {
 	text := "[mcp_servers." + e.Name + "]\ncommand = " + quote(e.Command) + "\nargs = " + quoteAll(e.Args) + "\ntool_timeout_sec = 300"
-	if e.Home != "" {
-		text += "\nenv = { KALKA_HOME = " + quote(e.Home) + " }"
-	}
-	return text
+	return text + e.envLine("\nenv = ", " = ")
 }
 
 func goose(e Entry) string {
 	text := "extensions:\n  " + quote(e.Name) + ":\n    name: " + quote(e.Name) + "\n    type: stdio\n    enabled: true\n    cmd: " + quote(e.Command) +
 		"\n    args: " + quoteAll(e.Args) + "\n    timeout: 300"
-	if e.Home != "" {
-		text += "\n    envs: {KALKA_HOME: " + quote(e.Home) + "}"
-	}
-	return text
+	return text + e.envLine("\n    envs: ", ": ")
 }
