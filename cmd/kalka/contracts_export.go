@@ -11,6 +11,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/report"
 )
 
+const exportFormat = "openapi"
+
 func newExport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export --pack PACK [--format openapi] [--out FILE]",
@@ -23,10 +25,10 @@ kalka contracts import reads back. A variant whose route is unknown is left out.
 		Args: takes(0, 0),
 	}
 	ref := packFlag(cmd)
-	format := cmd.Flags().String("format", "openapi", "the `format` to write; there is only openapi")
+	format := cmd.Flags().String("format", exportFormat, "the `format` to write; there is only openapi")
 	file := cmd.Flags().String("out", "", "write to this `file`, rather than to standard output")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *format != "openapi" {
+		if *format != exportFormat {
 			return usageError(cmd, fmt.Errorf("%q is not a format: use openapi", *format))
 		}
 		p, err := openPack(cmd, *ref)

@@ -24,6 +24,8 @@ type importOptions struct {
 	learning                     learning
 }
 
+var transports = []string{"http", "chrome"}
+
 func newImportHAR() *cobra.Command {
 	var o importOptions
 	cmd := &cobra.Command{
@@ -44,7 +46,7 @@ a contract is not merged: it is kept as pending, and blocks the writes that depe
 	cmd.Flags().BoolVar(&o.replace, "replace", false, "start the pack's fixtures afresh")
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print the summary as JSON")
 	cmd.Flags().BoolVar(&o.saveSession, "save-session", false, "put the traffic's credentials in the vault, for kalka serve (the default for a built-in shop)")
-	cmd.Flags().StringVar(&o.transport, "transport", "", "also set how requests are sent: `http` or chrome")
+	cmd.Flags().StringVar(&o.transport, "transport", "", "also set how requests are sent, by `name`: http or chrome")
 	return cmd
 }
 
@@ -52,7 +54,7 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if len(files) == 0 {
 		return usageError(cmd, errors.New(`name a HAR file, or "-" for standard input`))
 	}
-	if !slices.Contains([]string{"", "http", "chrome"}, o.transport) {
+	if o.transport != "" && !slices.Contains(transports, o.transport) {
 		return usageError(cmd, errors.New("--transport is http or chrome"))
 	}
 	p, err := openOrNewPack(cmd, *o.ref, o.hosts)

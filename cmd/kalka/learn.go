@@ -2,9 +2,11 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,11 +34,7 @@ func (l *learning) addFlags(cmd *cobra.Command) {
 // start checks the flags, before any traffic is taken.
 func (l *learning) start(p *pack.Pack, hosts ...string) (err error) {
 	if l.walk != "" && p.Manifest.Walk(l.walk) == nil {
-		var names []string
-		for _, w := range p.Manifest.Walks {
-			names = append(names, w.Name)
-		}
-		return fmt.Errorf("the pack has no walk %q; it has %v", l.walk, names)
+		return fmt.Errorf("the pack has no walk %q; it has %s", l.walk, cmp.Or(strings.Join(walksOf(p), ", "), "none"))
 	}
 	if l.answers != "" {
 		l.on = true

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 	"strings"
@@ -17,13 +18,23 @@ It checks new traffic against that outline, and serves the API as MCP tools that
 refuse to write once it has changed.
 
 Exit status: 0 fine, 1 breaking drift or stale generated code, 2 a bad call or bad
-input, 3 verify could check nothing.`,
+input, 3 verify could check nothing.
+
+The pages that messages name, such as docs/ci.md, are in kalka's repository:
+https://github.com/kalka-mcp/kalka`,
 		Example: `  kalka demo
   kalka import-har shop.har --pack shop
   kalka completion bash`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// Cobra checks these next, but would not say where help is.
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+				return usageError(cmd, err)
+			}
+			return nil
+		},
 	},
 		newDemo(),
 		newImportHAR(),
@@ -43,6 +54,7 @@ input, 3 verify could check nothing.`,
 	)
 	root.PersistentFlags().Bool(standInFlag, false, "use the stand-in home, as --upstream and --demo do")
 	root.SetFlagErrorFunc(usageError)
+	addCompletion(root)
 	return root
 }
 
@@ -56,12 +68,26 @@ func group(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 			return cmd.Help()
 		}
 		err := fmt.Errorf("%q is not a command", args[0])
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		if near := suggestions(cmd, args[0]); len(near) > 0 {
 			err = fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
 		}
 		return usageError(cmd, err)
 	}
 	return cmd
+}
+
+// suggestions returns what a word that is no command may have meant.
+func suggestions(cmd *cobra.Command, word string) []string {
+	near := cmd.SuggestionsFor(word)
+	for _, child := range cmd.Commands() {
+		if below, _, _ := child.Find([]string{word}); below != child {
+			near = append(near, child.Name()+" "+below.Name())
+		}
+	}
+	if cmd.Flags().Lookup(word) != nil {
+		near = append(near, "--"+word)
+	}
+	return near
 }
 
 func usageError(cmd *cobra.Command, err error) error {
@@ -72,7 +98,7 @@ func usageError(cmd *cobra.Command, err error) error {
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || most >= 0 && len(args) > most {
-			return usageError(cmd, fmt.Errorf("wrong number of arguments: the form is %s", cmd.UseLine()))
+			return usageError(cmd, fmt.Errorf("wrong number of arguments: the form is %s", strings.TrimSuffix(cmd.UseLine(), " [flags]")))
 		}
 		return nil
 	}
