@@ -66,6 +66,21 @@ func NewCharge[R any](p *upstream.Prepared[R], read func(result R, err error) Ou
 	}}
 }
 
+// Doubting returns the charge for a service some of whose refusals prove nothing,
+// such as an internal error under HTTP 200. One that is unsure leaves the attempt unknown.
+func (c Charge) Doubting(unsure func(*upstream.Error) bool) Charge {
+	if c.send == nil {
+		return c
+	}
+	return Charge{c.request, func(ctx context.Context) (Outcome, error) {
+		o, err := c.send(ctx)
+		if e, ok := errors.AsType[*upstream.Error](err); ok && e.Fate == upstream.Refused && unsure(e) {
+			o.State = Unknown
+		}
+		return o, err
+	}}
+}
+
 func hadNoEffect(err error) bool {
 	e, ok := errors.AsType[*upstream.Error](err)
 	return ok && (e.Fate == upstream.NotSent || e.Fate == upstream.Refused)

@@ -69,6 +69,7 @@ var mishaps = []fault{
 	{name: "answer dropped", strike: func(_ *faultRun, p passage) { p.deliver(); p.drop() }},
 	{name: "killed after the charge", strike: func(f *faultRun, p passage) { p.deliver(); f.kill(); p.drop() }},
 	{name: "5xx after the charge", strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(500, "application/json", errorJSON) }},
+	{name: "error under 200 after the charge", strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(200, "application/json", errorJSON) }},
 	{name: "page after the charge", strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(200, "text/html", errorPage) }},
 	{name: "drift in the answer", strike: func(f *faultRun, p passage) { f.drift(p) }},
 	{name: "tight ceiling", tight: true},

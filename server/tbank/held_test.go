@@ -71,6 +71,13 @@ func TestLostConfirmationIsFoundByItsID(t *testing.T) {
 	c.Fails("confirm_payment", withCode(c.OK("transfer", toFriend("50001")).Get("attempt_id"), standin.PaymentOTP), "NO_TICKET")
 }
 
+func TestAFaultAtTheBankIsNoWrongCode(t *testing.T) {
+	r, c := startPaying(t)
+	id := c.OK("transfer", toFriend("60000")).Get("attempt_id")
+	r.Answer("/v1/confirm", 200, errorJSON)
+	has(t, c.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "OUTCOME_UNKNOWN"), "error.details.status", "unknown")
+}
+
 func TestStatusSaysHowSureItIs(t *testing.T) {
 	r, c := startPaying(t)
 	lose := func(args string) string {
@@ -109,6 +116,11 @@ func TestAnswersToAPayment(t *testing.T) {
 		{200, "", "unknown"},
 		{500, errorJSON, "unknown"},
 		{503, `{"resultCode":"WAITING_CONFIRMATION","operationTicket":"1"}`, "unknown"},
+		{200, errorJSON, "unknown"},
+		{200, `{"resultCode":"DUPLICATE_PAYMENT"}`, "unknown"},
+		{200, `{"error":"upstream timed out"}`, "unknown"},
+		{200, `{"status":"error"}`, "unknown"},
+		{400, errorJSON, "failed"},
 		{200, `{"resultCode":"INSUFFICIENT_FUNDS"}`, "failed"},
 		{200, `{"resultCode":"WAITING_CONFIRMATION","operationTicket":"4276123456789012"}`, "held"},
 	} {

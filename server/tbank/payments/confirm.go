@@ -45,7 +45,8 @@ func (t tools) confirm(ctx context.Context, a confirmArgs) (pay.Receipt, error) 
 		return pay.Receipt{}, err
 	}
 	attempt, err := payment.Resume(ctx, t.journal, pay.Limits, held.ID, func(ctx context.Context, held payment.Attempt) (payment.Charge, error) {
-		return t.prepare(ctx, held, code)
+		charge, err := t.prepare(ctx, held, code)
+		return charge.Doubting(pay.Unsure), err
 	})
 	if attempt.ID == "" {
 		return pay.Receipt{}, err
