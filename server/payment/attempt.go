@@ -57,6 +57,17 @@ type Attempt struct {
 	Updated time.Time `json:"updated"`
 }
 
+// RefCharged is the ref for the total that the service says it took.
+const RefCharged = "charged"
+
+// cost is the amount, or what was charged if that is more.
+func (a Attempt) cost() decimal.Decimal {
+	if charged, err := decimal.NewFromString(a.Refs[RefCharged]); err == nil && isAmount(charged) {
+		return decimal.Max(a.Amount, charged)
+	}
+	return a.Amount
+}
+
 // An Outcome is what has become of an attempt.
 type Outcome struct {
 	State State

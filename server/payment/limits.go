@@ -137,10 +137,11 @@ func (l Limits) blocking(attempts []Attempt, key string) (found []Attempt) {
 }
 
 // Spent adds up those of the attempts that were sent in the last [Day], and are paid or open.
+// One for which the service took more than was agreed counts as what it took.
 func Spent(attempts []Attempt) (sum decimal.Decimal) {
 	for _, a := range attempts {
 		if (a.State == Paid || a.State.Open()) && time.Since(a.Sent) < Day {
-			sum = sum.Add(a.Amount)
+			sum = sum.Add(a.cost())
 		}
 	}
 	return sum

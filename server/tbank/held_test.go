@@ -11,6 +11,7 @@ import (
 	is "gotest.tools/v3/assert/cmp"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
@@ -136,6 +137,7 @@ func TestAnswersToAPayment(t *testing.T) {
 
 	r.Answer("/v1/pay", 200, ok(`{"paymentId":"1","commissionInfo":{"amountWithCommission":{"value":95}}}`))
 	assert.Check(t, is.Contains(c.OK("transfer", toFriend("90")).Get("warning"), "took 95.00"))
+	assert.Equal(t, payment.Spent(journal(t, r)).Sub(payment.Spent(attempts)).String(), "95", "the day is charged what the bank took")
 }
 
 // A confirmation needs no read, so only a finding against itself can stop it.

@@ -77,7 +77,6 @@ const (
 	RefStore   = "store"   // a retailer's id
 	RefAccount = "account" // the last four digits of the debit account, which Run adds
 	RefFee     = "fee"     // likewise added, unless it is zero
-	RefCharged = "charged" // the total that the bank's answer names
 )
 
 // Key returns the key of a payment from its kind and what makes two of that kind

@@ -29,7 +29,7 @@ func ReceiptOf(a payment.Attempt) Receipt {
 		AttemptID: a.ID, Status: a.State, Total: bank.NewMoney(a.Amount, server.Text(a.Currency)), Fee: a.Refs[RefFee], Account: a.Refs[RefAccount],
 		PaymentID: server.Text(a.Refs[RefPayment]), OrderID: server.Text(a.Refs[RefOrder]),
 	}
-	if charged, err := decimal.NewFromString(a.Refs[RefCharged]); err == nil && !charged.Equal(a.Amount) {
+	if charged, err := decimal.NewFromString(a.Refs[payment.RefCharged]); err == nil && !charged.Equal(a.Amount) {
 		r.Warning = "The bank says that it took " + charged.StringFixed(2) + ", which is not the total that was agreed. Tell the user."
 	}
 	return r

@@ -45,7 +45,7 @@ func Charge[R ~answer](prepared *upstream.Prepared[R], err error) (payment.Charg
 		}
 		refs := map[string]string{pay.RefPayment: string(id)}
 		if total, ok := a.Total.Get(); ok {
-			refs[pay.RefCharged] = total.Number().StringFixed(2)
+			refs[payment.RefCharged] = total.Number().StringFixed(2)
 		}
 		return outcome(state, refs)
 	}), nil
