@@ -147,6 +147,10 @@ func TestRepeats(t *testing.T) {
 	assert.Check(t, is.Regexp(`^ПОВТОР.* `+lost+` .*деньги могли уйти.\nПеревести`, lastDialog(c)))
 	assert.Equal(t, parameter(remitted(t, r), "userPaymentId"), lostID)
 
+	backdate(t, r, 25*time.Hour) // only the lost attempt still blocks
+	c.OK("transfer", toFriend("100", force))
+	assert.Check(t, parameter(remitted(t, r), "userPaymentId") != lostID, "that id has been paid under")
+
 	c.OK("transfer", toFriend("7"))
 	backdate(t, r, 23*time.Hour)
 	c.Fails("transfer", toFriend("7"), "DUPLICATE_PAYMENT")

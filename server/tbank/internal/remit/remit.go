@@ -3,7 +3,9 @@
 package remit
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -108,21 +110,22 @@ func (o Order) prepare(ctx context.Context, s *bank.Session, id upstream.ID) (pa
 }
 
 // userPaymentID returns the id by which the bank is said to tell a retry from a
-// new payment. A retry of an open attempt takes that attempt's. Any other payment
-// gets the time, moved past every id in the journal, so that two never share one.
+// new payment. A retry of an open attempt takes that attempt's, unless it has been
+// paid under since. Any other payment gets the time, moved past every id in the
+// journal, so that two never share one.
 func userPaymentID(j *payment.Journal, key string) (string, error) {
-	earlier, err := j.Blocking(pay.Limits, key)
-	if err != nil {
-		return "", err
-	}
-	if len(earlier) > 0 && earlier[0].State.Open() && earlier[0].Refs[RefUserPayment] != "" {
-		return earlier[0].Refs[RefUserPayment], nil
-	}
 	all, err := j.Attempts()
+	var retried string
 	id := time.Now().UnixMilli()
 	for _, a := range all {
 		used, _ := strconv.ParseInt(a.Refs[RefUserPayment], 10, 64) // 0 if it has none
 		id = max(id, used+1)
+		if a.Key == key && a.State.Open() {
+			retried = a.Refs[RefUserPayment]
+		}
 	}
-	return strconv.FormatInt(id, 10), err
+	if slices.ContainsFunc(all, func(a payment.Attempt) bool { return a.State == payment.Paid && a.Refs[RefUserPayment] == retried }) {
+		retried = ""
+	}
+	return cmp.Or(retried, strconv.FormatInt(id, 10)), err
 }
