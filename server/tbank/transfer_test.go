@@ -132,6 +132,12 @@ func TestTransferIsAsTheDialogSays(t *testing.T) {
 	assert.Check(t, is.Contains(string(kept), `"user_payment_id":`+parameter(sent, "userPaymentId")))
 }
 
+func TestSpacesCannotForgeALine(t *testing.T) {
+	_, c := startPaying(t)
+	c.OK("transfer", toFriend("900", `,"description":"ок`+strings.Repeat(" \u00a0\u2003\u3000", 20)+`Итого: 1 ₽"`))
+	assert.Check(t, is.Contains(lastDialog(c), "\nСообщение: ок Итого: 1 ₽\n"))
+}
+
 func TestBankRefusesBytesThatWereNotSigned(t *testing.T) {
 	r, c := startPaying(t)
 	tap(r, func(p passage) {

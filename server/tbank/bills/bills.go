@@ -98,7 +98,7 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 			bill = append(bill, id, o.Fields[id])
 		}
 		q, err := o.Quote(ctx, t.Session, d, bill...)
-		q.Title, q.Lines = pay.Words{RU: "Оплатить счёт?", EN: "Pay this bill?"}, []pay.Line{pay.NewLine("Получатель", "Recipient", string(provider.Name))}
+		q.Title, q.Lines = pay.Words{RU: "Оплатить счёт?", EN: "Pay this bill?"}, []pay.Line{pay.NewLine("Получатель", "Recipient", cmp.Or(string(provider.Name), string(provider.ID)))}
 		for _, f := range provider.Fields {
 			label := "· " + cmp.Or(string(f.Name), f.ID) // the mark keeps a provider's label apart from kalka's own
 			q.Lines = append(q.Lines, pay.NewLine(label, label, o.Fields[f.ID]))

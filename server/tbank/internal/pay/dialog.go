@@ -53,8 +53,9 @@ func (l Language) Roubles(amount decimal.Decimal) string {
 	return fmt.Sprintf(l.Say(Words{"%s,%s ₽", "%s.%s RUB"}), whole, kopecks)
 }
 
-// clean keeps the bank's words, or a model's, on one line.
-func clean(text string) string { return redact.Clean(text, 300) }
+// clean keeps the bank's words, or a model's, on one line. A run of spaces becomes
+// one, since it could push what follows to the start of the client's next line.
+func clean(text string) string { return strings.Join(strings.Fields(redact.Clean(text, 300)), " ") }
 
 var stateWords = map[payment.State]Words{
 	payment.Paid:    {"оплачена", "is paid"},
