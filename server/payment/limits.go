@@ -90,7 +90,7 @@ func (j *Journal) Admit(l Limits, amount decimal.Decimal, key string, despite ..
 	if err != nil {
 		return journalFault(err)
 	}
-	for _, a := range l.blocking(attempts, key) {
+	for _, a := range l.blocking(attempts, withKey(key)) {
 		switch {
 		case slices.Contains(despite, a.ID):
 		case a.State == Paid:
@@ -120,16 +120,23 @@ func (j *Journal) within(l Limits, c ceilings, amount decimal.Decimal, others []
 
 // Blocking returns the attempts that stand in the way of a payment with this key, the newest first.
 func (j *Journal) Blocking(l Limits, key string) ([]Attempt, error) {
+	return j.BlockingFunc(l, withKey(key))
+}
+
+func withKey(key string) func(Attempt) bool { return func(a Attempt) bool { return a.Key == key } }
+
+// BlockingFunc is [Journal.Blocking] with another test of which attempts are at the same payment.
+func (j *Journal) BlockingFunc(l Limits, same func(Attempt) bool) ([]Attempt, error) {
 	attempts, err := j.Attempts()
 	if err != nil {
 		return nil, journalFault(err)
 	}
-	return l.blocking(attempts, key), nil
+	return l.blocking(attempts, same), nil
 }
 
-func (l Limits) blocking(attempts []Attempt, key string) (found []Attempt) {
+func (l Limits) blocking(attempts []Attempt, same func(Attempt) bool) (found []Attempt) {
 	for _, a := range slices.Backward(attempts) {
-		if a.Key == key && (a.State.Open() || a.State == Paid && (l.PaidBlocksFor == 0 || time.Since(a.Updated) < l.PaidBlocksFor)) {
+		if same(a) && (a.State.Open() || a.State == Paid && (l.PaidBlocksFor == 0 || time.Since(a.Updated) < l.PaidBlocksFor)) {
 			found = append(found, a)
 		}
 	}

@@ -102,3 +102,19 @@ func TestPayBill(t *testing.T) {
 	assert.Check(t, is.Contains(lastDialog(c), "Получатель: vodokanal\n"))
 	assert.Equal(t, r.Balance(standin.Current).String(), "123410.5")
 }
+
+func TestWhichBillsAreOne(t *testing.T) {
+	r, c := startPaying(t)
+	openBills(t, r)
+	bill := func(amount int, period string) string {
+		return fmt.Sprintf(`{"provider_id":"vodokanal","amount":%d,"fields":{"account":"0123456789","period":%q}}`, amount, period)
+	}
+	c.OK("pay_bill", bill(10, ""))
+	c.Fails("pay_bill", bill(10, "012026"), "DUPLICATE_PAYMENT")
+	c.OK("pay_bill", bill(20, "012026"))
+	c.Fails("pay_bill", bill(20, ""), "DUPLICATE_PAYMENT")
+	c.OK("pay_bill", bill(20, "022026"))
+	c.OK("pay_bill", `{"force":true,`+bill(20, "")[1:])
+	assert.Equal(t, strings.Count(lastDialog(c), "ПОВТОР"), 2)
+	assert.Equal(t, len(r.Charges()), 4)
+}

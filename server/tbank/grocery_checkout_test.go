@@ -88,7 +88,9 @@ func TestGroceryCheckout(t *testing.T) {
 		assert.Check(t, cookie.Name != "of_the_page")
 	}
 
-	c.Fails("grocery_checkout", atDeli(), "CART_EMPTY")
+	retried := c.Fails("grocery_checkout", atDeli(), "CART_EMPTY")
+	has(t, retried, "error.details.order_id", "400000001", "error.details.status", "paid")
+	assert.Check(t, !strings.Contains(retried.Text, "grocery_add_to_cart"), "a retry is told to fill the cart")
 	const order = `{"order_id":"400000001"}`
 	has(t, c.OK("grocery_order_status", order), "status", "CREATED_DYNAMIC", "paid", "true", "sum", rub("542.24"), "app_id", "578", "lines.1.count", "0.57")
 	has(t, c.OK("grocery_order_cancel", order), "result", "cancelled", "order.status", "CANCELED", "warning", "")
@@ -175,13 +177,21 @@ func TestGroceryOrderWithNoID(t *testing.T) {
 	groceryLose(r, groceryCreate, groceryOK(`{"order":{}}`))
 	c.Fails("grocery_checkout", atDeli(), "OUTCOME_UNKNOWN")
 	c.OK("grocery_set_cart", atDeli(groceryBasket))
-	c.Fails("grocery_checkout", atDeli(), payment.Duplicate)
 	assert.Check(t, is.Len(groceryWrites(r), 1))
+	c.Fails("grocery_checkout", atDeli(), payment.Duplicate)
+	r.Sent(ping, groceryCartGet)
 	assert.DeepEqual(t, groceryAttempts(t, r), []payment.State{payment.Unknown})
 
 	forced := r.Serve(servertest.Options{Person: servertest.Decline})
 	forced.Fails("grocery_checkout", atDeli(`"force":true`), payment.NotConfirmed)
 	assert.Check(t, is.Contains(forced.Forms()[0].Message, "ПОВТОР"))
+	assert.Check(t, !strings.Contains(forced.Forms()[0].Message, "УЖЕ ЕСТЬ"), "it is named twice")
+
+	c.OK("grocery_add_to_cart", atDeli(`"items":[{"id":"000958"}]`))
+	forced.Fails("grocery_checkout", atDeli(), payment.NotConfirmed)
+	assert.Check(t, is.Regexp(`\nЗдесь УЖЕ ЕСТЬ заказ: попытка .* на 542,24 ₽, с неизвестным исходом`, lastDialog(forced)))
+	r.Answer(groceryWeb+"/grocery/deliveries", http.StatusOK, groceryOK(`{"cartPrice":542.24}`))
+	c.Fails("grocery_checkout", atDeli(), payment.Duplicate) // other goods, for the same sum
 	assert.Check(t, is.Len(groceryWrites(r), 0))
 }
 

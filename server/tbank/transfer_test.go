@@ -203,6 +203,7 @@ func TestPickers(t *testing.T) {
 			return servertest.Accept(f)
 		}})
 		c.OK("transfer", args)
+		c.Fails("transfer", args, "DUPLICATE_PAYMENT") // before any picker
 		forms := c.Forms()
 		assert.Equal(t, len(forms), 3)
 		assert.Equal(t, forms[0].Fields["choice"].Choices[0].Title+"; "+forms[1].Fields["choice"].Choices[1].Title, "Т-Банк, Борис Л.; Второй счёт ••4321, 500,00 ₽")

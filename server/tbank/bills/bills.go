@@ -10,6 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -90,19 +91,39 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 		if o.Fields, err = provider.Check(given); err != nil {
 			return pay.Quote{}, err
 		}
+		key, bare := keysOf(o, provider)
+		if err := d.CheckRepeat(key); err != nil {
+			return pay.Quote{}, err
+		}
 		if o.From, err = d.Account(ctx, a.From); err != nil {
 			return pay.Quote{}, err
 		}
-		var bill []string // two bills of one sum differ in their fields
-		for _, id := range slices.Sorted(maps.Keys(o.Fields)) {
-			bill = append(bill, id, o.Fields[id])
+		q, err := o.Quote(ctx, t.Session, d, key)
+		if err != nil {
+			return pay.Quote{}, err
 		}
-		q, err := o.Quote(ctx, t.Session, d, bill...)
+		// A retry may add the optional fields, or leave them out.
+		q.Refs[refBareKey], q.Repeats = bare, func(a payment.Attempt) bool { return a.Key == bare || a.Refs[refBareKey] == key }
 		q.Title, q.Lines = pay.Words{RU: "Оплатить счёт?", EN: "Pay this bill?"}, []pay.Line{pay.NewLine("Получатель", "Recipient", cmp.Or(string(provider.Name), string(provider.ID)))}
 		for _, f := range provider.Fields {
 			label := "· " + cmp.Or(string(f.Name), f.ID) // the mark keeps a provider's label apart from kalka's own
 			q.Lines = append(q.Lines, pay.NewLine(label, label, o.Fields[f.ID]))
 		}
-		return q, err
+		return q, nil
 	}})
+}
+
+const refBareKey = "bare_key"
+
+// keysOf returns a bill's key, in which two bills of one sum differ by their fields,
+// and the key that it would have with no optional field.
+func keysOf(o remit.Order, p remit.Provider) (key, bare string) {
+	var all, required []string
+	for _, id := range slices.Sorted(maps.Keys(o.Fields)) {
+		all = append(all, id, o.Fields[id])
+		if slices.ContainsFunc(p.Fields, func(f remit.Field) bool { return f.ID == id && f.Required }) {
+			required = append(required, id, o.Fields[id])
+		}
+	}
+	return o.Key(all...), o.Key(required...)
 }

@@ -12,6 +12,7 @@ import (
 
 // The codes of what can be wrong with a cart.
 const (
+	cartEmpty        = "CART_EMPTY"
 	cartReadFailed   = "CART_READ_FAILED"
 	contextMismatch  = "CART_CONTEXT_MISMATCH"
 	quantityConflict = "CART_QUANTITY_CONFLICT"

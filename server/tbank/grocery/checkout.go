@@ -52,7 +52,7 @@ func (t *till) checkout(ctx context.Context, a checkoutArgs) (checkoutResult, er
 	defer done()
 	defer t.closePage()
 	if a.DryRun {
-		o, err := bank.Reading(t.Session, bank.Client, t.offer)(ctx, a.place)
+		o, err := bank.Do(ctx, t.Session, bank.Client, func(ctx context.Context) (offer, error) { return t.offer(ctx, a.place, nil) })
 		out := o.result()
 		out.DryRun, out.Sum = true, bank.Roubles(upstream.Some(o.sum))
 		return out, err
@@ -78,15 +78,22 @@ func (t *till) closePage() {
 	t.page = nil
 }
 
-// offer opens the page anew, with the session as it is now, and leaves it open for the purchase.
-func (t *till) offer(ctx context.Context, at place) (offer, error) {
+// offer opens the page anew, with the session as it is now, and leaves it open for the
+// purchase. d is nil in a dry run.
+func (t *till) offer(ctx context.Context, at place, d *pay.Desk) (offer, error) {
 	program, err := t.findBrowser()
 	if err != nil {
 		return offer{}, err
 	}
 	c, err := t.readCart(ctx, at.AppID)
-	if err == nil {
-		err = c.checkOrderable(at)
+	switch problems := c.view(at).Problems; {
+	case err != nil:
+	case len(c.lines) == 0:
+		err = t.emptyCart(at)
+	case problems != nil:
+		err = problems[0]
+	case d != nil: // a repeat needs no browser
+		err = d.CheckRepeat(keyOf(at.AppID, c.lines))
 	}
 	if err != nil {
 		return offer{}, err
@@ -111,7 +118,11 @@ func (t *till) offer(ctx context.Context, at place) (offer, error) {
 const noOrderYet = "0"
 
 func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quote, error) {
-	o, err := t.offer(ctx, a.place)
+	o, err := t.offer(ctx, a.place, d)
+	if err != nil {
+		return pay.Quote{}, err
+	}
+	others, err := t.otherOrders(d.Language, o)
 	if err != nil {
 		return pay.Quote{}, err
 	}
@@ -128,8 +139,8 @@ func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quot
 		return pay.Quote{}, err
 	}
 	return pay.Quote{
-		Title: pay.Words{RU: "Заказать и оплатить продукты?", EN: "Order these groceries, and pay?"}, Lines: o.describe(d.Language, a.ExpectedSum),
-		Charge: charge, From: from, Amount: o.sum.Number(), Key: o.key(), Refs: map[string]string{pay.RefStore: string(o.AppID)},
+		Title: pay.Words{RU: "Заказать и оплатить продукты?", EN: "Order these groceries, and pay?"}, Lines: append(o.describe(d.Language, a.ExpectedSum), others...),
+		Charge: charge, From: from, Amount: o.sum.Number(), Key: o.key(), Repeats: o.repeats, Refs: map[string]string{pay.RefStore: string(o.AppID)},
 		Terms: string(o.PointID), Late: []string{"order_id"},
 		Setup: func(ctx context.Context) (payment.Charge, map[string]string, error) {
 			return t.page.order(ctx, o, customer.Email.Or(""), from)

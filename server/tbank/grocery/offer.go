@@ -3,7 +3,6 @@ package grocery
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -24,30 +23,6 @@ type offer struct {
 	// dropped are the lines of the app's cart that the checkout has left out.
 	dropped []line
 	sum     upstream.Decimal
-}
-
-// keyKind starts the key of every checkout in the journal.
-const keyKind = "grocery"
-
-// key is the same for the same goods from the same retailer, whatever they cost.
-func (o offer) key() string {
-	var parts []string
-	for _, l := range o.lines {
-		parts = append(parts, fmt.Sprintf("%s×%s", l.ID, l.Count))
-	}
-	slices.Sort(parts)
-	return pay.Key(keyKind, append(parts, string(o.AppID))...)
-}
-
-// checkOrderable says why a cart cannot be ordered at a place.
-func (c cart) checkOrderable(p place) error {
-	if len(c.lines) == 0 {
-		return server.Errorf("CART_EMPTY", "The cart at this store is empty. Fill it with grocery_add_to_cart.")
-	}
-	if problems := c.view(p).Problems; problems != nil {
-		return problems[0]
-	}
-	return nil
 }
 
 // offer asks the store for a slot and the final sum, at which weighed goods are repriced.

@@ -105,7 +105,7 @@ func (t tools) settle(ctx context.Context, id upstream.ID, outcome payment.Outco
 	journal := payment.JournalOf(t.Pack)
 	attempts, err := journal.Attempts()
 	for _, a := range attempts {
-		if err == nil && a.State.Open() && strings.HasPrefix(a.Key, keyKind) && a.Refs[pay.RefOrder] == string(id) {
+		if err == nil && a.State.Open() && isCheckout(a) && a.Refs[pay.RefOrder] == string(id) {
 			_, err = journal.Settle(ctx, a.ID, outcome, payment.ByRecords)
 		}
 	}

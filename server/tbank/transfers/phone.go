@@ -43,6 +43,11 @@ func (t tools) transfer(ctx context.Context, a transferArgs) (pay.Receipt, error
 		return pay.Receipt{}, server.Errorf(upstream.InvalidArgument, "description must be one line of visible characters.")
 	}
 	return pay.Run(ctx, t.Session, pay.Payment{Amount: amount, Force: a.Force, Level: bank.Client, Quote: func(ctx context.Context, d *pay.Desk) (pay.Quote, error) {
+		o := remit.Order{Amount: amount, Provider: remit.ByPhone}
+		key := o.Key(phone) // a retry to another of their banks is still a retry
+		if err := d.CheckRepeat(key); err != nil {
+			return pay.Quote{}, err
+		}
 		to, err := t.recipient(ctx, d, phone, a)
 		if err != nil {
 			return pay.Quote{}, err
@@ -53,12 +58,11 @@ func (t tools) transfer(ctx context.Context, a transferArgs) (pay.Receipt, error
 			}
 			to.Fields["message"] = message
 		}
-		from, err := d.Account(ctx, a.From)
-		if err != nil {
+		o.Fields = to.Fields
+		if o.From, err = d.Account(ctx, a.From); err != nil {
 			return pay.Quote{}, err
 		}
-		// The phone alone is the recipient: a retry to another of their banks is still a retry.
-		q, err := remit.Order{From: from, Amount: amount, Provider: remit.ByPhone, Fields: to.Fields}.Quote(ctx, t.Session, d, phone)
+		q, err := o.Quote(ctx, t.Session, d, key)
 		q.Title = pay.Words{RU: "Перевести деньги по номеру телефона?", EN: "Send money to this phone number?"}
 		q.Lines = []pay.Line{
 			pay.NewLine("Получатель", "Recipient", to.Fields[fieldName]), pay.NewLine("Телефон", "Phone", to.Fields["pointer"]),

@@ -86,6 +86,10 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, e
 	}
 	return pay.Run(ctx, t.Session, pay.Payment{Amount: wanted.Amount, Force: a.Force, Level: bank.Client, Quote: func(ctx context.Context, d *pay.Desk) (pay.Quote, error) {
 		o, fields := wanted, maps.Clone(wanted.Fields)
+		key := o.Key(fields[fieldBIK], fields[fieldAccount])
+		if err := d.CheckRepeat(key); err != nil {
+			return pay.Quote{}, err
+		}
 		bankName, err := t.completeBank(ctx, fields)
 		if err != nil {
 			return pay.Quote{}, err
@@ -100,7 +104,7 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, e
 		if o.From, err = d.Account(ctx, a.From); err != nil {
 			return pay.Quote{}, err
 		}
-		q, err := o.Quote(ctx, t.Session, d, o.Fields[fieldBIK], o.Fields[fieldAccount])
+		q, err := o.Quote(ctx, t.Session, d, key)
 		q.Title, q.Lines = pay.Words{RU: "Оплатить по реквизитам?", EN: "Pay to these bank details?"}, legalLines(d.Language, o.Fields, bankName)
 		return q, err
 	}})

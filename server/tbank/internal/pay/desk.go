@@ -25,6 +25,7 @@ type Desk struct {
 
 	session   *bank.Session
 	allowance payment.Allowance
+	force     bool
 	picks     picks
 }
 
@@ -39,12 +40,12 @@ type picking struct {
 
 const choiceField = "choice"
 
-func openDesk(ctx context.Context, s *bank.Session) (*Desk, error) {
+func openDesk(ctx context.Context, s *bank.Session, force bool) (*Desk, error) {
 	config, err := s.Pack.Config()
 	if err != nil {
 		return nil, err
 	}
-	d := &Desk{Language: LanguageOf(config), Journal: payment.JournalOf(s.Pack), session: s, allowance: allowanceOf(config), picks: picks{}}
+	d := &Desk{Language: LanguageOf(config), Journal: payment.JournalOf(s.Pack), session: s, allowance: allowanceOf(config), force: force, picks: picks{}}
 	if agreed, ok := payment.Memo[picks](ctx); ok {
 		maps.Copy(d.picks, agreed)
 	}

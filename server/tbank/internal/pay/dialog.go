@@ -63,16 +63,21 @@ var stateWords = map[payment.State]Words{
 	payment.Pending: {"ещё не завершена", "is still pending"},
 }
 
+// Attempt says when an attempt was made, for how much, and how it stands.
+func (l Language) Attempt(a payment.Attempt) string {
+	state, ok := stateWords[a.State]
+	if !ok {
+		state = Words{"с неизвестным исходом: деньги могли уйти", "has an unknown outcome: the money may have left"}
+	}
+	return fmt.Sprintf(l.Say(Words{"попытка %s от %s МСК на %s, %s", "attempt %s of %s MSK, for %s, %s"}),
+		a.ID, a.Started.In(bank.Moscow).Format(l.Say(Words{"02.01.2006 15:04", "2006-01-02 15:04"})), l.Roubles(a.Amount), l.Say(state))
+}
+
 // dialog words the question. The sums come last, after any text that is not kalka's own.
 func (l Language) dialog(q Quote, earlier []payment.Attempt) string {
 	var text strings.Builder
 	for _, a := range earlier {
-		state, ok := stateWords[a.State]
-		if !ok {
-			state = Words{"с неизвестным исходом: деньги могли уйти", "has an unknown outcome: the money may have left"}
-		}
-		fmt.Fprintf(&text, l.Say(Words{"ПОВТОР. Такой платёж уже был: попытка %s от %s МСК на %s, %s.\n", "REPEAT. This payment was made before: attempt %s of %s MSK, for %s, %s.\n"}),
-			a.ID, a.Started.In(bank.Moscow).Format(l.Say(Words{"02.01.2006 15:04", "2006-01-02 15:04"})), l.Roubles(a.Amount), l.Say(state))
+		text.WriteString(l.Say(Words{"ПОВТОР. Такой платёж уже был: ", "REPEAT. This payment was made before: "}) + l.Attempt(a) + ".\n")
 	}
 	text.WriteString(l.Say(q.Title))
 	add := func(lines ...Line) {

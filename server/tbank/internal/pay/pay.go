@@ -8,17 +8,13 @@ package pay
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -61,6 +57,8 @@ type Quote struct {
 	Fee    upstream.Decimal
 	// Key says which payment this is: see [Key].
 	Key string
+	// Repeats, if not nil, says which attempts with another key count as this payment too.
+	Repeats func(payment.Attempt) bool
 	// Refs, Terms, Late and Setup are as in [payment.Quote].
 	Refs  map[string]string
 	Terms string
@@ -79,14 +77,6 @@ const (
 	RefFee     = "fee"     // likewise added, unless it is zero
 )
 
-// Key returns the key of a payment from its kind and what makes two of that kind
-// the same, such as a recipient and a sum, or an order's id. Leave the debit
-// account out: a retry from another account is still a retry.
-func Key(kind string, parts ...string) string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return fmt.Sprintf("%s %x", kind, digest[:8])
-}
-
 // Run makes a payment at most once. The error is nil if it is paid, held for a
 // code or pending, as the receipt says. Any error must be returned as it is: it
 // may be a question to the person, after which the tool runs again.
@@ -94,7 +84,7 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 	if !p.Amount.IsZero() && !p.Amount.Number().IsPositive() {
 		return Receipt{}, errBadAmount
 	}
-	d, err := openDesk(ctx, s)
+	d, err := openDesk(ctx, s, p.Force)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -103,7 +93,7 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 		if err != nil {
 			return payment.Quote{}, err
 		}
-		return d.complete(q, p.Force)
+		return d.complete(q)
 	}}
 	if !p.Force && !p.AlwaysAsk {
 		road.Allowance = d.allowance
@@ -124,19 +114,16 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 }
 
 // complete adds what is the same for every payment to a domain's quote.
-func (d *Desk) complete(q Quote, force bool) (payment.Quote, error) {
+func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	if !q.Amount.IsPositive() || q.Fee.Number().IsNegative() {
 		return payment.Quote{}, errBadAmount
 	}
 	if q.Key == "" || q.From.ID == "" {
 		return payment.Quote{}, errors.New("a quote needs a key and a debit account")
 	}
-	earlier, err := d.Journal.Blocking(Limits, q.Key)
+	earlier, err := d.repeated(q)
 	if err != nil {
 		return payment.Quote{}, err
-	}
-	if len(earlier) > 0 && !force {
-		return payment.Quote{}, duplicate(earlier)
 	}
 	refs := map[string]string{}
 	if !strings.ContainsAny(string(q.From.ID), "*•") { // a card's masked number names no account
@@ -154,17 +141,4 @@ func (d *Desk) complete(q Quote, force bool) (payment.Quote, error) {
 		whole.Despite = append(whole.Despite, a.ID)
 	}
 	return whole, nil
-}
-
-// duplicate words the refusal of a repeat. It speaks of a held attempt first, since that one can be finished.
-func duplicate(earlier []payment.Attempt) error {
-	a := earlier[max(0, slices.IndexFunc(earlier, func(a payment.Attempt) bool { return a.State == payment.Held }))]
-	e := server.Errorf(payment.Duplicate, "Nothing was sent: attempt %s, of %s, is the same payment, and is %s.", a.ID, bank.Time(a.Started), a.State)
-	e.Details = ReceiptOf(a)
-	if a.State == payment.Held {
-		e = e.Then("Finish it with confirm_payment.")
-	} else if a.State.Open() {
-		e = e.Then("Money may have moved. Call payment_status, and tell the user.")
-	}
-	return e.Then("Only if the user wants to pay a second time, call again with force=true.")
 }

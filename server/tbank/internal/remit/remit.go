@@ -68,17 +68,18 @@ func TypeOf(provider upstream.ID) api.PaymentCommissionArgsPaymentType {
 	return api.PaymentCommissionArgsPaymentTypePayment
 }
 
-// Quote gets the fee and prepares the request. recipient is what, with the amount,
-// makes two orders to a provider the same. The caller adds the title and the lines.
-func (o Order) Quote(ctx context.Context, s *bank.Session, d *pay.Desk, recipient ...string) (pay.Quote, error) {
+// Key returns the order's key. recipient is what, with the amount, makes two orders to a provider the same.
+func (o Order) Key(recipient ...string) string {
+	return pay.Key("pay", append([]string{string(o.Provider), o.Amount.String()}, recipient...)...)
+}
+
+// Quote gets the fee and prepares the request. The caller adds the title and the lines.
+func (o Order) Quote(ctx context.Context, s *bank.Session, d *pay.Desk, key string) (pay.Quote, error) {
 	fee, err := o.Fee(ctx, s)
 	if err != nil {
 		return pay.Quote{}, err
 	}
-	q := pay.Quote{
-		From: o.From, Amount: o.Amount.Number(), Fee: fee, Late: []string{RefUserPayment},
-		Key: pay.Key("pay", append([]string{string(o.Provider), o.Amount.String()}, recipient...)...),
-	}
+	q := pay.Quote{From: o.From, Amount: o.Amount.Number(), Fee: fee, Key: key, Late: []string{RefUserPayment}}
 	id, err := userPaymentID(d.Journal, q.Key)
 	if err != nil {
 		return pay.Quote{}, err

@@ -1,0 +1,71 @@
+package grocery
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+)
+
+// keyKind starts the key of every checkout in the journal.
+const keyKind = "grocery"
+
+// keyOf is the same for the same goods from the same retailer, whatever they cost.
+func keyOf(appID upstream.ID, lines []line) string {
+	var parts []string
+	for _, l := range lines {
+		parts = append(parts, fmt.Sprintf("%s×%s", l.ID, l.Count))
+	}
+	slices.Sort(parts)
+	return pay.Key(keyKind, append(parts, string(appID))...)
+}
+
+func (o offer) key() string { return keyOf(o.AppID, o.lines) }
+
+func isCheckout(a payment.Attempt) bool { return strings.HasPrefix(a.Key, keyKind) }
+
+func (p place) made(a payment.Attempt) bool {
+	return isCheckout(a) && a.Refs[pay.RefStore] == string(p.AppID)
+}
+
+// repeats reports whether an attempt was for the offer's goods, or for its sum, at its retailer.
+func (o offer) repeats(a payment.Attempt) bool {
+	return a.Key == o.key() || o.made(a) && a.Amount.Equal(o.sum.Number())
+}
+
+// recent returns the checkouts at a retailer that are open, or were paid in the last day, the newest first.
+func (t tools) recent(at place) ([]payment.Attempt, error) {
+	return payment.JournalOf(t.Pack).BlockingFunc(pay.Limits, at.made)
+}
+
+// emptyCart words an empty cart. An order empties it, so this is what a retry meets.
+func (t tools) emptyCart(at place) error {
+	recent, err := t.recent(at)
+	if err != nil {
+		return err
+	}
+	if len(recent) == 0 {
+		return server.Errorf(cartEmpty, "The cart at this store is empty. Fill it with grocery_add_to_cart.")
+	}
+	e := server.Errorf(cartEmpty, "The cart at this store is empty. Attempt %s may have ordered it, and is %s. "+
+		"Tell the user, and fill the cart again only if they want another order.", recent[0].ID, recent[0].State)
+	e.Details = pay.ReceiptOf(recent[0])
+	return e
+}
+
+// otherOrders tells the person of the newest recent checkouts that the offer does not
+// repeat. A cart that was filled again after a lost answer need not be quite the same.
+func (t tools) otherOrders(l pay.Language, o offer) ([]pay.Line, error) {
+	const most = 3
+	recent, err := t.recent(o.place)
+	recent = slices.DeleteFunc(recent, o.repeats)
+	var lines []pay.Line
+	for _, a := range recent[:min(most, len(recent))] {
+		lines = append(lines, pay.NewLine("Здесь УЖЕ ЕСТЬ заказ", "ALREADY ordered here", l.Attempt(a)))
+	}
+	return lines, err
+}
