@@ -165,6 +165,7 @@ func TestGroceryLostAnswerHidesAPayment(t *testing.T) {
 	r, c := groceryShopper(t, servertest.Options{Person: servertest.Accept})
 	groceryLose(r, groceryGate, "")
 	r.Answer("/mybank/api/shopping/mobile/v1/checkout/get-customer-information", http.StatusOK, `{"email":""}`)
+	r.Answer(groceryWeb+"/user/payment/account/last", http.StatusOK, groceryOK(`{"accountId":"5000000000"}`)) // it has been closed
 	paid := c.OK("grocery_checkout", atDeli())
 	assert.Assert(t, is.Len(r.Charges(), 1))
 	has(t, paid, "status", "paid", "payment_id", r.Charges()[0].PaymentID, "account_ending", "4567")
@@ -200,6 +201,7 @@ func TestGroceryRefusedPaymentLeavesAnOrder(t *testing.T) {
 	r.SetBalance(standin.Current, decimal.NewFromInt(500))
 	has(t, c.Fails("grocery_checkout", atDeli(), "OUTCOME_UNKNOWN"), "error.service_code", "Недостаточно средств",
 		"error.service_message", "Пополните счёт или выберите другой", "error.details.order_id", "400000001")
+	assert.Check(t, is.Contains(c.OK("payment_status", attemptArg(journal(t, r)[0].ID)).Get("next"), "grocery_order_status"))
 	has(t, c.OK("grocery_order_status", `{"order_id":"400000001"}`), "paid", "false")
 	assert.DeepEqual(t, groceryAttempts(t, r), []payment.State{payment.Unknown})
 	c.OK("grocery_order_cancel", `{"order_id":"400000001"}`)

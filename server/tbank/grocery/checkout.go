@@ -149,15 +149,20 @@ func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quot
 }
 
 // account returns the account wanted, or else the one that last paid for groceries.
+// If there is none, or it has been closed, the person picks.
 func (t *till) account(ctx context.Context, d *pay.Desk, wanted upstream.ID) (pay.Account, error) {
-	if wanted == "" {
-		last, err := t.page.GroceryWebAccount(ctx)
-		if err != nil && !isCode(err, upstream.ServiceError) { // without one, the person picks
-			return pay.Account{}, err
-		}
-		wanted = last.AccountID.Or("")
+	if wanted != "" {
+		return d.Account(ctx, wanted)
 	}
-	return d.Account(ctx, wanted)
+	last, err := t.page.GroceryWebAccount(ctx)
+	if err != nil && !isCode(err, upstream.ServiceError) {
+		return pay.Account{}, err
+	}
+	from, err := d.Account(ctx, last.AccountID.Or(""))
+	if err != nil && server.AsError(err).Code == pay.NoSourceAccount {
+		return d.Account(ctx, "")
+	}
+	return from, err
 }
 
 // describe gives the lines of the dialog. A store's words are only ever values, so they cannot pass for a label.

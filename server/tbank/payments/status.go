@@ -68,9 +68,12 @@ func (t tools) status(ctx context.Context, args statusArgs) (statusView, error) 
 		}
 	}
 	v.attemptView, v.Meaning = viewOf(a), meanings[v.Match]
-	if a.State == payment.Held {
+	switch {
+	case a.State == payment.Held:
 		v.Next = "It waits for the bank's code: call confirm_payment."
-	} else if a.State.Open() {
+	case a.State.Open() && v.Store != "" && v.OrderID != "":
+		v.Next = "Do not order again. Call grocery_order_status with this order_id: it settles the attempt once the order is paid or cancelled."
+	case a.State.Open():
 		v.Next = "Do not pay again. Once the user has checked in the bank's app, they can settle it: " + t.Pack.Command("attempts", a.ID, "paid") + " (or failed)."
 	}
 	return v, nil
