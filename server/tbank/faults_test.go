@@ -54,7 +54,7 @@ func TestFaultRun(t *testing.T) {
 type fault struct {
 	name   string
 	strike func(*faultRun, passage)
-	atRead bool
+	at     contracts.Effect
 	// declines makes the person say no, and tight leaves room in the day for one payment but not two.
 	declines, tight bool
 }
@@ -79,8 +79,14 @@ var mishaps = []fault{
 	{name: "killed before the charge", strike: func(f *faultRun, p passage) { f.kill(); p.drop() }},
 	{name: "5xx before the charge", strike: func(_ *faultRun, p passage) { p.reply(502, "text/html", errorPage) }},
 	{name: "refused", strike: func(_ *faultRun, p passage) { p.reply(http.StatusUnprocessableEntity, "application/json", errorJSON) }},
-	{name: "drift in a read", atRead: true, strike: func(f *faultRun, p passage) { f.drift(p) }},
-	{name: "5xx to a read", atRead: true, strike: func(_ *faultRun, p passage) { p.reply(503, "text/html", errorPage) }},
+	{name: "drift in a read", at: contracts.Read, strike: func(f *faultRun, p passage) { f.drift(p) }},
+	{name: "5xx to a read", at: contracts.Read, strike: func(_ *faultRun, p passage) { p.reply(503, "text/html", errorPage) }},
+}
+
+// orderMishaps strike the write that places an order.
+var orderMishaps = []fault{
+	{name: "order's answer dropped", at: contracts.Write, strike: func(_ *faultRun, p passage) { p.deliver(); p.drop() }},
+	{name: "killed after the order", at: contracts.Write, strike: func(f *faultRun, p passage) { p.deliver(); f.kill(); p.drop() }},
 }
 
 type faultRun struct {
@@ -88,6 +94,7 @@ type faultRun struct {
 	t       *testing.T
 	env     []string
 	random  *rand.Rand
+	helper  *servertest.Client // readies the bank
 	clients [2]*servertest.Client
 	last    map[string]decimal.Decimal // what each kind of payment last cost
 
@@ -104,6 +111,7 @@ type faultRun struct {
 // A job is one payment.
 type job struct {
 	write
+	n    int
 	args string
 }
 
@@ -112,7 +120,11 @@ func runFaults(t *testing.T, kinds []write, count int) {
 	assert.NilError(t, err)
 	f := &faultRun{t: t, random: rand.New(rand.NewPCG(seed, 0)), killed: true, last: map[string]decimal.Decimal{}, touched: map[*contracts.Contract]bool{}, figures: map[string]int{}}
 	f.Rig, f.env = richRig(t, kinds[0])
-	helper := f.Serve(servertest.Options{Person: f.person}, f.env...)
+	f.helper = f.Serve(servertest.Options{Person: f.person}, f.env...)
+	mishaps := mishaps
+	if kinds[0].orders {
+		mishaps = slices.Concat(mishaps, orderMishaps)
+	}
 	for n, round := 0, 0; n < count && !t.Failed(); round++ {
 		// Each kind is first made undisturbed. Then each fault has its turn, and then chance rules.
 		first, second := f.random.IntN(len(kinds)), f.random.IntN(len(kinds))
@@ -128,7 +140,7 @@ func runFaults(t *testing.T, kinds []write, count int) {
 		var jobs []job
 		for _, kind := range slices.Compact([]int{first, second}) {
 			n++
-			jobs = append(jobs, job{kinds[kind], kinds[kind].args(t, f.Rig, helper, n)})
+			jobs = append(jobs, job{kinds[kind], n, kinds[kind].args(t, f.Rig, f.helper, n)})
 		}
 		charged := f.round(jobs, struck)
 		if struck.name == "none" {
@@ -155,7 +167,14 @@ func (f *faultRun) round(jobs []job, struck fault) []standin.Charge {
 		f.Set(pay.SettingMaxDaily, ceiling.String())
 		defer f.Set(pay.SettingMaxDaily, "10000000000")
 	}
+	strikes := f.figure("struck")
 	f.wave(jobs, struck)
+	assert.Check(f.t, struck.strike == nil || f.figure("struck") > strikes, "%q did not strike %s", struck.name, jobs[0].name)
+	for _, j := range jobs {
+		if j.orders { // otherwise the empty cart, and not the journal, would stop the retry
+			j.write.args(f.t, f.Rig, f.helper, j.n)
+		}
+	}
 	f.wave(jobs, fault{declines: struck.declines})
 	f.figures["fault: "+struck.name]++
 
@@ -187,6 +206,12 @@ func (f *faultRun) round(jobs []job, struck fault) []standin.Charge {
 	check(!slices.ContainsFunc(changed, func(a payment.Attempt) bool { return a.State == payment.Paid }), "a paid attempt with no charge")
 	f.agreed = nil
 	return charged
+}
+
+func (f *faultRun) figure(name string) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.figures[name]
 }
 
 func takeOne[T any](items *[]T, fits func(T) bool) bool {
@@ -227,7 +252,7 @@ func (f *faultRun) wave(jobs []job, struck fault) {
 	var once sync.Once
 	tap(f.Rig, func(p passage) {
 		strike := false
-		if struck.strike != nil && (struck.atRead && p.has(contracts.Read) && p.contracts[0].Operation != "ping" || !struck.atRead && p.has(contracts.Money)) {
+		if struck.strike != nil && p.has(cmp.Or(struck.at, contracts.Money)) && p.contracts[0].Operation != "ping" {
 			once.Do(func() { strike = true })
 		}
 		if !strike {

@@ -24,7 +24,7 @@ var _ = addWrites(
 	write{name: "grocery cancel", tool: "grocery_order_cancel", args: func(_ *testing.T, r *banktest.Rig, _ *servertest.Client, _ int) string {
 		return fmt.Sprintf(`{"order_id":%q,"app_id":%q}`, r.PlaceGroceryOrder(), standin.Deli)
 	}},
-	write{name: "grocery", tool: "grocery_checkout", pays: true, slow: true, args: fillGroceryCart, env: func(t *testing.T, _ *banktest.Rig) []string {
+	write{name: "grocery", tool: "grocery_checkout", pays: true, orders: true, slow: true, args: fillGroceryCart, env: func(t *testing.T, _ *banktest.Rig) []string {
 		return []string{"KALKA_BROWSER=" + browsertest.Chromium(t)}
 	}},
 )

@@ -19,6 +19,8 @@ type write struct {
 	args func(t *testing.T, r *banktest.Rig, c *servertest.Client, n int) string
 	// pays says that the tool makes one charge.
 	pays bool
+	// orders says that the charge follows a write, which uses up what args made ready.
+	orders bool
 	// optional lists the reads that the tool makes, and goes on without if they fail.
 	optional []string
 	// env, if not nil, returns more of the server's environment. It may skip the test.
