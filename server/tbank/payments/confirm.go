@@ -45,8 +45,7 @@ func (t tools) confirm(ctx context.Context, a confirmArgs) (pay.Receipt, error) 
 		return pay.Receipt{}, err
 	}
 	attempt, err := payment.Resume(ctx, t.journal, pay.Limits, held.ID, func(ctx context.Context, held payment.Attempt) (payment.Charge, error) {
-		charge, err := t.prepare(ctx, held, code)
-		return charge.Doubting(pay.Unsure), err
+		return t.prepare(ctx, held, code)
 	})
 	if attempt.ID == "" {
 		return pay.Receipt{}, err
