@@ -6,7 +6,9 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/shopspring/decimal"
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
@@ -55,6 +57,37 @@ func TestHeldPayment(t *testing.T) {
 		assert.Check(t, !strings.Contains(string(data), "qxzw"), "%s holds a code", path)
 		return err
 	}))
+}
+
+// A code that comes late must not quietly pay what a forced retry has paid.
+func TestOvertakenHoldNeedsAYes(t *testing.T) {
+	r, c := startPaying(t)
+	r.SetBalance(standin.Current, decimal.New(1, 6))
+	holdTwice := func(amount string) (first, second string) {
+		return c.OK("transfer", toFriend(amount)).Get("attempt_id"), c.OK("transfer", toFriend(amount, `,"force":true`)).Get("attempt_id")
+	}
+	first, second := holdTwice("50001")
+	asked := len(c.Forms())
+	c.OK("confirm_payment", withCode(second, standin.PaymentOTP))
+	assert.Equal(t, len(c.Forms()), asked, "a hold has moved no money")
+	backdate(t, r, 25*time.Hour)
+	r.Take()
+	r.Serve(servertest.Options{}).Fails("confirm_payment", withCode(first, standin.PaymentOTP), "DUPLICATE_PAYMENT")
+	wary := r.Serve(servertest.Options{Person: servertest.Decline})
+	for _, args := range []string{attemptArg(first), withCode(first, standin.PaymentOTP)} {
+		wary.Fails("confirm_payment", args, "NOT_CONFIRMED")
+		assert.Check(t, is.Regexp(`^ПОВТОР.* `+second+` .*оплачена.\nБанк ждёт.*`+first, lastDialog(wary)))
+	}
+	r.Sent()
+	has(t, c.OK("confirm_payment", withCode(first, standin.PaymentOTP)), "status", "paid")
+
+	// The other one is paid while the dialog, which did not name it, is open.
+	first, second = holdTwice("50002")
+	slow := r.Serve(servertest.Options{Manual: true, Person: servertest.Accept})
+	state := slow.Call("confirm_payment", attemptArg(second)).State
+	c.OK("confirm_payment", withCode(first, standin.PaymentOTP))
+	assert.Equal(t, slow.Resume("confirm_payment", attemptArg(second), state, servertest.Reply{Action: "accept"}.With("code", standin.PaymentOTP)).Code(), "QUOTE_CHANGED")
+	assert.Equal(t, len(r.Charges()), 3)
 }
 
 func TestLostConfirmationIsFoundByItsID(t *testing.T) {

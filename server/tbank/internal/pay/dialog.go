@@ -73,13 +73,19 @@ func (l Language) Attempt(a payment.Attempt) string {
 		a.ID, a.Started.In(bank.Moscow).Format(l.Say(Words{"02.01.2006 15:04", "2006-01-02 15:04"})), l.Roubles(a.Amount), l.Say(state))
 }
 
+// Repeats returns the lines that open a dialog about a payment that these attempts were at.
+func (l Language) Repeats(attempts []payment.Attempt) string {
+	var text strings.Builder
+	for _, a := range attempts {
+		text.WriteString(l.Say(Words{"ПОВТОР. Такой платёж уже был: ", "REPEAT. This payment was made before: "}) + l.Attempt(a) + ".\n")
+	}
+	return text.String()
+}
+
 // dialog words the question. The sums come last, after any text that is not kalka's own.
 func (l Language) dialog(q Quote, earlier []payment.Attempt) string {
 	var text strings.Builder
-	for _, a := range earlier {
-		text.WriteString(l.Say(Words{"ПОВТОР. Такой платёж уже был: ", "REPEAT. This payment was made before: "}) + l.Attempt(a) + ".\n")
-	}
-	text.WriteString(l.Say(q.Title))
+	text.WriteString(l.Repeats(earlier) + l.Say(q.Title))
 	add := func(lines ...Line) {
 		for _, line := range lines {
 			if value := clean(line.Value); value != "" {

@@ -132,6 +132,9 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	if fee := q.Fee.Number(); fee.IsPositive() {
 		refs[RefFee] = fee.StringFixed(2)
 	}
+	if held := heldAmong(earlier); held != "" {
+		refs[refDespiteHeld] = held
+	}
 	maps.Copy(refs, q.Refs)
 	whole := payment.Quote{
 		Charge: q.Charge.Doubting(isOwnFault), Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
@@ -45,4 +46,28 @@ func duplicate(earlier []payment.Attempt) error {
 		e = e.Then("Money may have moved. Call payment_status, and tell the user.")
 	}
 	return e.Then("Only if the user wants to pay a second time, call again with force=true.")
+}
+
+// refDespiteHeld lists the attempts that were held when a forced one repeated them.
+const refDespiteHeld = "despite_held"
+
+func heldAmong(attempts []payment.Attempt) string {
+	var ids []string
+	for _, a := range attempts {
+		if a.State == payment.Held {
+			ids = append(ids, a.ID)
+		}
+	}
+	return strings.Join(ids, " ")
+}
+
+// Overtaking returns the attempts at a held payment that have moved money since it
+// was agreed to, or may have. Releasing it would then pay a second time.
+func Overtaking(j *payment.Journal, held payment.Attempt) ([]payment.Attempt, error) {
+	despite := func(a, other payment.Attempt) bool {
+		return slices.Contains(strings.Fields(a.Refs[refDespiteHeld]), other.ID)
+	}
+	return j.BlockingFunc(payment.Limits{}, func(a payment.Attempt) bool { // however long ago it was paid
+		return a.State != payment.Held && (despite(a, held) || despite(held, a))
+	})
 }

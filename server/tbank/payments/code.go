@@ -1,0 +1,91 @@
+package payments
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
+)
+
+const (
+	codeField = "code"
+	passIt    = "If the client cannot show a text field, ask the user for the code and pass it as otp."
+)
+
+// repeats is kept with the question. It holds the other attempts at the same payment that the question names.
+type repeats []payment.Attempt
+
+func (r repeats) has(a payment.Attempt) bool {
+	return slices.ContainsFunc(r, func(named payment.Attempt) bool { return named.ID == a.ID })
+}
+
+// code returns the code that the tool was given, or else the one that the person
+// types. If the payment has been made by another attempt, they are asked in any case.
+func (t tools) code(ctx context.Context, held payment.Attempt, given string) (string, repeats, error) {
+	code := strings.TrimSpace(given)
+	named, answers, answered := server.Answered[repeats](ctx)
+	switch {
+	case !answered:
+		if err := t.ask(ctx, held, code == ""); err != nil {
+			return "", nil, err
+		}
+	case answers[0].Action != server.Accepted && len(named) > 0:
+		return "", nil, server.Errorf(payment.NotConfirmed, "Nothing was sent: the person did not agree to pay a second time. Do not ask again unless they say so.")
+	case answers[0].Action != server.Accepted:
+		return "", nil, server.Errorf(payment.NotConfirmed, "Nothing was sent: the person gave no code, and the payment is still held.").Then(passIt)
+	case code == "":
+		code = strings.TrimSpace(answers[0].Values[codeField])
+	}
+	return code, named, checkCode(held, code)
+}
+
+// ask returns the question as an error, or nil if there is nothing to ask.
+func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) error {
+	others, err := pay.Overtaking(t.journal, held)
+	switch {
+	case err != nil || len(others) == 0 && !forCode:
+		return err
+	case server.CanAsk(ctx):
+	case len(others) > 0:
+		return server.Errorf(payment.Duplicate, "Nothing was sent: attempt %s is the same payment, and is %s. Only the person can agree to pay again, and this client cannot ask them.", others[0].ID, others[0].State)
+	default:
+		return server.Errorf(upstream.InvalidArgument, "Nothing was sent: this client cannot ask the person for the code.").Then(passIt)
+	}
+	config, err := t.Pack.Config()
+	if err != nil {
+		return err
+	}
+	l := pay.LanguageOf(config)
+	var q server.Question
+	request := pay.Words{RU: "Подтвердить и его?", EN: "Confirm it too?"}
+	if forCode {
+		request = pay.Words{RU: "Введите код из его сообщения.", EN: "Type the code that it sent you."}
+		q.Fields = []server.Field{{Name: codeField, Title: l.Say(pay.Words{RU: "Код", EN: "Code"}), MaxLength: 16}}
+	}
+	q.Message = l.Repeats(others) + fmt.Sprintf(l.Say(pay.Words{
+		RU: "Банк ждёт подтверждения платежа на %s со счёта ••%s (попытка %s). %s",
+		EN: "The bank is holding a payment of %s from the account ••%s (attempt %s). %s",
+	}), l.Roubles(held.Amount), held.Refs[pay.RefAccount], held.ID, l.Say(request))
+	return server.Ask(repeats(others), q)
+}
+
+var codePattern = regexp.MustCompile(`^[0-9A-Za-z]+$`)
+
+// checkCode refuses a slip, which would only use up one of the bank's tries.
+func checkCode(held payment.Attempt, code string) error {
+	if length, err := strconv.Atoi(held.Refs[remit.RefCodeLength]); err == nil && length > 0 && len(code) != length {
+		return server.Errorf(upstream.InvalidArgument, "Nothing was sent: the bank's code has %d characters.", length)
+	}
+	if !codePattern.MatchString(code) {
+		return server.Errorf(upstream.InvalidArgument, "Nothing was sent: a code is digits, or Latin letters and digits.")
+	}
+	return nil
+}
