@@ -78,7 +78,7 @@ func TestResolveRecipient(t *testing.T) {
 	assert.Equal(t, ownQuery(sent[0]), "pointerType=phone&pointer=%2B79005550122&pointerSource=internal")
 	assert.Equal(t, ownQuery(sent[1]), "pointerType=phone&pointer=%2B79005550122&pointerSource=external&withTinkoff=true&gapBanks=true")
 
-	for _, phone := range []string{"", "555-01-22", "4955550122", "+1 900 555 0122", "+81 3 5555 0122", "790055501221"} {
+	for _, phone := range []string{"", "555-01-22", "4955550122", "+1 900 555 0122", "+81 3 5555 0122", "(+81) 3 5555 0122", "+960 555 0122", "790055501221"} {
 		c.Fails("transfer_sbp_resolve", fmt.Sprintf(`{"phone":%q}`, phone), "INVALID_PHONE")
 	}
 	r.Sent()

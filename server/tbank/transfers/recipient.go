@@ -19,10 +19,10 @@ func normalPhone(text string) (string, error) {
 		}
 		return r
 	}, text)
-	switch {
-	case len(digits) == 10 && digits[0] == '9':
+	switch hasCountry := strings.Contains(text, "+"); { // +8… and +9… are other countries
+	case len(digits) == 10 && digits[0] == '9' && !hasCountry:
 		return "+7" + digits, nil
-	case len(digits) == 11 && (digits[0] == '7' || digits[0] == '8' && !strings.HasPrefix(strings.TrimSpace(text), "+")): // +8… is another country
+	case len(digits) == 11 && (digits[0] == '7' || digits[0] == '8' && !hasCountry):
 		return "+7" + digits[1:], nil
 	}
 	return "", server.Errorf("INVALID_PHONE", "That is not a Russian phone number. Write it as +7 and ten digits.")
