@@ -55,6 +55,19 @@ func TestPayByRequisites(t *testing.T) {
 	assert.Equal(t, parameter(sent, "paidByPhoto")+parameter(sent, "providerFields.kpp")+parameter(sent, "providerFields.nds")+parameter(sent, "providerFields.bankCorrAcnt"), `"323""30101810100000000123"`)
 }
 
+func TestDialogSaysWhereTheQRWasOverruled(t *testing.T) {
+	_, c := startPaying(t)
+	const purpose = `,"comment":"Счёт 7"`
+	c.OK("transfer_requisites", withQR(standin.Invoice, purpose+`,"amount":2500.4,"bik":"`+standin.BIK+`"`))
+	c.OK("transfer_requisites", fmt.Sprintf(eachWayToPay["transfer_requisites"], "5"))
+	for _, form := range c.Forms() {
+		assert.Check(t, !strings.Contains(form.Message, "QR"), form.Message)
+	}
+	otherBank := strings.Replace(standin.Invoice, standin.BIK, "044599999", 1)
+	c.OK("transfer_requisites", withQR(otherBank, purpose+`,"amount":25004,"account_number":"40702810900000007777","bik":"`+standin.BIK+`"`))
+	assert.Check(t, is.Contains(lastDialog(c), "\nВ QR-коде ДРУГОЙ счёт: 40702810900000005555\nВ QR-коде ДРУГОЙ БИК: 044599999\nВ QR-коде ДРУГАЯ сумма: 2 500,40 ₽\n"))
+}
+
 func TestProviders(t *testing.T) {
 	r, c := banktest.Start(t)
 	has(t, c.OK("payment_providers", ""), "groups", `["Переводы","ЖКХ","Интернет, ТВ и телефония"]`)

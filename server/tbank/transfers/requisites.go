@@ -39,15 +39,17 @@ type requisitesArgs struct {
 	Force    bool             `json:"force,omitzero"`
 }
 
-// order lays the arguments over the QR code.
-func (a requisitesArgs) order() (o remit.Order, err error) {
-	var inv invoice
+// invoice is empty if there is no QR code.
+func (a requisitesArgs) invoice() (invoice, error) {
 	if text := strings.TrimSpace(a.QR); text != "" {
-		if inv, err = parseQR(text); err != nil {
-			return o, err
-		}
+		return parseQR(text)
 	}
-	o = remit.Order{Provider: remit.Legal, Amount: pay.Kopecks(a.Amount), Fields: map[string]string{fieldVAT: noVAT}}
+	return invoice{}, nil
+}
+
+// order lays the arguments over the QR code.
+func (a requisitesArgs) order(inv invoice) (remit.Order, error) {
+	o := remit.Order{Provider: remit.Legal, Amount: pay.Kopecks(a.Amount), Fields: map[string]string{fieldVAT: noVAT}}
 	if a.Amount.Number().IsZero() {
 		o.Amount = inv.amount
 	}
@@ -80,7 +82,11 @@ func (a requisitesArgs) order() (o remit.Order, err error) {
 }
 
 func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, error) {
-	wanted, err := a.order()
+	inv, err := a.invoice()
+	if err != nil {
+		return pay.Receipt{}, err
+	}
+	wanted, err := a.order(inv)
 	if err != nil {
 		return pay.Receipt{}, err
 	}
@@ -106,6 +112,7 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, e
 		}
 		q, err := o.Quote(ctx, t.Session, d, key)
 		q.Title, q.Lines = pay.Words{RU: "Оплатить по реквизитам?", EN: "Pay to these bank details?"}, legalLines(d.Language, o.Fields, bankName)
+		q.Lines = append(q.Lines, departures(d.Language, o, inv)...)
 		return q, err
 	}})
 }
@@ -144,4 +151,19 @@ func legalLines(l pay.Language, f map[string]string, bankName string) []pay.Line
 		pay.NewLine("Корр. счёт", "Correspondent account", f[fieldCorr]), pay.NewLine("Лицевой счёт", "Customer number", f[fieldPersonal]),
 		pay.NewLine("Назначение", "Purpose", f[fieldPurpose]), pay.NewLine("НДС", "VAT", cmp.Or(l.Say(vat), f[fieldVAT])),
 	}
+}
+
+// departures says where an argument has changed the sum or the destination that the
+// QR code gives. The person, who showed that code, would take the payment for it.
+func departures(l pay.Language, o remit.Order, inv invoice) (lines []pay.Line) {
+	if account := inv.fields[fieldAccount]; account != o.Fields[fieldAccount] {
+		lines = append(lines, pay.NewLine("В QR-коде ДРУГОЙ счёт", "The QR code has ANOTHER account", account))
+	}
+	if bik := inv.fields[fieldBIK]; bik != o.Fields[fieldBIK] {
+		lines = append(lines, pay.NewLine("В QR-коде ДРУГОЙ БИК", "The QR code has ANOTHER BIK", bik))
+	}
+	if sum := inv.amount.Number(); sum.IsPositive() && !sum.Equal(o.Amount.Number()) {
+		lines = append(lines, pay.NewLine("В QR-коде ДРУГАЯ сумма", "The QR code has ANOTHER sum", l.Roubles(sum)))
+	}
+	return lines
 }
