@@ -86,6 +86,7 @@ var mishaps = []fault{
 // orderMishaps strike the write that places an order.
 var orderMishaps = []fault{
 	{name: "order's answer dropped", at: contracts.Write, strike: func(_ *faultRun, p passage) { p.deliver(); p.drop() }},
+	{name: "error under 200 after the order", at: contracts.Write, strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(200, "application/json", errorJSON) }},
 	{name: "killed after the order", at: contracts.Write, strike: func(f *faultRun, p passage) { p.deliver(); f.kill(); p.drop() }},
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
@@ -212,8 +213,13 @@ func (p *page) charge(ctx context.Context, o offer, orderID upstream.ID, from pa
 func (p *page) order(ctx context.Context, o offer, email string, from pay.Account) (payment.Charge, map[string]string, error) {
 	placed, err := p.GroceryWebOrderCreate(ctx, api.GroceryWebOrderCreateArgs{AppID: o.AppID, Sum: o.sum, Email: bank.Given(email)})
 	id := placed.OrderID.Or("")
-	if err == nil && id == "" {
-		err = server.Errorf(upstream.OutcomeUnknown, "The order was sent once, and the bank's answer has no id for it. No payment was sent. Look for it in the user's orders.")
+	// The bank words its own faults as errors under HTTP 200, in codes whose meaning is not known.
+	if refusal := server.AsError(err); err == nil && id == "" || isCode(err, upstream.ServiceError) && refusal.Status < http.StatusBadRequest && refusal.Fate == upstream.Refused {
+		e := server.Errorf(upstream.OutcomeUnknown, "The order was sent once, and the bank's answer has no id for it. No payment was sent. Look for it in the user's orders.")
+		if refusal != nil {
+			e.ServiceCode, e.ServiceMessage = refusal.ServiceCode, refusal.ServiceMessage
+		}
+		err = e
 	}
 	if err != nil {
 		return payment.Charge{}, nil, err

@@ -13,6 +13,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -34,7 +35,16 @@ func (s script) Do(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: status, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, err
 }
 
-func (s script) DoOnce(*http.Request) (*http.Response, error) { panic("an offer writes nothing") }
+func (s script) DoOnce(req *http.Request) (*http.Response, error) { return s.Do(req) }
+
+// page panics at a route that the script lacks.
+func (s script) page(t *testing.T) *page {
+	p, err := pack.Open("tbank", pack.HomeAt(t.TempDir()).StandIn())
+	assert.NilError(t, err)
+	client, err := upstream.New(p, upstream.Options{Transport: s})
+	assert.NilError(t, err)
+	return &page{Client: api.New(client)}
+}
 
 func TestOffer(t *testing.T) {
 	ok := func(payload string) string { return `200 {"status":"Ok","payload":` + payload + `}` }
@@ -66,13 +76,10 @@ func TestOffer(t *testing.T) {
 		"4xx":                   {[]string{both}, []string{"400 {}", priced}, "SERVICE_ERROR", 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p, err := pack.Open("tbank", pack.HomeAt(t.TempDir()).StandIn())
-			assert.NilError(t, err)
-			client, err := upstream.New(p, upstream.Options{Transport: script{"cart": tc.cart, "deliveries": tc.deliveries}})
-			assert.NilError(t, err)
+			p := script{"cart": tc.cart, "deliveries": tc.deliveries}.page(t)
 			synctest.Test(t, func(t *testing.T) { // its clock is made up
 				started := time.Now()
-				o, err := (&page{Client: api.New(client)}).offer(t.Context(), place{"578", "9001"}, cart{lines: []line{{ID: "1"}, {ID: "2"}}})
+				o, err := p.offer(t.Context(), place{"578", "9001"}, cart{lines: []line{{ID: "1"}, {ID: "2"}}})
 				got := o.sum.String()
 				if err != nil {
 					got = server.AsError(err).Code
@@ -85,6 +92,28 @@ func TestOffer(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestOnlyAClearRefusalPlacesNoOrder(t *testing.T) {
+	const fault = `{"status":"Error","payload":{"code":"100"}}`
+	for answer, want := range map[string]string{
+		"200 " + fault: "OUTCOME_UNKNOWN 100",
+		"400 " + fault: "SERVICE_ERROR 100",
+		`200 {"status":"Ok","payload":{"order":{}}}`:                  "OUTCOME_UNKNOWN ",
+		`200 {"status":"Error","payload":{"code":"SESSION_EXPIRED"}}`: "SESSION_EXPIRED SESSION_EXPIRED",
+	} {
+		p := script{
+			"cart":       {`200 {"status":"Ok","payload":{"cart":{"goods":[{"id":"1","count":1}]}}}`},
+			"deliveries": {`200 {"status":"Ok","payload":{"cartPrice":100}}`},
+			"create":     {answer},
+		}.page(t)
+		ctx := upstream.Scope(t.Context(), contracts.Money)
+		o, err := p.offer(ctx, place{"578", "9001"}, cart{})
+		assert.NilError(t, err)
+		_, _, err = p.order(ctx, o, "", pay.Account{ID: "1"})
+		e := server.AsError(err)
+		assert.Check(t, is.Equal(e.Code+" "+e.ServiceCode, want), answer)
 	}
 }
 
