@@ -22,8 +22,20 @@ import (
 // long says that the long forms were asked for.
 var long = os.Getenv("KALKA_TEST_LONG") == "1"
 
+// skipIfShort is for a test that starts a browser many times, and runs nothing at once
+// in one process that TestGroceryCheckout does not.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it starts a browser many times")
+	}
+}
+
 // richRig returns a rig in which neither money nor limits run out, and the environment of a write's server.
 func richRig(t *testing.T, w write) (*banktest.Rig, []string) {
+	if w.slow {
+		skipIfShort(t)
+	}
 	r := banktest.New(t)
 	r.SetBalance(standin.Current, decimal.New(1, 10))
 	r.Set(pay.SettingMaxDaily, "10000000000")

@@ -35,7 +35,7 @@ func TestFaultRun(t *testing.T) {
 	if long {
 		count, few = 1000, 40
 	} else if testing.Short() {
-		count, few = 20, 2
+		count = 20
 	}
 	var together []write
 	for _, w := range writes {

@@ -107,6 +107,7 @@ func TestGroceryCheckout(t *testing.T) {
 }
 
 func TestGroceryCheckoutWithoutDialogs(t *testing.T) {
+	skipIfShort(t)
 	r, c := groceryShopper(t, servertest.Options{}, "TBANK_CONFIRM_ABOVE=100000")
 	c.Fails("grocery_checkout", atDeli(), server.CannotAsk)
 	r.Sent()
@@ -133,6 +134,7 @@ func TestGroceryCheckoutWithoutABrowser(t *testing.T) {
 }
 
 func TestGroceryCheckoutKeepsToTheConsent(t *testing.T) {
+	skipIfShort(t)
 	r, c := groceryShopper(t, servertest.Options{Manual: true, Person: servertest.Accept})
 	yes := servertest.Reply{Action: "accept"}
 	assert.Equal(t, c.Resume("grocery_checkout", atDeli(), "made-up", yes).Code(), server.AnswerInvalid)
@@ -174,6 +176,7 @@ func TestGroceryLostAnswerHidesAPayment(t *testing.T) {
 }
 
 func TestGroceryOrderWithNoID(t *testing.T) {
+	skipIfShort(t)
 	r, c := groceryShopper(t, servertest.Options{Person: servertest.Accept})
 	groceryLose(r, groceryCreate, groceryOK(`{"order":{}}`))
 	c.Fails("grocery_checkout", atDeli(), "OUTCOME_UNKNOWN")
@@ -197,6 +200,7 @@ func TestGroceryOrderWithNoID(t *testing.T) {
 }
 
 func TestGroceryRefusedPaymentLeavesAnOrder(t *testing.T) {
+	skipIfShort(t)
 	r, c := groceryShopper(t, servertest.Options{Person: servertest.Accept})
 	r.SetBalance(standin.Current, decimal.NewFromInt(500))
 	has(t, c.Fails("grocery_checkout", atDeli(), "OUTCOME_UNKNOWN"), "error.service_code", "Недостаточно средств",
