@@ -6,8 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,140 +21,158 @@ func (a *Answer) Decode(target any) error {
 		*response = a.Response
 		return nil
 	}
-	d := decoder{unbound: a.unbound}
-	d.value(reflect.ValueOf(target).Elem(), a.Result)
-	return d.err
+	d := decoder{unbound: a.unbound, walk: fixtures.WalkOver(a.Result)}
+	v := reflect.ValueOf(target).Elem()
+	return d.value(planOf(v.Type()), v)
 }
 
+// A decoder reads an answer once. Each of its methods moves past one value, fills
+// in all that it can, and returns the first fault.
 type decoder struct {
+	walk    fixtures.Walk
 	unbound []string
 	at      fixtures.Path
-	err     error            // the first fault
-	members []jsontext.Value // a stack: one for each field of the structs being filled in
+	members []member // a stack: one for each field of the structs being filled in
 }
 
-func (d *decoder) fault(problem string) {
-	if d.err == nil {
-		d.err = errors.New(d.at.String() + " " + problem)
-	}
+// A member is what has come of one field of a struct.
+type member struct {
+	seen  bool
+	fault error
 }
 
-func (d *decoder) below(step fixtures.Step, target reflect.Value, v jsontext.Value) {
+func (d *decoder) fault(problem string) error { return errors.New(d.at.String() + " " + problem) }
+
+func (d *decoder) below(step fixtures.Step, p *plan, target reflect.Value) error {
 	d.at = append(d.at, step)
-	d.value(target, v)
+	err := d.value(p, target)
 	d.at = d.at[:len(d.at)-1]
+	return err
 }
 
-func (d *decoder) value(target reflect.Value, v jsontext.Value) {
-	missing := len(v) == 0 || v.Kind() == 'n'
-	if target.Type() == reflect.TypeFor[Raw]() {
-		if target.SetBytes(slices.Clone(v)); len(v) == 0 {
-			d.fault("is absent")
-		}
-		return
-	}
-	if o, ok := asOptional(target); ok {
-		switch {
-		case !missing:
-			d.value(reflect.ValueOf(o.set(present)).Elem(), v)
-		case len(d.unbound) > 0 && slices.Contains(d.unbound, d.at.String()):
-			o.set(unbound)
-		}
-		return
-	}
-	if missing {
-		d.fault("is absent or null")
-	} else if !d.present(target, v) {
-		d.fault(fmt.Sprintf("cannot be read as %s", target.Type()))
-	}
-}
-
-// asOptional rules out most types before it takes an address, which is slow.
-func asOptional(target reflect.Value) (optional, bool) {
-	if target.Kind() != reflect.Struct || target.Type() == reflect.TypeFor[Decimal]() {
-		return nil, false
-	}
-	o, ok := target.Addr().Interface().(optional)
-	return o, ok
-}
-
-// present decodes a value that is there, and reports whether it fits.
-func (d *decoder) present(target reflect.Value, v jsontext.Value) bool {
-	kind := v.Kind()
-	scalar := kind == '"' || kind == '0'
-	switch t := target.Type(); {
-	case t == reflect.TypeFor[Decimal]():
-		var err error
-		*target.Addr().Interface().(*Decimal), err = ParseDecimal(fixtures.Text(v))
-		return err == nil
-	case t.Kind() == reflect.String && scalar:
-		target.SetString(fixtures.Text(v))
-	case t.Kind() == reflect.Int64 && scalar:
-		n, err := strconv.ParseInt(fixtures.Text(v), 10, 64)
-		if err != nil {
-			return false
-		}
-		target.SetInt(n)
-	case t.Kind() == reflect.Bool && (kind == 't' || kind == 'f'):
-		target.SetBool(kind == 't')
-	case t.Kind() == reflect.Pointer:
-		target.Set(reflect.New(t.Elem()))
-		return d.present(target.Elem(), v)
-	case t.Kind() == reflect.Slice && kind == '[':
-		target.SetZero()
-		for _, item := range fixtures.Members(v) {
-			target.Grow(1)
-			target.SetLen(target.Len() + 1)
-			d.below(fixtures.Step{Into: fixtures.IntoItems}, target.Index(target.Len()-1), item)
-		}
-		if target.IsNil() {
-			target.Set(reflect.MakeSlice(t, 0, 0))
-		}
-	case t.Kind() == reflect.Map && kind == '{':
-		target.Set(reflect.MakeMap(t))
-		for key, member := range fixtures.Members(v) {
-			elem := reflect.New(t.Elem()).Elem()
-			d.below(fixtures.Step{Into: fixtures.IntoEntries}, elem, member)
-			target.SetMapIndex(reflect.ValueOf(key).Convert(t.Key()), elem)
-		}
-	case t.Kind() == reflect.Struct && kind == '{':
-		d.fields(target, v)
+func (d *decoder) value(p *plan, target reflect.Value) error {
+	switch kind := d.walk.Kind(); {
+	case kind == 0:
+		return d.absent(p, target)
+	case p.form == formRaw:
+		target.SetBytes(slices.Clone(d.walk.Value()))
+		return nil
+	case kind == 'n':
+		d.walk.Value()
+		return d.absent(p, target)
+	case p.form == formOptional:
+		return d.value(p.elem, reflect.ValueOf(target.Addr().Interface().(optional).set(present)).Elem())
 	default:
-		return false
+		return d.present(p, target, kind)
 	}
-	return true
 }
 
-// fields fills in a struct, in the order of its fields. Of repeated names the last counts.
-func (d *decoder) fields(target reflect.Value, object jsontext.Value) {
-	names, base := fieldNames(target.Type()), len(d.members)
-	d.members = append(d.members, make([]jsontext.Value, len(names))...)
-	for name, member := range fixtures.Members(object) {
-		for i := range names {
-			if names[i] == name {
-				d.members[base+i] = member
-			}
+// absent judges a value that is missing or null. It reads nothing.
+func (d *decoder) absent(p *plan, target reflect.Value) error {
+	switch {
+	case p.form == formRaw:
+		target.SetZero()
+		return d.fault("is absent")
+	case p.form != formOptional:
+		return d.fault("is absent or null")
+	case len(d.unbound) > 0 && slices.Contains(d.unbound, d.at.String()):
+		target.Addr().Interface().(optional).set(unbound)
+	}
+	return nil
+}
+
+func (d *decoder) present(p *plan, target reflect.Value, kind jsontext.Kind) error {
+	switch scalar := kind == '"' || kind == '0'; {
+	case p.form == formString && scalar:
+		target.SetString(d.walk.Text())
+		return nil
+	case p.form == formDecimal && scalar:
+		number, err := ParseDecimal(d.walk.Text())
+		if *target.Addr().Interface().(*Decimal) = number; err == nil {
+			return nil
+		}
+	case p.form == formInt && scalar:
+		if n, err := strconv.ParseInt(d.walk.Text(), 10, 64); err == nil {
+			target.SetInt(n)
+			return nil
+		}
+	case p.form == formBool && (kind == 't' || kind == 'f'):
+		d.walk.Value()
+		target.SetBool(kind == 't')
+		return nil
+	case p.form == formPointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		return d.present(p.elem, target.Elem(), kind)
+	case p.form == formList && kind == '[':
+		return d.items(p.elem, target)
+	case p.form == formMap && kind == '{':
+		return d.entries(p.elem, target)
+	case p.form == formStruct && kind == '{':
+		return d.fields(p, target)
+	default:
+		d.walk.Value()
+	}
+	return d.fault(fmt.Sprintf("cannot be read as %s", target.Type()))
+}
+
+func (d *decoder) items(elem *plan, target reflect.Value) (first error) {
+	target.SetZero()
+	for d.walk.Enter(); d.walk.More(); {
+		n := target.Len()
+		target.Grow(1)
+		target.SetLen(n + 1)
+		if err := d.below(fixtures.Step{Into: fixtures.IntoItems}, elem, target.Index(n)); first == nil {
+			first = err
 		}
 	}
-	for i, name := range names {
-		if name != "" && name != "-" {
-			d.below(fixtures.Step{Name: name}, target.Field(i), d.members[base+i])
+	if target.IsNil() {
+		target.Set(reflect.MakeSlice(target.Type(), 0, 0))
+	}
+	return first
+}
+
+func (d *decoder) entries(elem *plan, target reflect.Value) (first error) {
+	t := target.Type()
+	target.Set(reflect.MakeMap(t))
+	for d.walk.Enter(); d.walk.More(); {
+		key, entry := reflect.ValueOf(d.walk.Text()).Convert(t.Key()), reflect.New(t.Elem()).Elem()
+		if err := d.below(fixtures.Step{Into: fixtures.IntoEntries}, elem, entry); first == nil {
+			first = err
+		}
+		target.SetMapIndex(key, entry)
+	}
+	return first
+}
+
+// fields fills in a struct, whose first fault is that of its first field to have
+// one. Of repeated names the last counts.
+func (d *decoder) fields(p *plan, target reflect.Value) (first error) {
+	base := len(d.members)
+	d.members = append(d.members, make([]member, len(p.fields))...)
+	for d.walk.Enter(); d.walk.More(); {
+		i := p.find(d.walk.Name())
+		if i < 0 {
+			d.walk.Value()
+			continue
+		}
+		f := &p.fields[i]
+		if d.members[base+i].seen {
+			target.Field(f.index).SetZero()
+		}
+		err := d.below(fixtures.Step{Name: f.name}, f.plan, target.Field(f.index))
+		d.members[base+i] = member{true, err}
+	}
+	for i, f := range p.fields {
+		m := d.members[base+i]
+		if !m.seen {
+			d.at = append(d.at, fixtures.Step{Name: f.name})
+			m.fault = d.absent(f.plan, target.Field(f.index))
+			d.at = d.at[:len(d.at)-1]
+		}
+		if first == nil {
+			first = m.fault
 		}
 	}
 	d.members = d.members[:base]
-}
-
-var namesByType sync.Map // of reflect.Type to []string
-
-// fieldNames returns the JSON name of each field of a struct.
-func fieldNames(t reflect.Type) []string {
-	if names, ok := namesByType.Load(t); ok {
-		return names.([]string)
-	}
-	names := make([]string, t.NumField())
-	for i := range names {
-		names[i], _, _ = strings.Cut(t.Field(i).Tag.Get("json"), ",")
-	}
-	namesByType.Store(t, names)
-	return names
+	return first
 }

@@ -45,17 +45,21 @@ type projector struct {
 // value writes what lies at u's source, and reports whether u has a value.
 func (p *projector) value(u *contracts.Use, v jsontext.Value) bool {
 	switch {
-	case len(v) == 0 || u.Unbound || len(p.changed) > 0 && slices.Contains(p.changed, u.Source.String()),
-		v.Kind() == 'n' && u.Type.Kind != contracts.TypeRaw:
+	case len(v) == 0 || p.omits(u), v.Kind() == 'n' && u.Type.Kind != contracts.TypeRaw:
 		return false
 	case u.Type.Kind == contracts.TypeObject:
-		p.object(u, v)
+		w := fixtures.WalkOver(v)
+		p.object(u, &w)
 	case u.Type.Kind == contracts.TypeRaw, u.Type.IsScalar():
 		p.out = append(p.out, v...)
 	default:
 		p.elements(u.Children[0], v)
 	}
 	return true
+}
+
+func (p *projector) omits(u *contracts.Use) bool {
+	return u.Unbound || len(p.changed) > 0 && slices.Contains(p.changed, u.Source.String())
 }
 
 // elements writes a list or a map.
@@ -65,25 +69,32 @@ func (p *projector) elements(elem *contracts.Use, v jsontext.Value) {
 		brackets = "{}"
 	}
 	p.out = append(p.out, brackets[0])
-	for name, member := range fixtures.Members(v) {
-		if named {
-			p.name(name)
+	if named || v.Kind() == '[' {
+		inPlace := elem.Type.Kind == contracts.TypeObject && len(elem.Steps) == 1 && !p.omits(elem)
+		w := fixtures.WalkOver(v)
+		for w.Enter(); w.More(); p.out = append(p.out, ',') {
+			if named {
+				p.name(w.Text())
+			}
+			if inPlace && w.Kind() == '{' { // its end need not be found first
+				p.object(elem, &w)
+			} else if !p.value(elem, elem.Steps[1:].First(w.Value())) {
+				p.out = append(p.out, "null"...)
+			}
 		}
-		if !p.value(elem, elem.Steps[1:].First(member)) {
-			p.out = append(p.out, "null"...)
-		}
-		p.out = append(p.out, ',')
 	}
 	p.end(brackets[1])
 }
 
-func (p *projector) object(u *contracts.Use, v jsontext.Value) {
-	base := len(p.sources)
+// object writes a record. If it is made from an object, w moves past that.
+func (p *projector) object(u *contracts.Use, w *fixtures.Walk) {
+	base, start := len(p.sources), *w
 	p.sources = append(p.sources, make([]jsontext.Value, len(u.Children))...)
-	if v.Kind() == '{' {
-		for name, member := range fixtures.Members(v) {
+	if w.Kind() == '{' {
+		for w.Enter(); w.More(); {
+			name, member := w.Name(), w.Value()
 			for i, child := range u.Children {
-				if startsAtField(child) && child.Steps[0].Name == name {
+				if startsAtField(child) && child.Steps[0].Name == string(name) {
 					p.sources[base+i] = member
 				}
 			}
@@ -91,9 +102,12 @@ func (p *projector) object(u *contracts.Use, v jsontext.Value) {
 	}
 	p.out = append(p.out, '{')
 	for i, child := range u.Children {
-		source, steps := v, child.Steps
+		source, steps := p.sources[base+i], child.Steps
 		if startsAtField(child) {
-			source, steps = p.sources[base+i], steps[1:]
+			steps = steps[1:]
+		} else {
+			again := start
+			source = again.Value()
 		}
 		if len(steps) > 0 {
 			source = steps.First(source)
