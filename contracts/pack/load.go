@@ -34,10 +34,7 @@ func (at place) load(ctx context.Context) (*Pack, error) {
 	p := &Pack{place: at, Manifest: &Manifest{}, sources: map[string]*source{}}
 	err := at.reading(ctx, func() error {
 		p.stamp = at.takeStamp()
-		from := at.top()
-		if at.Builtin() {
-			from = *at.base
-		}
+		from := at.bottom()
 		if err := p.loadManifest(from); err != nil {
 			return err
 		}
@@ -118,7 +115,7 @@ type contractRead struct {
 	err      error
 }
 
-// readContracts reads and adopts files on every core, since a server cannot start
+// readContracts reads and adopts files on every core, since no command can go on
 // before it has them all. It returns them in order.
 func (p *Pack) readContracts(from layer, names []string) []contractRead {
 	files := make([]contractRead, len(names))

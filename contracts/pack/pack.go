@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -35,6 +36,8 @@ type Pack struct {
 	money    []contracts.Pattern
 	closed   sync.Map // see closedSets
 	stamp    string
+	// whole, in a pack from [OpenManifest], holds the latest snapshot with contracts.
+	whole *atomic.Pointer[Pack]
 }
 
 // A place says where a pack's parts are.
@@ -50,36 +53,61 @@ type place struct {
 }
 
 // Open opens a pack: ref is a folder, or the name of a built-in pack.
-func Open(ref string, home Home) (*Pack, error) { return open(ref, home, false) }
+func Open(ref string, home Home) (*Pack, error) {
+	at, err := locate(ref, home)
+	if err != nil {
+		return nil, err
+	}
+	return at.load(context.Background())
+}
 
 // OpenOrNew is Open, but takes a folder that holds no pack for a new one. It
 // makes nothing on disk.
-func OpenOrNew(ref string, home Home) (*Pack, error) { return open(ref, home, true) }
+func OpenOrNew(ref string, home Home) (*Pack, error) {
+	at, err := locate(ref, home)
+	if err != nil {
+		return nil, err
+	}
+	at.create = true
+	return at.load(context.Background())
+}
 
-func open(ref string, home Home, create bool) (*Pack, error) {
+// OpenManifest is Open for a server that must start at once. The pack has its
+// manifest, settings and vault, and no contracts: [Pack.Current], which a client
+// asks before each call, reads them and reports any fault in them.
+func OpenManifest(ref string, home Home) (*Pack, error) {
+	at, err := locate(ref, home)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pack{place: at, Manifest: &Manifest{}, whole: new(atomic.Pointer[Pack])}
+	if err := at.reading(context.Background(), func() error { return p.loadManifest(at.bottom()) }); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func locate(ref string, home Home) (place, error) {
 	if ref == "" {
-		return nil, fmt.Errorf("no pack was named: give a folder, or one of %s", strings.Join(packs.Names(), ", "))
+		return place{}, fmt.Errorf("no pack was named: give a folder, or one of %s", strings.Join(packs.Names(), ", "))
 	}
 	if slices.Contains(packs.Names(), ref) {
 		fsys, err := fs.Sub(packs.FS(), ref)
-		if err != nil {
-			return nil, err
-		}
-		return OpenFS(ref, fsys, home)
+		return embedded(ref, fsys, home), err
 	}
 	if filepath.Base(ref) == manifestFile {
 		ref = filepath.Dir(ref)
 	}
 	dir, err := realPath(ref)
 	if err != nil {
-		return nil, err
+		return place{}, err
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file, and a pack is a folder: name the folder that holds %s", ref, manifestFile)
+		return place{}, fmt.Errorf("%s is a file, and a pack is a folder: name the folder that holds %s", ref, manifestFile)
 	}
 	digest := sha256.Sum256([]byte(dir))
 	key := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), letters(digest[:10]))
-	return place{ref: ref, home: home, key: key, dir: dir, create: create}.load(context.Background())
+	return place{ref: ref, home: home, key: key, dir: dir}, nil
 }
 
 var unsafeInName = regexp.MustCompile(`[^\w-]`)
@@ -89,9 +117,13 @@ func OpenFS(name string, fsys fs.FS, home Home) (*Pack, error) {
 	if name == "" || unsafeInName.MatchString(name) {
 		return nil, fmt.Errorf("%q cannot name a pack: use letters, digits, - and _", name)
 	}
+	return embedded(name, fsys, home).load(context.Background())
+}
+
+func embedded(name string, fsys fs.FS, home Home) place {
 	at := place{ref: name, home: home, key: name, base: &layer{fsys, name}}
 	at.dir = filepath.Join(at.StateDir(), "overlay")
-	return at.load(context.Background())
+	return at
 }
 
 // realPath resolves links, so that a pack has one state however it is reached,
@@ -161,6 +193,14 @@ func (at place) top() layer {
 	return layer{os.DirFS(at.dir), at.ref}
 }
 
+// bottom returns the layer that holds the manifest and the contracts.
+func (at place) bottom() layer {
+	if at.Builtin() {
+		return *at.base
+	}
+	return at.top()
+}
+
 // reading runs read while no change is being made to the pack.
 func (at place) reading(ctx context.Context, read func() error) error {
 	if !at.locked && !at.IsSealed() && exists(at.dir) {
@@ -202,10 +242,25 @@ func (at place) update(ctx context.Context, edit func(p *Pack, c *change) error)
 
 // Current returns the pack as it stands now, which is p itself if nothing has changed.
 func (p *Pack) Current(ctx context.Context) (*Pack, error) {
+	if p.whole != nil {
+		return p.currentWhole(ctx)
+	}
 	if p.IsSealed() || p.stamp == p.takeStamp() {
 		return p, nil
 	}
 	return p.load(ctx)
+}
+
+func (p *Pack) currentWhole(ctx context.Context) (now *Pack, err error) {
+	if last := p.whole.Load(); last != nil {
+		now, err = last.Current(ctx)
+	} else {
+		now, err = p.load(ctx)
+	}
+	if err == nil {
+		p.whole.Store(now)
+	}
+	return now, err
 }
 
 // takeStamp sums up, without reading them, the files that a Pack is made from.
