@@ -95,11 +95,19 @@ func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 // open opens a pack that the flags suit. A folder is named in full, since the
 // server's errors print commands for a terminal that is in some other folder.
 func (o *serveOptions) open(cmd *cobra.Command, ref string) (*pack.Pack, error) {
-	p, err := openPack(cmd, ref)
+	home, err := homeOf(cmd)
 	if err != nil {
 		return nil, err
 	}
-	switch svc := services[ref]; {
+	svc, open := services[ref], pack.Open
+	if svc.defersContracts {
+		open = pack.OpenManifest
+	}
+	p, err := open(ref, home)
+	if err != nil {
+		return nil, err
+	}
+	switch {
 	case p.Builtin() && len(o.allowWrite) > 0:
 		return nil, usageError(cmd, fmt.Errorf("%s has its own tools, so --allow-write does not apply", ref))
 	case o.minimal && !svc.hasMinimal:
@@ -113,7 +121,7 @@ func (o *serveOptions) open(cmd *cobra.Command, ref string) (*pack.Pack, error) 
 	if ref, err = filepath.Abs(p.Ref()); err != nil {
 		return nil, err
 	}
-	return openPack(cmd, ref)
+	return open(ref, home)
 }
 
 // newServer sends nothing, and writes no file. stderr may be nil.

@@ -15,6 +15,8 @@ type service struct {
 	open func(p *pack.Pack, opts upstream.Options, env serviceEnv) (server.Service, error)
 	// hasMinimal says that it takes --minimal.
 	hasMinimal bool
+	// defersContracts says that it can start from [pack.OpenManifest].
+	defersContracts bool
 	// logOptions may be nil.
 	logOptions func() server.LogOptions
 	// prepareProbe, which may be nil, makes a client's options fit for probes: it

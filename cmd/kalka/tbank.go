@@ -14,9 +14,10 @@ var tbankService = service{
 	open: func(p *pack.Pack, opts upstream.Options, env serviceEnv) (server.Service, error) {
 		return tbank.New(p, opts, tbank.Options{Minimal: env.minimal, Log: env.log, Stderr: env.stderr})
 	},
-	hasMinimal:   true,
-	logOptions:   tbank.LogOptions,
-	prepareProbe: tbank.PrepareProbe,
-	standIn:      func() http.Handler { return standin.New(standin.Options{}) },
-	prepareDemo:  tbank.PrepareDemo,
+	hasMinimal:      true,
+	defersContracts: true,
+	logOptions:      tbank.LogOptions,
+	prepareProbe:    tbank.PrepareProbe,
+	standIn:         func() http.Handler { return standin.New(standin.Options{}) },
+	prepareDemo:     tbank.PrepareDemo,
 }
