@@ -2,7 +2,6 @@ package contracts
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,14 +10,15 @@ import (
 
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // maxScalar is the most bytes in an id or a number.
 const maxScalar = 512
 
 var (
-	intPattern     = regexp.MustCompile(`^-?(0|[1-9][0-9]*)$`)
-	decimalPattern = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
+	intPattern     = lazyregexp.New(`^-?(0|[1-9][0-9]*)$`)
+	decimalPattern = lazyregexp.New(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
 )
 
 // An ArgError says why an argument does not meet its contract. It never holds

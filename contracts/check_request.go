@@ -2,7 +2,6 @@ package contracts
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A requestChecker holds what the official client sent against what a variant sends.
@@ -49,7 +49,7 @@ func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome, operation *fi
 	return rc.findings
 }
 
-var graphQLSpace = regexp.MustCompile(`[\s,]*[(){}:][\s,]*|[\s,]+`)
+var graphQLSpace = lazyregexp.New(`[\s,]*[(){}:][\s,]*|[\s,]+`)
 
 // callOf returns what a GraphQL document asks for, without the fields that it
 // wants back: its variables, and its first field with the arguments.

@@ -1,6 +1,10 @@
 package contracts
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // A Composite builds a JSON object or array from values that are already JSON,
 // so that their order and their digits stay as they are.
@@ -16,11 +20,13 @@ func NewComposite(open jsontext.Kind) *Composite {
 
 // Add appends a member. An array ignores the name.
 func (c *Composite) Add(name string, v jsontext.Value) {
+	c.text = slices.Grow(c.text, len(name)+len(v)+len(`,"":}`))
 	if len(c.text) > 1 {
 		c.text = append(c.text, ',')
 	}
 	if c.text[0] == '{' {
-		c.text = append(append(c.text, Quote(name)...), ':')
+		c.text, _ = jsontext.AppendQuote(c.text, name) // bad UTF-8 is replaced
+		c.text = append(c.text, ':')
 	}
 	c.text = append(c.text, v...)
 }

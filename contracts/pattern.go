@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A Pattern matches requests loosely, for lists such as a pack's money routes,
@@ -26,9 +26,9 @@ type Pattern struct {
 }
 
 var (
-	patternForm   = regexp.MustCompile(`^(\*|[A-Z]+) ([^\s/]+)(/[^?#\[\]\\]*)$`)
-	patternParam  = regexp.MustCompile(`\{\w*\}`)
-	segmentSuffix = regexp.MustCompile(`(\.(json|xml|html?))?[\s.\x00]*(;.*)?$`)
+	patternForm   = lazyregexp.New(`^(\*|[A-Z]+) ([^\s/]+)(/[^?#\[\]\\]*)$`)
+	patternParam  = lazyregexp.New(`\{\w*\}`)
+	segmentSuffix = lazyregexp.New(`(\.(json|xml|html?))?[\s.\x00]*(;.*)?$`)
 )
 
 // ParsePattern reads the form that String writes.

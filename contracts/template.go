@@ -2,17 +2,17 @@ package contracts
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // placeholderPattern matches an escaped brace, or {name} with an optional form.
-var placeholderPattern = regexp.MustCompile(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::(\w+))?\}`)
+var placeholderPattern = lazyregexp.New(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::(\w+))?\}`)
 
 // The placeholders that are not arguments.
 const (

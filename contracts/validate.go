@@ -3,16 +3,16 @@ package contracts
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // namePattern suits a file name, an MCP tool name and a shell word alike.
-var namePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+var namePattern = lazyregexp.New(`^[a-z][a-z0-9_]{0,63}$`)
 
 // Validate reports the first thing in the contract that cannot work.
 func (c *Contract) Validate() error {

@@ -3,12 +3,13 @@ package har
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/lexer"
 	"github.com/vektah/gqlparser/v2/parser"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // GraphQL describes the operation that a GraphQL request runs.
@@ -97,10 +98,10 @@ func resolveBatch(calls []call, endpoint bool) (batch GraphQL, found bool) {
 }
 
 var (
-	graphQLName   = regexp.MustCompile(`^[_A-Za-z]\w*$`)
-	comment       = regexp.MustCompile(`#[^\r\n]*`)
-	documentStart = regexp.MustCompile(`^(?:[\s,\x{feff}]|#[^\r\n]*[\r\n])*(?:\{|(?:query|mutation|subscription|fragment)\b)`)
-	mutationStart = regexp.MustCompile(`^\s*mutation\s*\w*\s*[({]`)
+	graphQLName   = lazyregexp.New(`^[_A-Za-z]\w*$`)
+	comment       = lazyregexp.New(`#[^\r\n]*`)
+	documentStart = lazyregexp.New(`^(?:[\s,\x{feff}]|#[^\r\n]*[\r\n])*(?:\{|(?:query|mutation|subscription|fragment)\b)`)
+	mutationStart = lazyregexp.New(`^\s*mutation\s*\w*\s*[({]`)
 )
 
 func startsDocument(query string) bool { return query != "" && documentStart.MatchString(query) }

@@ -2,7 +2,8 @@ package har
 
 import (
 	"io"
-	"regexp"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A Reader streams the exchanges of a HAR file or a Burp "Save items" export.
@@ -52,7 +53,7 @@ func (r *Reader) Next() (*Exchange, error) {
 }
 
 // A mitmproxy flow is a tnetstring dictionary: its length, then its first key.
-var mitmproxyFlow = regexp.MustCompile(`^\d{1,12}:\d{1,3}:\w+[;,]`)
+var mitmproxyFlow = lazyregexp.New(`^\d{1,12}:\d{1,3}:\w+[;,]`)
 
 // detect returns the file's format, or fails the input.
 func detect(in *input) format {

@@ -1,10 +1,11 @@
 package redact
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // notDomains end file names such as logo@2x.png, and OData annotations.
@@ -35,9 +36,9 @@ func maskEmails(s string) string {
 const numberWindow = 64
 
 var (
-	cardPattern = regexp.MustCompile(`^(?:\d{13,19}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ \x{A0}-]\d{4}){3}(?:[ -]\d{2,3})?)\b`)
+	cardPattern = lazyregexp.New(`^(?:\d{13,19}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ \x{A0}-]\d{4}){3}(?:[ -]\d{2,3})?)\b`)
 
-	phonePattern = regexp.MustCompile(strings.ReplaceAll(`^(?:`+
+	phonePattern = lazyregexp.New(strings.ReplaceAll(`^(?:`+
 		`\+[1-9](?:(?:_|_?\(|\)_?)?\d){9,14}`+ // +7 (900) 000-00-00
 		`|[78]9\d{9}`+ // 89000000000
 		`|[78]_?(?:\(\d{3}\)|[3489]\d\d)_?\d{3}(?:_\d\d_\d\d|_\d{4})`+ // 8 900 000-00-00
@@ -46,8 +47,8 @@ var (
 		`|(?:1_)?(?:\(\d{3}\)_?\d{3}_|\d{3}-\d{3}-|\d{3}\.\d{3}\.)\d{4}`+ // (555) 000-0000
 		`)\b`, "_", `[ .\x{A0}\x{2010}-\x{2013}-]`))
 
-	decimalCoordinates = regexp.MustCompile(`^(-?\d{1,3}\.\d{4,})(?:[,;] ?| )(-?\d{1,3}\.\d{4,})`)
-	degreeCoordinate   = regexp.MustCompile(`^-?\d{1,3}(?:[.,]\d{3,}° ?(?:[NSEW]\b|[сю]\. ?ш\.|[вз]\. ?д\.)|° ?\d\d?['′] ?\d\d?(?:[.,]\d+)?(?:["″]|'')?(?: ?[NSEW]\b)?)`)
+	decimalCoordinates = lazyregexp.New(`^(-?\d{1,3}\.\d{4,})(?:[,;] ?| )(-?\d{1,3}\.\d{4,})`)
+	degreeCoordinate   = lazyregexp.New(`^-?\d{1,3}(?:[.,]\d{3,}° ?(?:[NSEW]\b|[сю]\. ?ш\.|[вз]\. ?д\.)|° ?\d\d?['′] ?\d\d?(?:[.,]\d+)?(?:["″]|'')?(?: ?[NSEW]\b)?)`)
 )
 
 // countWords announce a number that is no card or phone, whatever its digits.

@@ -2,10 +2,11 @@ package redact
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // maskPairs masks the values of name=value, name: value and "name":"value"
@@ -216,7 +217,7 @@ func trimClosers(s string) string {
 
 // notValue matches what follows a colon in a message: a date, a rule id, a
 // method, a path, a field path, or a host and port.
-var notValue = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d.*|[A-Z]+(?:_[A-Z]+)+|(?:GET|POST|PUT|PATCH|DELETE|HTTP)\b.*|[/$~.].*|[A-Za-z]:\\.*|\w+://.*|[\w.-]+:\d+)$`)
+var notValue = lazyregexp.New(`^(?:\d{4}-\d\d-\d\d.*|[A-Z]+(?:_[A-Z]+)+|(?:GET|POST|PUT|PATCH|DELETE|HTTP)\b.*|[/$~.].*|[A-Za-z]:\\.*|\w+://.*|[\w.-]+:\d+)$`)
 
 // isProse reports whether an unquoted value is no value but the rest of a
 // message, as in "read token: unexpected EOF" or "cookies: 3".

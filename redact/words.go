@@ -100,7 +100,7 @@ type wordSet map[string]bool
 const maxTerm = 32
 
 func setOf(list string) wordSet {
-	set := wordSet{}
+	set := make(wordSet, strings.Count(list, " ")+strings.Count(list, "\n")+1)
 	for word := range strings.FieldsSeq(list) {
 		set[word] = true
 	}

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,6 +19,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server/internal/jsonl"
 	"github.com/kalka-mcp/kalka/server/internal/schema"
 )
@@ -191,8 +191,8 @@ func (t Tool) loggedArgument(name string, v jsontext.Value) string {
 }
 
 var (
-	plainWord = regexp.MustCompile(`^[A-Za-z0-9_.:-]{0,64}$`)
-	longRun   = regexp.MustCompile(`\d{7,}`)
+	plainWord = lazyregexp.New(`^[A-Za-z0-9_.:-]{0,64}$`)
+	longRun   = lazyregexp.New(`\d{7,}`)
 )
 
 func isPrivate(name string) bool { return redact.IsSecretName(name) || redact.IsPersonalName(name) }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server/internal/schema"
 )
 
@@ -131,7 +131,7 @@ func (t Tool) Withheld(why *Error) Tool {
 // InputSchema returns the JSON Schema of the tool's arguments.
 func (t Tool) InputSchema() jsontext.Value { return t.schema.Clone() }
 
-var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var toolName = lazyregexp.New(`^[A-Za-z0-9_-]{1,64}$`)
 
 func (t Tool) validate() error {
 	switch {

@@ -4,15 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./\\-]+$`)
+var plainWord = lazyregexp.New(`^[\pL\pN_@%+=:,./\\-]+$`)
 
 // shellWord quotes text, if need be, so that a shell reads it as one word.
 func shellWord(text string) string {

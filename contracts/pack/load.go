@@ -34,7 +34,10 @@ func (at place) load(ctx context.Context) (*Pack, error) {
 	p := &Pack{place: at, Manifest: &Manifest{}, sources: map[string]*source{}}
 	err := at.reading(ctx, func() error {
 		p.stamp = at.takeStamp()
-		from := at.bottom()
+		from := at.top()
+		if at.Builtin() {
+			from = *at.base
+		}
 		if err := p.loadManifest(from); err != nil {
 			return err
 		}

@@ -81,34 +81,53 @@ func ParseHost(text string) (string, error) {
 
 // resolve checks the manifest, and returns its profiles with all they inherit.
 func (m *Manifest) resolve() (map[string]*contracts.Profile, error) {
+	if err := m.validate(); err != nil {
+		return nil, err
+	}
+	profiles, err := m.inherit()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(profiles)) {
+		if err := profiles[name].Validate(); err != nil {
+			return nil, fmt.Errorf("profile %q: %w", name, err)
+		}
+	}
+	return profiles, nil
+}
+
+// validate checks all but the profiles, and spells each host in one way.
+func (m *Manifest) validate() error {
 	for i, text := range m.Hosts {
 		host, err := ParseHost(text)
 		if err != nil {
-			return nil, fmt.Errorf("hosts: %w", err)
+			return fmt.Errorf("hosts: %w", err)
 		}
 		m.Hosts[i] = host
 	}
 	for _, p := range m.Keep {
 		if len(p) < 2 || !slices.Contains([]string{fixtures.PartQuery, fixtures.PartHeader, fixtures.PartBody, fixtures.PartAnswer}, p[0].Name) {
-			return nil, fmt.Errorf("keep: %q must start with query, header, body or answer, as in query.mode", p)
+			return fmt.Errorf("keep: %q must start with query, header, body or answer, as in query.mode", p)
 		}
 	}
 	for name, env := range m.Envelopes {
 		if err := cmp.Or(env, &contracts.Envelope{}).Validate(); err != nil {
-			return nil, fmt.Errorf("envelope %q: %w", name, err)
+			return fmt.Errorf("envelope %q: %w", name, err)
 		}
 	}
 	for key, s := range m.Settings {
 		if err := s.validate(key); err != nil {
-			return nil, fmt.Errorf("setting %q: %w", key, err)
+			return fmt.Errorf("setting %q: %w", key, err)
 		}
 	}
 	if err := m.Ignore.Validate(); err != nil {
-		return nil, fmt.Errorf("ignore: %w", err)
+		return fmt.Errorf("ignore: %w", err)
 	}
-	if err := m.validatePlan(); err != nil {
-		return nil, err
-	}
+	return m.validatePlan()
+}
+
+// inherit returns the profiles, each laid over the one that it extends.
+func (m *Manifest) inherit() (map[string]*contracts.Profile, error) {
 	resolved := map[string]*contracts.Profile{}
 	profiles := map[string]*contracts.Profile{defaultName: {Rules: m.Envelopes[defaultName]}}
 	for _, name := range slices.Sorted(maps.Keys(m.Profiles)) {
@@ -141,7 +160,7 @@ func (m *Manifest) resolveProfile(name string, depth int, resolved map[string]*c
 		return nil, fmt.Errorf("there is no envelope %q: add it to envelopes", p.Envelope)
 	}
 	resolved[name] = p
-	return p, p.Validate()
+	return p, nil
 }
 
 // ProfileOf returns the profile in force for a variant, or nil if it names one that the pack lacks.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/fixtures/packs"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -72,18 +72,25 @@ func OpenOrNew(ref string, home Home) (*Pack, error) {
 	return at.load(context.Background())
 }
 
-// OpenManifest is Open for a server that must start at once. The pack has its
-// manifest, settings and vault, and no contracts: [Pack.Current], which a client
-// asks before each call, reads them and reports any fault in them.
+// OpenManifest is Open for a server that must start at once. A built-in pack comes
+// with its manifest, settings and vault, and no contracts: [Pack.Current], which
+// a client asks before each call, reads them and reports any fault in the overlay.
 func OpenManifest(ref string, home Home) (*Pack, error) {
 	at, err := locate(ref, home)
 	if err != nil {
 		return nil, err
 	}
+	if !at.Builtin() {
+		return at.load(context.Background())
+	}
 	p := &Pack{place: at, Manifest: &Manifest{}, whole: new(atomic.Pointer[Pack])}
-	if err := at.reading(context.Background(), func() error { return p.loadManifest(at.bottom()) }); err != nil {
+	if _, err := at.base.read(manifestFile, p.Manifest); err != nil {
 		return nil, err
 	}
+	if p.profiles, err = p.Manifest.inherit(); err != nil {
+		return nil, err
+	}
+	p.overrideProfiles()
 	return p, nil
 }
 
@@ -110,7 +117,7 @@ func locate(ref string, home Home) (place, error) {
 	return place{ref: ref, home: home, key: key, dir: dir}, nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^\w-]`)
+var unsafeInName = lazyregexp.New(`[^\w-]`)
 
 // OpenFS opens a pack that a program embeds, and treats it as a built-in one.
 func OpenFS(name string, fsys fs.FS, home Home) (*Pack, error) {
@@ -191,14 +198,6 @@ func (at place) top() layer {
 		return layer{os.DirFS(at.dir), at.dir}
 	}
 	return layer{os.DirFS(at.dir), at.ref}
-}
-
-// bottom returns the layer that holds the manifest and the contracts.
-func (at place) bottom() layer {
-	if at.Builtin() {
-		return *at.base
-	}
-	return at.top()
 }
 
 // reading runs read while no change is being made to the pack.

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A Setting declares one key of a pack's config.json.
@@ -53,8 +55,8 @@ var commonSettings = map[string]Setting{
 }
 
 var (
-	settingKey   = regexp.MustCompile(`^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*$`)
-	decimalValue = regexp.MustCompile(`^-?\d{1,15}(\.\d{1,15})?$`)
+	settingKey   = lazyregexp.New(`^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*$`)
+	decimalValue = lazyregexp.New(`^-?\d{1,15}(\.\d{1,15})?$`)
 )
 
 func (s Setting) validate(key string) error {

@@ -3,12 +3,12 @@ package pyaterochka
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
@@ -61,7 +61,7 @@ func (v *visit) toMethod(from api.PaymentMethodsResultMethod) method {
 	return m
 }
 
-var longNumber = regexp.MustCompile(`\d(?:[\d*•xX ().-]*\d)?`)
+var longNumber = lazyregexp.New(`\d(?:[\d*•xX ().-]*\d)?`)
 
 // maskName keeps of a card, an account or a phone in a method's name only the last four digits.
 func maskName(name string) string {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
@@ -90,8 +90,8 @@ func (a *payAnswer) read(r payResult, sound bool) {
 func (a *payAnswer) awaitsPerson() bool { return a.link != "" || !a.linked && a.found != nil }
 
 var (
-	linkCharacters = regexp.MustCompile(`^https://[!#-;=?-~]+$`)
-	pictureEnding  = regexp.MustCompile(`(?i)\.(png|jpe?g|webp|gif|svg|avif)$`)
+	linkCharacters = lazyregexp.New(`^https://[!#-;=?-~]+$`)
+	pictureEnding  = lazyregexp.New(`(?i)\.(png|jpe?g|webp|gif|svg|avif)$`)
 )
 
 // isLink reports whether text is wholly one plain HTTPS URL.

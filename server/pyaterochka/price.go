@@ -1,12 +1,12 @@
 package pyaterochka
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // maybe is a number that the shop may leave out. In a result, the zero Decimal is left out too.
@@ -34,7 +34,7 @@ func given(m maybe, write func(decimal.Decimal) upstream.Decimal) upstream.Decim
 
 // sizePattern matches what a price is for: a pack ("930 мл"), or a weight of
 // loose goods ("Цена за 100 г").
-var sizePattern = regexp.MustCompile(`^(цена за )?(\d{1,6}(?:[.,]\d{1,6})?) ?(кг|г|л|мл)\.?$`)
+var sizePattern = lazyregexp.New(`^(цена за )?(\d{1,6}(?:[.,]\d{1,6})?) ?(кг|г|л|мл)\.?$`)
 
 // unitPrices is the price of a kilogram or a litre. At most one is set.
 type unitPrices struct {

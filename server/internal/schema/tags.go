@@ -17,11 +17,11 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 var (
-	tagKeys      = []string{"json", "about", "min", "max", "itemmin", "itemmax", "pattern", "enum", "default"}
-	plainNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+	plainNumber  = lazyregexp.New(`^-?(0|[1-9]\d*)(\.\d+)?$`)
 	optionalType = reflect.TypeFor[upstream.Optional[bool]]()
 )
 
@@ -78,25 +78,24 @@ func unwrap(t reflect.Type) (inner reflect.Type, optional bool) {
 }
 
 func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
-	for _, key := range tagKeys {
-		if _, ok := f.Tag.Lookup(key); !ok && strings.Contains(" "+string(f.Tag), " "+key+`:"`) {
-			return nil, fmt.Errorf("its %s tag is not a Go string: double each backslash", key)
-		}
+	tag, err := parseTag(string(f.Tag))
+	if err != nil {
+		return nil, err
 	}
 	s, err := ofType(f.Type, within)
 	if err != nil {
 		return nil, err
 	}
-	s.About = f.Tag.Get("about")
+	s.About = tag["about"]
 	scalar := s
 	if s.Elem != nil {
 		scalar = s.Elem
-		err = scalar.bound(f.Tag.Get("itemmin"), f.Tag.Get("itemmax"))
+		err = scalar.bound(tag["itemmin"], tag["itemmax"])
 	}
-	if err := cmp.Or(err, s.bound(f.Tag.Get("min"), f.Tag.Get("max")), scalar.narrow(f.Tag.Get("pattern"), f.Tag.Get("enum"))); err != nil {
+	if err := cmp.Or(err, s.bound(tag["min"], tag["max"]), scalar.narrow(tag["pattern"], tag["enum"])); err != nil {
 		return nil, err
 	}
-	if text, ok := f.Tag.Lookup("default"); ok {
+	if text, ok := tag["default"]; ok {
 		value := jsontext.Value(text)
 		if typeNames[s.Kind] == "string" {
 			value = contracts.Quote(text)
@@ -109,6 +108,22 @@ func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
 		}
 	}
 	return s, nil
+}
+
+// parseTag reads a struct tag in one pass. Unlike [reflect.StructTag], it does not
+// take a malformed value for an absent one.
+func parseTag(tag string) (map[string]string, error) {
+	values := map[string]string{}
+	for tag = strings.TrimSpace(tag); tag != ""; tag = strings.TrimSpace(tag) {
+		key, rest, _ := strings.Cut(tag, ":")
+		quoted, err := strconv.QuotedPrefix(rest)
+		if err != nil {
+			return nil, fmt.Errorf("its %s tag is not a Go string: double each backslash", key)
+		}
+		values[key], _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
+		tag = rest[len(quoted):]
+	}
+	return values, nil
 }
 
 func ofType(t reflect.Type, within []reflect.Type) (*Schema, error) {
