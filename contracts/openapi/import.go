@@ -42,7 +42,7 @@ type Spec struct {
 
 // A Remark is something to tell about one operation. It is fit to print.
 type Remark struct {
-	Operation string // its method and path, or its contract's name
+	Operation string // its method and path, or its contract's name; or else the part of the document that is meant
 	Text      string
 }
 
@@ -97,6 +97,9 @@ func Read(r io.Reader, opts Options) (*Spec, error) {
 	im.assemble()
 	if len(im.spec.Contracts) == 0 {
 		return nil, im.whyEmpty()
+	}
+	for _, name := range sortedKeys(im.unknownTypes) {
+		im.spec.Notes = append(im.spec.Notes, Remark{fmt.Sprintf("type %q", shown(name)), "JSON Schema has no such type, so a value of it may be anything"})
 	}
 	im.finishManifest()
 	return im.spec, nil

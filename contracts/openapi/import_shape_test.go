@@ -74,6 +74,11 @@ func TestTrafficIsHeldToASchema(t *testing.T) {
 	}
 }
 
+func TestATypeThatDoesNotExistIsNamed(t *testing.T) {
+	_, spec := fromSpec(t, answering(`{"properties":{"a":{"type":"int"},"b":{"type":"int"},"c":{"type":["String","Integer","null"]}}}`, ""))
+	assert.DeepEqual(t, spec.Notes, []openapi.Remark{{Operation: `type "int"`, Text: "JSON Schema has no such type, so a value of it may be anything"}})
+}
+
 func TestOneMissingFieldInManyIsBreaking(t *testing.T) {
 	p, _ := fromSpec(t, answering(`{"items":{"required":["a"],"properties":{"a":{"type":"integer"}}}}`, ""))
 	file := hartest.HAR(hartest.Entry{URL: site + "/thing", Answer: "[" + strings.Repeat(`{"a":1},`, 900) + "{}]"})

@@ -44,10 +44,12 @@ type resolver struct {
 	combined map[string]*term
 	terms    int
 	work     int
+	// unknownTypes holds the names that were given as a type, and are none.
+	unknownTypes map[string]bool
 }
 
 func newResolver(doc *source) *resolver {
-	return &resolver{doc: doc, byRef: map[*source]*term{}, combined: map[string]*term{}}
+	return &resolver{doc: doc, byRef: map[*source]*term{}, combined: map[string]*term{}, unknownTypes: map[string]bool{}}
 }
 
 func (r *resolver) spend(work int) { r.work += work }
@@ -217,6 +219,7 @@ func (r *resolver) own(s *schema) *outline {
 	for _, name := range s.Type {
 		k, known := kindOf(name, s)
 		if !known {
+			r.unknownTypes[name] = true
 			o.kinds = nil
 			return o
 		}
@@ -275,7 +278,7 @@ func kindOf(name string, s *schema) (fixtures.Kind, bool) {
 			return k, true
 		}
 	}
-	return fixtures.Integer, name == "integer"
+	return fixtures.Integer, strings.EqualFold(name, "integer")
 }
 
 // jsonKinds is all that a JSON value can be.

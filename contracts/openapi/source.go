@@ -46,6 +46,9 @@ func readSource(r io.Reader) (*source, error) {
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, fmt.Errorf("it is not text: %w", err)
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, errors.New("it is empty: download or export it again")
+	}
 	text := jsontext.Value(data)
 	jsonErr := text.Compact(lenient)
 	if jsonErr == nil {
@@ -71,7 +74,7 @@ func decode(text jsontext.Value, v any) error {
 	err := json.Unmarshal(text, v, lenient)
 	if meaning, ok := errors.AsType[*json.SemanticError](err); ok {
 		at := cmp.Or(shown(string(meaning.JSONPointer)), "it")
-		if meaning.Err != nil {
+		if meaning.Err != nil && !errors.Is(meaning.Err, strconv.ErrSyntax) {
 			return fmt.Errorf("%s: %w", at, meaning.Err)
 		}
 		return fmt.Errorf("%s has the wrong type of value", at)

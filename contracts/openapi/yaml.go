@@ -16,7 +16,7 @@ const maxYAMLDepth = 1000
 func yamlToJSON(data []byte) (jsontext.Value, error) {
 	var root yaml.Node
 	if err := yaml.Unmarshal(data, &root); err != nil {
-		return nil, fmt.Errorf("it is neither JSON nor YAML (%s): name an OpenAPI 3 file", shown(err.Error()))
+		return nil, fmt.Errorf("it is neither JSON nor YAML (%s): correct that line, or name an OpenAPI 3 file", shown(strings.TrimPrefix(err.Error(), "yaml: ")))
 	}
 	c := converter{left: min(maxBytes, 1<<20+100*len(data))}
 	err := c.value(&root, 0)
