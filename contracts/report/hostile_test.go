@@ -70,7 +70,7 @@ func TestHostileText(t *testing.T) {
 		}
 	})
 	t.Run("html", func(t *testing.T) {
-		tags := strings.Fields("html head meta title style body header main footer section h1 h2 h3 p ul li dl dt dd details summary div span a b i br code del")
+		tags := strings.Fields("html head meta title style body header main footer section h1 h2 h3 p ul li dl dt dd details wbr summary div span a b i br code del")
 		for _, n := range elements(t, out["html"], "") {
 			assert.Check(t, slices.Contains(tags, n.Data), n.Data)
 			for _, attr := range n.Attr {

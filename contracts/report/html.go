@@ -25,7 +25,10 @@ var (
 	pageCSS string
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
-		funcs := template.FuncMap{"text": inert, "count": Count, "place": place, "tone": toneOf, "change": changeOf, "scope": scopeOf}
+		funcs := template.FuncMap{
+			"text": inert, "count": Count, "place": place, "tone": toneOf, "change": changeOf, "scope": scopeOf,
+			"segments": func(path string) []string { return strings.SplitAfter(inert(path), "/") }, // a narrow page wraps between them
+		}
 		return template.Must(template.New("page").Funcs(funcs).Parse(pageHTML))
 	})
 )
