@@ -14,6 +14,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/report"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact"
 )
 
 type importOptions struct {
@@ -68,7 +69,8 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 		o.saveSession = p.Builtin() && !p.Manifest.Login
 	}
 	traffic := p.NewTraffic(pack.TrafficOptions{Hosts: o.hosts, Session: o.saveSession})
-	if err := readFiles(cmd, traffic, files, o.learning.add); err != nil {
+	var seen firstHosts
+	if err := readFiles(cmd, traffic, files, o.learning.add, seen.add); err != nil {
 		return fmt.Errorf("%w\nNothing was imported", err)
 	}
 	ctx := cmd.Context()
@@ -95,12 +97,39 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 			return err
 		}
 	}
-	fmt.Fprintln(out, "\nThe pack holds structure only, but the HAR still holds your secrets: delete it, and never commit or share it.")
+	if done.Imported > 0 {
+		fmt.Fprintln(out, "\nThe pack holds structure only, but the HAR still holds your secrets: delete it, and never commit or share it.")
+	} else if done.Skipped[pack.SkipOtherHost] > 0 {
+		seen.advise(out, p)
+	}
 	if o.learning.on {
 		return o.learning.finish(ctx, cmd, person(cmd), out)
 	}
 	printNextAfterImport(out, p, done)
 	return nil
+}
+
+// firstHosts are those that the traffic starts with, for when the pack wants none.
+type firstHosts []string
+
+const maxHostsNamed = 12
+
+func (h *firstHosts) add(e *har.Exchange) {
+	if len(*h) <= maxHostsNamed && !slices.Contains(*h, e.URL.Hostname()) {
+		*h = append(*h, strings.Clone(e.URL.Hostname()))
+	}
+}
+
+func (h *firstHosts) advise(w io.Writer, p *pack.Pack) {
+	hosts := redact.Clean(strings.Join((*h)[:min(len(*h), maxHostsNamed)], ", "), 1000)
+	if len(*h) > maxHostsNamed {
+		hosts += " and more"
+	}
+	if p.Builtin() {
+		fmt.Fprintf(w, "\nThe traffic is on %s, which %s does not cover: check the file, or name a folder with --pack.\n", hosts, p.Ref())
+		return
+	}
+	fmt.Fprintf(w, "\nThe traffic is on %s, so name what you need with --host.\n", hosts)
 }
 
 // skipReasons says what each reason for skipping an entry means.
@@ -114,7 +143,7 @@ var skipReasons = map[string]string{
 	"malformed":        "entries with no usable method or URL",
 	"too_large":        "entries past the size limit (see docs/import-formats.md)",
 	"too_deep":         "bodies nested past the depth limit (see docs/import-formats.md)",
-	pack.SkipOtherHost: "hosts that are not the pack's; --host adds one",
+	pack.SkipOtherHost: "hosts that are not the pack's; for a pack in a folder, --host adds one",
 }
 
 func printImport(w io.Writer, p *pack.Pack, done *pack.Imported) {

@@ -29,7 +29,10 @@ client can confirm a payment. With no --client, it lists the clients. It changes
 	names := strings.Join(mcpclient.Names(), ", ")
 	name := cmd.Flags().String("client", "", "the client's `name`: "+names)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return usageError(cmd, fmt.Errorf("%w; flags for kalka serve go after --", err))
+		if name, ok := strings.CutPrefix(err.Error(), "unknown flag: --"); ok && newServe().Flag(name) != nil {
+			err = fmt.Errorf("%w; flags for kalka serve go after --", err)
+		}
+		return flagError(cmd, err)
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, ok := mcpclient.All[*name]

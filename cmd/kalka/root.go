@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -30,7 +28,10 @@ https://github.com/kalka-mcp/kalka`,
 		SilenceUsage:  true,
 		// Cobra checks these next, but would not say where help is.
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			if err := cmd.ValidateRequiredFlags(); err != nil {
+				return usageError(cmd, fmt.Errorf("%w: the form is %s", err, formOf(cmd)))
+			}
+			if err := cmd.ValidateFlagGroups(); err != nil {
 				return usageError(cmd, err)
 			}
 			return nil
@@ -53,7 +54,7 @@ https://github.com/kalka-mcp/kalka`,
 		newLogout(),
 	)
 	root.PersistentFlags().Bool(standInFlag, false, "use the stand-in home, as --upstream and --demo do")
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 	addCompletion(root)
 	return root
 }
@@ -67,41 +68,9 @@ func group(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return cmd.Help()
 		}
-		err := fmt.Errorf("%q is not a command", args[0])
-		if near := suggestions(cmd, args[0]); len(near) > 0 {
-			err = fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
-		}
-		return usageError(cmd, err)
+		return notACommand(cmd, args[0])
 	}
 	return cmd
-}
-
-// suggestions returns what a word that is no command may have meant.
-func suggestions(cmd *cobra.Command, word string) []string {
-	near := cmd.SuggestionsFor(word)
-	for _, child := range cmd.Commands() {
-		if below, _, _ := child.Find([]string{word}); below != child {
-			near = append(near, child.Name()+" "+below.Name())
-		}
-	}
-	if cmd.Flags().Lookup(word) != nil {
-		near = append(near, "--"+word)
-	}
-	return near
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nFor usage, run: %s --help", err, cmd.CommandPath())
-}
-
-// takes checks the number of a command's arguments; a negative most sets no limit.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || most >= 0 && len(args) > most {
-			return usageError(cmd, fmt.Errorf("wrong number of arguments: the form is %s", strings.TrimSuffix(cmd.UseLine(), " [flags]")))
-		}
-		return nil
-	}
 }
 
 func version() string {

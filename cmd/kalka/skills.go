@@ -39,7 +39,10 @@ that it did not write, or that you have edited.`,
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%-9s  %s%s\n", done[name], filepath.Join(*target, name), note)
 		}
-		return err
+		if err != nil {
+			return fmt.Errorf("%w: name a folder that you can write to with --target", err)
+		}
+		return nil
 	}
 	return group(&cobra.Command{
 		Use:     "skills",
