@@ -22,6 +22,17 @@ type Checked struct {
 	Findings Findings
 	// Unseen says why the traffic shows nothing of the operation, if so.
 	Unseen string
+
+	uses *Use
+}
+
+// Uses is [Contract.Uses] for the checked variant. A check of an answer has worked it out already.
+func (ch *Checked) Uses() *Use {
+	if ch.uses != nil {
+		return ch.uses
+	}
+	root, _ := ch.Contract.Uses(ch.Variant) // Validate has reported any fault
+	return root
 }
 
 // Check compares traffic with a contract. If no variant covers the fixture's
@@ -89,7 +100,8 @@ func (ch *Checked) answer() {
 		was.Conform(now)
 	}
 	all := diffShapes(was, now)
-	root, _ := c.Uses(v) // Validate has reported any fault
+	ch.uses = ch.Uses()
+	root := ch.uses
 	if root == nil {
 		ch.Findings = append(ch.Findings, all...)
 		return

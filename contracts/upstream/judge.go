@@ -37,7 +37,7 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 	}
 	var failure *Error
 	if notes.Outcome == fixtures.OK || notes.Outcome == fixtures.Redirect && v.Returns == contracts.ReturnsRedirect {
-		failure = cl.success(e, answer, breaking, decode)
+		failure = cl.success(e, checked.Uses(), answer, breaking, decode)
 	} else {
 		failure = cl.failure(e, notes.Outcome, answer, breaking)
 	}
@@ -51,15 +51,15 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 }
 
 // success finishes an answer that the service calls a success.
-func (cl *call) success(e *har.Exchange, answer *Answer, breaking contracts.Findings, decode func(*Answer) error) *Error {
+func (cl *call) success(e *har.Exchange, result *contracts.Use, answer *Answer, breaking contracts.Findings, decode func(*Answer) error) *Error {
 	c, v := cl.contract, cl.variant
 	doc := fixtures.Document(e.Response.Body)
 	if kind := e.Response.Body.Kind; kind != har.JSON && kind != har.NDJSON {
 		doc = nil
 	}
 	answer.Result, _ = v.Envelope().Unwrap(doc)
-	if root, _ := c.Uses(v); root != nil {
-		answer.Result, answer.unbound = project(root, v.Lacks, answer.Result, breaking)
+	if result != nil {
+		answer.Result, answer.unbound = project(result, v.Lacks, answer.Result, breaking)
 	}
 	var undecoded error
 	if decode != nil {

@@ -112,6 +112,9 @@ func (p *projector) object(u *contracts.Use, w *fixtures.Walk) {
 		if len(steps) > 0 {
 			source = steps.First(source)
 		}
+		if len(source) == 0 {
+			continue
+		}
 		before := len(p.out)
 		p.name(child.Field.Name())
 		if p.value(child, source) {
