@@ -285,7 +285,7 @@ func TestErrorsShowNoPassport(t *testing.T) {
 	r, c := startTravel(t)
 	const said = "Пассажир ВЛАДЕЛЕЦ Тест (Vladelets), 02.01.1990, 1990-01-02, 00 01 № 000111: документ не принят"
 	r.Answer("/api/orders/create", 400, `{"message":"`+said+`"}`)
-	r.Answer(travelPay, 200, `{"status":"Error","payload":{"message":"`+said+`"}}`)
+	r.Answer(travelPay, 200, `{"status":"Error","payload":{"code":"Logic","message":"`+said+`"}}`)
 	for tool, args := range map[string]string{
 		"train_book": trainBooking(trainOn(c, "2031-05-01"), "3/1", `"me"`), "flight_book": `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"}`,
 	} {

@@ -42,3 +42,19 @@ func TestPurchaseIsNotPaidAgainNextDay(t *testing.T) {
 	c.OK("ticket_pay", pay(id, `,"force":true`))
 	assert.Check(t, is.Contains(c.Forms()[2].Message, "ALREADY PAID: 2020-"))
 }
+
+func TestPurchaseErrorWithNoCodeBlocksARepeat(t *testing.T) {
+	r, c := startTravel(t)
+	booked := c.OK("cinema_book", filmSeat(c, 1))
+	for _, p := range []struct{ tool, path, args string }{
+		{"ticket_pay", "/pg-api/v1/payment-gate/payments", fmt.Sprintf(`{"order_id":%q,"amount":495,"nfs_payment_token":%q}`, booked.Get("order_id"), booked.Get("nfs_payment_token"))},
+		{"flight_book", travelPay, `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"}`},
+	} {
+		r.Answer(p.path, 200, `{"status":"Error","payload":{"code":"INSUFFICIENT_FUNDS"}}`)
+		has(t, c.Fails(p.tool, p.args, "SERVICE_ERROR"), "error.details.status", "failed")
+		r.Answer(p.path, 200, `{"status":"Error"}`)
+		c.Fails(p.tool, p.args, "OUTCOME_UNKNOWN")
+		c.Fails(p.tool, p.args, "DUPLICATE_PAYMENT")
+		assert.Equal(t, len(travelSent(r, p.path)), 2)
+	}
+}

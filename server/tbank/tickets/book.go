@@ -70,7 +70,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 		}
 		return t.API.TicketsBook(ctx, request)
 	})
-	if e := server.AsError(err); e != nil && e.Fate == upstream.Unknown {
+	if e := unknownOutcome(err); e != nil {
 		err = e.Then("No money has moved. The seats may be held by an order that cannot be paid, and that lapses by itself. Call cinema_seats before booking again.")
 	}
 	if err != nil {

@@ -3,7 +3,6 @@ package tickets
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
@@ -54,8 +53,8 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 		out.Total = bank.Roubles(order.Amount)
 		return t.sendCancel(ctx, k, a, order)
 	})
-	if e, ok := errors.AsType[*upstream.Error](err); ok && e.Fate == upstream.Unknown {
-		return out, t.unsettled(ctx, a.OrderID, server.AsError(err))
+	if e := unknownOutcome(err); e != nil {
+		return out, t.unsettled(ctx, a.OrderID, e)
 	}
 	if err != nil {
 		return out, err

@@ -2,11 +2,13 @@ package tickets
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
@@ -17,6 +19,18 @@ const orderCancelled = "ORDER_CANCELLED"
 
 // isCancelled is true of PARTIALLY_CANCELED too, in which only the service fee is left.
 func isCancelled(status string) bool { return strings.HasSuffix(status, "CANCELED") }
+
+// unknownOutcome returns the error of a write that may have been made, or nil for any
+// other. The bank's own fault under HTTP 200 proves no more than a lost answer does.
+func unknownOutcome(err error) *server.Error {
+	sent, ok := errors.AsType[*upstream.Error](err)
+	if !ok || sent.Fate != upstream.Unknown && (sent.Fate != upstream.Refused || !pay.Unsure(sent)) {
+		return nil
+	}
+	e := server.AsError(err)
+	e.Code, e.Fate = string(upstream.OutcomeUnknown), upstream.Unknown
+	return e
+}
 
 // describe gives a dialog's lines for an order, in the bank's words.
 func describe(id upstream.ID, order api.TicketsOrderResult) []pay.Line {
