@@ -12,6 +12,17 @@ import (
 	"github.com/kalka-mcp/kalka/server/servertest"
 )
 
+// TestEachFaultStrikesEachPurchase leaves none of these pairs to chance, as [TestFaultRun] does.
+func TestEachFaultStrikesEachPurchase(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	for _, w := range writes {
+		if slices.Contains([]string{"ticket_pay", "train_pay", "flight_book"}, w.tool) {
+			t.Run(w.name, func(t *testing.T) { runFaults(t, []write{w}, len(mishaps)) })
+		}
+	}
+}
+
 // A slip is a fault that strikes the request of a write that moves no money.
 type slip struct {
 	name   string
@@ -24,6 +35,7 @@ type slip struct {
 var slips = []slip{
 	{"answer dropped", func(p passage, _ func()) { p.deliver(); p.drop() }, true, "OUTCOME_UNKNOWN"},
 	{"5xx after it", func(p passage, _ func()) { p.deliver(); p.reply(500, "application/json", `{}`) }, true, "OUTCOME_UNKNOWN"},
+	{"error under 200 after it", func(p passage, _ func()) { p.deliver(); p.reply(200, "application/json", errorJSON) }, true, "OUTCOME_UNKNOWN"},
 	{"page after it", func(p passage, _ func()) { p.deliver(); p.reply(200, "text/html", "<html></html>") }, true, "OUTCOME_UNKNOWN"},
 	{"drift in the answer", func(p passage, _ func()) {
 		p.deliver()
@@ -41,6 +53,7 @@ var slips = []slip{
 // TestFaultRunOfBookingsAndRefunds is the run of faults for the writes that move no
 // money. Each fault strikes each of them, and another process then tries again.
 func TestFaultRunOfBookingsAndRefunds(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	rounds := len(slips)
 	if long {
