@@ -87,7 +87,7 @@ func TestFlightFromSearchToBooking(t *testing.T) {
 }
 
 func TestFlightSearchJoinsBatches(t *testing.T) {
-	r, c := startTravel(t)
+	r, c := serveTravel(t)
 	all := `{` + flightTo + `,"date":"2031-05-01","only_bookable":false`
 	found := c.OK("flight_search", all+`}`)
 	has(t, found, "complete", "true", "batches", "3", "warnings", "", "offers.0.price", rub("4900.00"), "offers.0.bookable", "false",

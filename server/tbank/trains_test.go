@@ -30,8 +30,21 @@ const (
 	companion         = `{"first":"Анна","last":"Попутчица","firstEn":"Anna","lastEn":"Poputchitsa","birthDate":"1991-03-04","number":"0004 000555","sex":"female"}`
 )
 
-// startTravel is banktest.Start with a person who agrees, and dialogs in English.
+func skipSlowTravel(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow, and gives each server one call at a time")
+	}
+}
+
+// startTravel is serveTravel for a test that a short run leaves out.
 func startTravel(t *testing.T) (*banktest.Rig, *servertest.Client) {
+	skipSlowTravel(t)
+	return serveTravel(t)
+}
+
+// serveTravel is banktest.Start with a person who agrees, and dialogs in English.
+func serveTravel(t *testing.T) (*banktest.Rig, *servertest.Client) {
 	t.Parallel()
 	r := banktest.New(t)
 	r.Set("payments.language", "en")
@@ -352,6 +365,6 @@ func assertStopsOnCancel(t *testing.T, r *banktest.Rig, c *servertest.Client, pa
 }
 
 func TestTrainPollStopsOnCancel(t *testing.T) {
-	r, c := startTravel(t)
+	r, c := serveTravel(t)
 	assertStopsOnCancel(t, r, c, tpayPath+"account", "train_pay", `{"order_id":"`+bookedTrain(c, "2031-05-01")+`"}`)
 }

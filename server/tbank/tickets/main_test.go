@@ -52,6 +52,9 @@ func says(t *testing.T, text string, parts ...string) {
 // withPerson starts a server whose client can ask.
 func withPerson(t *testing.T, era servertest.Era, p servertest.Person) (*banktest.Rig, *servertest.Client) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow, and gives the server one call at a time")
+	}
 	t.Parallel()
 	r := banktest.New(t)
 	return r, r.Serve(servertest.Options{Era: era, Person: p})
