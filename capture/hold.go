@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -73,11 +74,24 @@ func (h *Hold) Refusal(requestHeader http.Header) (status int, header http.Heade
 	return http.StatusForbidden, header, body
 }
 
+// paymentName matches what a payment is commonly called.
+var paymentName = regexp.MustCompile(`(?i)pay|charge|checkout|purchase|transfer|acquir|` +
+	`(place|submit|confirm|create)\W?_?order|order.*(place|submit|confirm)|/orders?/?$`)
+
+// mayPay reports whether a hold that can be allowed is named like a payment. A money
+// route that has moved is held as any other write, and its gateway as any other host.
+func (h *Hold) mayPay() bool {
+	return (h.Kind == HeldWrite || h.Kind == HeldHost) && paymentName.MatchString(h.What)
+}
+
 func (h *Hold) reason() string {
 	const unsent = " Nothing was sent."
 	allow := ""
 	if h.ID != 0 {
 		allow = fmt.Sprintf(" To let it through, allow number %d in kalka's terminal and try again.", h.ID)
+	}
+	if h.mayPay() {
+		allow = " It is named like a payment, so letting it through may spend real money." + allow
 	}
 	switch h.Kind {
 	case HeldMoney:

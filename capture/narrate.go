@@ -111,6 +111,9 @@ func (n *narrator) imported(done *pack.Imported) {
 
 func (n *narrator) held(h Hold) {
 	why := "a " + h.Kind.String() + ", held back while rehearsing"
+	if h.mayPay() {
+		why += "; it is named like a payment, and may spend real money"
+	}
 	switch {
 	case h.Kind == HeldMoney:
 		why = "a money route, which is never forwarded"
