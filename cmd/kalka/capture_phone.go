@@ -14,7 +14,11 @@ import (
 
 // admitPhone checks --listen against --allow-remote, and makes the password that the two together need.
 func (o *captureOptions) admitPhone() error {
-	switch local := pack.IsLoopback(&url.URL{Host: withLoopback(o.listen)}); {
+	address, err := listenAddress(o.listen)
+	if err != nil {
+		return err
+	}
+	switch local := pack.IsLoopback(&url.URL{Host: address}); {
 	case local && o.allowRemote:
 		return errors.New("--allow-remote needs an address that a phone can reach: add --listen 0.0.0.0:8080")
 	case !local && !o.allowRemote:

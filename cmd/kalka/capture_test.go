@@ -195,7 +195,10 @@ func TestTheReportNamesAHeldRouteWithoutItsValues(t *testing.T) {
 func TestAPhoneNeedsBothTheFlagAndAnAddress(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	for flag, advice := range map[string]string{"--allow-remote": "add --listen", "--listen=0.0.0.0:0": "add --allow-remote"} {
+	for flag, advice := range map[string]string{
+		"--allow-remote": "add --listen", "--listen=0.0.0.0:0": "add --allow-remote",
+		"--listen=0.0.0.0": "takes HOST:PORT", "--listen=:99999": "takes HOST:PORT",
+	} {
 		r := u.exits(2, "capture", "--pack", "p", "--host", "shop.example", flag)
 		assert.Assert(t, strings.Contains(r.stderr, advice), r.stderr)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,7 +67,11 @@ the nearest known one.`,
 
 // listenOn listens, and says where. An address with no host is on loopback.
 func listenOn(cmd *cobra.Command, address string) (net.Listener, error) {
-	l, err := net.Listen("tcp", withLoopback(address))
+	address, err := listenAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	l, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another address with --listen HOST:PORT", err)
 	}
@@ -73,13 +79,14 @@ func listenOn(cmd *cobra.Command, address string) (net.Listener, error) {
 	return l, nil
 }
 
-func withLoopback(address string) string {
-	host, port, err := net.SplitHostPort(address)
-	switch {
-	case err != nil:
-		return "127.0.0.1:" + address
-	case host == "":
-		return "127.0.0.1:" + port
+// listenAddress reads --listen, which is HOST:PORT, :PORT or PORT.
+func listenAddress(text string) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		port = text
 	}
-	return address
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", fmt.Errorf("--listen takes HOST:PORT, such as 127.0.0.1:8080, and not %q", text)
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
 }
