@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +71,7 @@ func printStatus(ctx context.Context, w io.Writer, p *pack.Pack) {
 	}
 	row("operations", "%d of %s ready", len(p.Contracts)-len(blocked), report.Count(len(p.Contracts), "operation"))
 	for _, s := range blocked {
-		row("blocked", "%s: %s", s.Operation, s.BlockedBy[0])
+		row("blocked", "%s: %s", s.Operation, strings.TrimPrefix(s.BlockedBy[0], s.Operation+" "))
 		if s.Next != "" {
 			row("", "next: %s", s.Next)
 		}
