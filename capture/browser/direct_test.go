@@ -41,7 +41,10 @@ func TestDirectRecordsBodiesWithoutDisturbingThem(t *testing.T) {
 			<-r.Context().Done()
 		})
 	}
-	const huge = har.MaxBodySize + 1<<20
+	huge, hugeKind := har.MaxBodySize+1<<20, har.Unseen
+	if testing.Short() { // which leaves the cap to a full run
+		huge, hugeKind = 1<<20, har.Text
+	}
 	shop.Handle("GET /b/huge", func(w http.ResponseWriter, _ *http.Request) {
 		stream(w, "text/plain", "")
 		_, _ = w.Write(bytes.Repeat([]byte("a"), huge))
@@ -96,7 +99,7 @@ func TestDirectRecordsBodiesWithoutDisturbingThem(t *testing.T) {
 	assert.Check(t, is.Equal(r.first(t, "/b/hop").Response.Header.Get("Set-Cookie"), "hop=1"))
 	assert.Check(t, is.Equal(r.first(t, "/b/landed").Response.Header.Get("Set-Cookie"), ""))
 	assert.Check(t, is.Equal(r.first(t, "/b/100%").Method, http.MethodGet))
-	assert.Check(t, is.Equal(r.first(t, "/b/huge").Response.Body.Kind, har.Unseen))
+	assert.Check(t, is.Equal(r.first(t, "/b/huge").Response.Body.Kind, hugeKind))
 	assert.NilError(t, r.Close())
 	for _, path := range []string{"/b/events", "/b/endless"} {
 		assert.Check(t, is.Equal(r.first(t, path).Response.Body.Kind, har.Unseen), path)
@@ -108,6 +111,7 @@ func TestDirectRecordsBodiesWithoutDisturbingThem(t *testing.T) {
 
 // The browser makes these requests for a page, where DevTools cannot pause them.
 func TestDirectLeavesNoUnguardedSender(t *testing.T) {
+	fullRunOnly(t)
 	t.Parallel()
 	shop := browsertest.NewShop(t)
 	shop.Handle("GET /reporting", func(w http.ResponseWriter, _ *http.Request) {
@@ -185,6 +189,7 @@ func (loopbackPolicy) Captures(host string) bool { return host == "127.0.0.1" }
 // With no upstream the browser shakes hands with the server itself. The rehearsal
 // keeps it from every other host.
 func TestDirectKeepsTheBrowsersOwnTLSAndTrust(t *testing.T) {
+	fullRunOnly(t)
 	t.Parallel()
 	shop := browsertest.NewShop(t)
 	shop.Handle("GET /cached", func(w http.ResponseWriter, r *http.Request) {
@@ -208,6 +213,7 @@ func TestDirectKeepsTheBrowsersOwnTLSAndTrust(t *testing.T) {
 }
 
 func TestAPlainUpstreamGetsEachPathAndHost(t *testing.T) {
+	fullRunOnly(t)
 	defer browser.SignPreferences()()
 	asked := make(chan string, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

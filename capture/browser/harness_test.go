@@ -31,6 +31,15 @@ const (
 	forever = 90 * time.Second
 )
 
+// fullRunOnly marks a test of how the browser behaves, which takes no path through
+// kalka's goroutines that others do not. A short run, for the race detector, skips it.
+func fullRunOnly(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("only a full run tests the browser's own behaviour")
+	}
+}
+
 // A run is a capture window and what it has recorded.
 type run struct {
 	*browser.Window
@@ -46,10 +55,14 @@ type plan struct {
 	policy   capture.Policy
 }
 
-// inBothModes runs f once through the proxy and once directly.
+// inBothModes runs f through the proxy and directly, in parallel.
 func inBothModes(t *testing.T, f func(t *testing.T, p plan)) {
-	t.Run("proxied", func(t *testing.T) { f(t, plan{proxied: true}) })
-	t.Run("direct", func(t *testing.T) { f(t, plan{}) })
+	for name, p := range map[string]plan{"proxied": {proxied: true}, "direct": {}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f(t, p)
+		})
+	}
 }
 
 func (p plan) open(t *testing.T, o browser.Options, startURL string) *run {

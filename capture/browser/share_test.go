@@ -26,8 +26,6 @@ import (
 	"github.com/kalka-mcp/kalka/capture/browser/internal/devtools"
 )
 
-const roleVariable = "BROWSER_TEST_ROLE"
-
 // TestOtherProcess is the body of the process that otherProcess starts.
 func TestOtherProcess(t *testing.T) {
 	role := strings.Split(os.Getenv(roleVariable), "\n")
@@ -161,11 +159,12 @@ func TestACaptureTakesTheProfileFromATabAndGivesItBack(t *testing.T) {
 
 	// Removing the profile also logs out the browser that is running on it.
 	assert.NilError(t, browser.RemoveProfile(t.Context(), o.Profile))
-	checkNoSecrets(t, o.Profile, "")
+	assert.Check(t, findSecrets(o.Profile))
 	assert.Equal(t, mustSend(t, tab.Do, "GET", shopURL+"/api/cart", "").status, http.StatusUnauthorized)
 }
 
 func TestNothingLeavesWhenEitherSideIsEnded(t *testing.T) {
+	fullRunOnly(t)
 	t.Parallel()
 	shop := browsertest.NewShop(t)
 	o := shop.Options(t)

@@ -2,7 +2,6 @@ package browser_test
 
 import (
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -27,9 +26,10 @@ func (trusting) Classify(*har.Exchange) capture.Class { return capture.Read }
 
 // Without this, the other tests could pass with a shop that never pays.
 func TestEveryWayPaysWhenNothingIsHeld(t *testing.T) {
+	fullRunOnly(t)
+	t.Parallel()
 	shop := browsertest.NewShop(t)
 	holdRoute(t, shop, "GET /finish")
-	t.Setenv("HOME", t.TempDir()) // for the download
 	plan{policy: trusting{}}.open(t, shop.Options(t), browsertest.Run(browsertest.PayWays()...))
 	want := slices.Sorted(slices.Values(browsertest.PayWays()))
 	eventually(t, "every payment", func() bool { return len(shop.Payments()) >= len(want) })
@@ -37,13 +37,20 @@ func TestEveryWayPaysWhenNothingIsHeld(t *testing.T) {
 }
 
 func TestShoppingIsRecordedAndPayNeverArrives(t *testing.T) {
-	recorded := map[bool][]string{}
+	t.Parallel()
+	var proxied, direct []string
+	t.Cleanup(func() { // which runs when both modes have ended
+		if proxied != nil && direct != nil {
+			assert.DeepEqual(t, direct, proxied)
+		}
+	})
 	inBothModes(t, func(t *testing.T, p plan) {
 		shop := browsertest.NewShop(t)
-		// Under the configuration folder, a browser would keep its cache elsewhere.
-		o, home := shop.Options(t), t.TempDir()
-		t.Setenv("HOME", home)
-		o.Profile = filepath.Join(home, ".config", "kalka", "browser")
+		// Under the configuration folder, a browser would keep its cache elsewhere in
+		// the home, where TestMain would find the secrets.
+		o := shop.Options(t)
+		o.Profile = filepath.Join(os.Getenv("HOME"), ".config", t.Name())
+		t.Cleanup(func() { assert.Check(t, os.RemoveAll(o.Profile)) })
 		finish := holdRoute(t, shop, "GET /finish")
 		ways := browsertest.PayWays()
 		r := p.open(t, o, browsertest.Run(append([]string{"login", "browse"}, ways...)...))
@@ -61,7 +68,11 @@ func TestShoppingIsRecordedAndPayNeverArrives(t *testing.T) {
 		assert.Check(t, is.Contains(cart.Request.Header.Get("Cookie"), "sid="+browsertest.SessionCookie))
 		assert.Check(t, is.Equal(cart.Request.Header.Get("Authorization"), "Bearer "+browsertest.Token))
 		assert.Check(t, is.Contains(string(r.first(t, "/api/products").Response.Body.Data), "Молоко"))
-		recorded[p.proxied] = describe(r.under("/api/"))
+		if p.proxied {
+			proxied = describe(r.under("/api/"))
+		} else {
+			direct = describe(r.under("/api/"))
+		}
 		if info, err := os.Stat(o.Profile); runtime.GOOS != "windows" {
 			assert.NilError(t, err)
 			assert.Check(t, is.Equal(info.Mode().Perm(), os.FileMode(0o700)))
@@ -76,28 +87,7 @@ func TestShoppingIsRecordedAndPayNeverArrives(t *testing.T) {
 		assert.Check(t, is.Equal(shop.Arrivals("GET /shop.js"), scripts+1))
 		assert.Check(t, is.Equal(shop.Arrivals("POST /api/login"), 1))
 		assert.Check(t, is.Len(shop.Payments(), 0))
-		checkNoSecrets(t, home, o.Profile)
 	})
-	if len(recorded) == 2 {
-		assert.DeepEqual(t, recorded[false], recorded[true])
-	}
-}
-
-func checkNoSecrets(t *testing.T, dir, except string) {
-	t.Helper()
-	assert.NilError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if path == except {
-			return fs.SkipDir
-		}
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		data, err := os.ReadFile(path)
-		for _, secret := range browsertest.Secrets() {
-			assert.Check(t, !strings.Contains(string(data), secret), "%s holds a secret", path)
-		}
-		return err
-	}))
 }
 
 // describe puts exchanges into words, sorted, without what differs by connection.

@@ -89,6 +89,10 @@ func (f *fickle) count(path string) int {
 
 func TestAWriteArrivesOnce(t *testing.T) {
 	t.Parallel()
+	calls := []string{"GET ", "POST {}", "DELETE ", "POST ", "PUT ", "PUT {}", "PATCH ", "PATCH {}", "DELETE {}"}
+	if testing.Short() {
+		calls = calls[:3] // each write starts a process, and these take every path that a write can
+	}
 	for _, protocol := range []string{"HTTP/1.1", "HTTP/2.0"} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
@@ -106,7 +110,7 @@ func TestAWriteArrivesOnce(t *testing.T) {
 				t.Run(fault, func(t *testing.T) {
 					mustSend(t, tab.Do, "GET", shopURL+"/warm", "")
 					var writes sync.WaitGroup
-					for _, call := range []string{"GET ", "POST ", "POST {}", "PUT ", "PUT {}", "PATCH ", "PATCH {}", "DELETE ", "DELETE {}"} {
+					for _, call := range calls {
 						writes.Go(func() {
 							method, body, _ := strings.Cut(call, " ")
 							path := fmt.Sprintf("/%s/%s/%d", fault, method, len(body))
