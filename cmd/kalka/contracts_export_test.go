@@ -11,6 +11,7 @@ import (
 )
 
 func TestAnExportImportsBackAndStillCatchesDrift(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	for name, drift := range map[string]bool{"shop.har": false, "drifted.har": true} {
 		var file bytes.Buffer
@@ -33,6 +34,7 @@ func TestAnExportImportsBackAndStillCatchesDrift(t *testing.T) {
 }
 
 func TestExportNamesWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
 	r := newUser(t).ok("contracts", "export", "--pack", "pyaterochka")
 	assert.Check(t, cmp.Contains(r.stderr, "Left out, since their route is unknown: "))
 	assert.Check(t, cmp.Contains(r.stdout, `"x-kalka-left-out"`))

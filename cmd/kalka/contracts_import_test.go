@@ -29,6 +29,7 @@ paths:
 `
 
 func TestTrafficIsCheckedAgainstAVendorsSpec(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	args := []string{"contracts", "import", u.write("spec.yaml", []byte(vendorSpec)), "--pack", "vendor", "--host", "api.vendor.example"}
 	out := u.ok(args...).stdout
@@ -52,6 +53,7 @@ func TestTrafficIsCheckedAgainstAVendorsSpec(t *testing.T) {
 }
 
 func TestARefusedSpecMakesNoPack(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.write("spec.yaml", []byte(vendorSpec))
 	u.write("old.json", []byte(`{"swagger":"2.0"}`))

@@ -61,6 +61,7 @@ func TestTheSettingsPageIsMadeFromTheTable(t *testing.T) {
 }
 
 func TestTheCreditsListEachModuleInTheBinary(t *testing.T) {
+	t.Parallel()
 	list := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", ".")
 	modules, err := list.Output()
 	assert.NilError(t, err)

@@ -22,6 +22,7 @@ var repository = filepath.Join("..", "..")
 var rooms = []string{"redact", "har", "fixtures", "contracts", "capture", "server", "cmd"}
 
 func TestAPackageImportsOnlyFromItsOwnRoomAndThoseAbove(t *testing.T) {
+	t.Parallel()
 	const module = "github.com/kalka-mcp/kalka/"
 	checked := 0
 	for rank, room := range rooms {

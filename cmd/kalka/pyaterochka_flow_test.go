@@ -20,6 +20,7 @@ import (
 // From an empty home, one running server is taught by walks in Chromium alone,
 // and then orders and cancels over each transport.
 func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
+	t.Parallel()
 	skipWalksIfShort(t)
 	for name, tc := range map[string]struct {
 		account    standin.Options

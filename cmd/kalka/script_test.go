@@ -13,6 +13,7 @@ import (
 
 // TestScripts runs the files in testdata/script, which read like a terminal.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("testdata", "script"),
 		RequireExplicitExec: true,

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,7 +29,13 @@ var (
 func TestEveryToolAndArgumentThatASkillNamesExists(t *testing.T) {
 	t.Parallel()
 	for service, count := range map[string]int{"tbank": 11, "pyaterochka": 1} {
-		client := newUser(t).serve(servertest.Options{}, service, "--demo")
+		flag := "--demo" // where payments are on, and so their tools are listed
+		if service == "pyaterochka" {
+			unused := httptest.NewServer(http.NotFoundHandler()) // its demo would first take every walk
+			t.Cleanup(unused.Close)
+			flag = "--upstream=" + unused.URL
+		}
+		client := newUser(t).serve(servertest.Options{}, service, flag)
 		arguments := map[string][]string{}
 		for _, tool := range client.Tools() {
 			arguments[tool.Name] = []string{}

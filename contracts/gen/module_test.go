@@ -51,6 +51,10 @@ func main() {
 `
 
 func TestFreshModuleCallsAServer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a module")
+	}
+	t.Parallel()
 	answers := map[string]string{
 		"GET /carts/7 ": `{"id": 7, "sum": {"total": 10.50}, "state": "OPEN", "prices_by_store": {},
 			"items": [{"product_id": 9007199254740993, "stock": 9007199254740993, "qty": 1, "image_urls": []}]}`,

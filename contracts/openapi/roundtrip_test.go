@@ -98,6 +98,7 @@ func answersMeet(t *testing.T, p *pack.Pack, text, file []byte) {
 }
 
 func TestTheShopComesBackAndItsDriftIsCaught(t *testing.T) {
+	t.Parallel()
 	file, drifted := shopHAR(t, false), shopHAR(t, true)
 	p := fromHAR(t, "", file)
 	want := alarms(verify(t, p, drifted))
@@ -111,10 +112,12 @@ func TestTheShopComesBackAndItsDriftIsCaught(t *testing.T) {
 }
 
 func TestRealTrafficComesBack(t *testing.T) {
+	t.Parallel()
 	eachCorpusPack(t, func(t *testing.T, p *pack.Pack, file []byte) { roundTrip(t, p, file) })
 }
 
 func TestBuiltInPacksComeBack(t *testing.T) {
+	t.Parallel()
 	for _, name := range packs.Names() {
 		t.Run(name, func(t *testing.T) {
 			p := open(t, name)
