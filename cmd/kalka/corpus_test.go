@@ -54,6 +54,7 @@ func briefly(findings contracts.Findings) []string {
 }
 
 func TestRealHARsImportAndVerifyAgainstThemselves(t *testing.T) {
+	skipIfShort(t, "it starts kalka for each file of the corpus")
 	t.Parallel()
 	table, err := os.ReadFile(hartest.Corpus(t, "har", "expected.tsv"))
 	assert.NilError(t, err)
@@ -123,6 +124,7 @@ func TestSmallCases(t *testing.T) {
 }
 
 func TestAnImaginaryShop(t *testing.T) {
+	skipIfShort(t, "it reads 36 MB")
 	t.Parallel()
 	u := newUser(t)
 	generate := func(name string, seed uint64, drift bool) string {

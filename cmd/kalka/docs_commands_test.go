@@ -112,6 +112,7 @@ func commandsOf(page string) (all []quoted) {
 // placeholders, and a command that the text names without its arguments. In the
 // text, a command that would call a service calls its stand-in.
 func TestTheCommandsInTheDocs(t *testing.T) {
+	skipIfShort(t, "it starts kalka for each command of the docs")
 	t.Parallel()
 	for page, text := range pages(t) {
 		t.Run(page, func(t *testing.T) {
@@ -129,7 +130,7 @@ func TestTheCommandsInTheDocs(t *testing.T) {
 					assert.Check(t, incomplete == nil || form || q.inText, "%s: %v", q.line, incomplete)
 					form = form || unknown != nil || incomplete != nil
 				}
-				if form || q.marked || q.inText && (done[q] || testing.Short()) {
+				if form || q.marked || q.inText && done[q] {
 					continue
 				}
 				if done[q] = true; r == nil {
@@ -234,9 +235,7 @@ func checkGoCommand(t *testing.T, line string) {
 }
 
 func TestTheReadmeInstallsKalka(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds kalka")
-	}
+	skipIfShort(t, "it builds kalka")
 	t.Parallel()
 	u, bin := newUser(t), t.TempDir()
 	for _, q := range commandsOf(pages(t)["README.md"]) {

@@ -23,6 +23,14 @@ import (
 // TestMain puts the test binary on PATH as kalka, so that tests run it as a real process.
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"kalka": main}) }
 
+// skipIfShort leaves a test out of the short run, which is the race detector's.
+func skipIfShort(t *testing.T, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip(why)
+	}
+}
+
 // A user is one person's machine: an empty home, and a folder to work in.
 type user struct {
 	t         *testing.T

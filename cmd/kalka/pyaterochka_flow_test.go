@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-
 	"net/http"
 	"os"
 	"path/filepath"
@@ -21,7 +20,7 @@ import (
 // and then orders and cancels over each transport.
 func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 	t.Parallel()
-	skipWalksIfShort(t)
+	skipIfShort(t, "it takes walks in Chromium")
 	for name, tc := range map[string]struct {
 		account    standin.Options
 		era        servertest.Era
@@ -57,14 +56,8 @@ func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 	}
 }
 
-func skipWalksIfShort(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a short run takes no walk in Chromium")
-	}
-}
-
 func orderingAfterANewVersion(t *testing.T, home string) {
-	skipWalksIfShort(t)
+	skipIfShort(t, "it takes walks in Chromium")
 	t.Parallel()
 	s := taughtShopper(t, home)
 	c := s.client(servertest.Options{})

@@ -98,6 +98,9 @@ func answersMeet(t *testing.T, p *pack.Pack, text, file []byte) {
 }
 
 func TestTheShopComesBackAndItsDriftIsCaught(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is large, and runs on one goroutine")
+	}
 	t.Parallel()
 	file, drifted := shopHAR(t, false), shopHAR(t, true)
 	p := fromHAR(t, "", file)
@@ -117,6 +120,9 @@ func TestRealTrafficComesBack(t *testing.T) {
 }
 
 func TestBuiltInPacksComeBack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is large, and runs on one goroutine")
+	}
 	t.Parallel()
 	for _, name := range packs.Names() {
 		t.Run(name, func(t *testing.T) {
