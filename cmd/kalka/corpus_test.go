@@ -169,7 +169,7 @@ func TestRealCatalogues(t *testing.T) {
 	for rule, value := range map[string]jsontext.Value{"FIELD_REMOVED": nil, "FIELD_TYPE_CHANGED": []byte("1"), "FIELD_NOW_NULLABLE": []byte("null")} {
 		var page struct {
 			Products []map[string]jsontext.Value `json:"products"`
-			Rest     jsontext.Value              `json:",embed"`
+			Rest     jsontext.Value              `json:",embed"` //nolint:staticcheck // the linter does not know this option of the json package
 		}
 		assert.NilError(t, json.Unmarshal(read("products_list", "after"), &page))
 		for _, product := range page.Products {

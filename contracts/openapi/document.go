@@ -49,7 +49,7 @@ type components struct {
 }
 
 type pathItem struct {
-	ByMethod map[string]*operation `json:",embed"`
+	ByMethod map[string]*operation `json:",embed"` //nolint:staticcheck // the linter does not know this option of the json package
 	More     []*operation          `json:"x-kalka-operations,omitempty"`
 }
 
