@@ -138,6 +138,9 @@ func runFaults(t *testing.T, kinds []write, count int) {
 		if !struck.tight && f.random.IntN(2) == 0 {
 			second = first // both processes are given the same payment
 		}
+		for struck.at == contracts.Read && kinds[first].readless && kinds[second].readless {
+			second = f.random.IntN(len(kinds))
+		}
 		var jobs []job
 		for _, kind := range slices.Compact([]int{first, second}) {
 			n++

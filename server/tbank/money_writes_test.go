@@ -25,7 +25,7 @@ var _ = addWrites(
 		openBills(t, r)
 		return fmt.Sprintf(`{"provider_id":%q,"fields":{"account":"%010d"},"amount":400}`, standin.Utility, n)
 	}},
-	write{name: "held", tool: "confirm_payment", pays: true, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
+	write{name: "held", tool: "confirm_payment", pays: true, readless: true, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
 		return withCode(c.OK("transfer", toFriend(fmt.Sprint(standin.HeldFrom+n))).Get("attempt_id"), standin.PaymentOTP)
 	}},
 	write{name: "message", tool: "messenger_send", args: func(_ *testing.T, _ *banktest.Rig, _ *servertest.Client, n int) string {

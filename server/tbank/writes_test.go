@@ -21,6 +21,8 @@ type write struct {
 	pays bool
 	// orders says that the charge follows a write, which uses up what args made ready.
 	orders bool
+	// readless says that the tool makes no read for a fault to strike.
+	readless bool
 	// optional lists the reads that the tool makes, and goes on without if they fail.
 	optional []string
 	// env, if not nil, returns more of the server's environment. It may skip the test.
