@@ -137,7 +137,7 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	}
 	maps.Copy(refs, q.Refs)
 	whole := payment.Quote{
-		Charge: q.Charge.Doubting(isOwnFault), Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
+		Charge: q.Charge.Doubting(Unsure), Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
 		Terms: string(q.From.ID) + " " + q.Terms, Consent: d.dialog(q, earlier),
 	}
 	for _, a := range earlier {
