@@ -180,6 +180,11 @@ func TestSlots(t *testing.T) {
 	r.refuses("select_delivery_interval", `{"kind":"INTERVAL","interval_id":"none"}`, codeUnavailable)
 	r.OK("select_delivery_interval", slot(1))
 	assert.Equal(t, r.OK("checkout_preview", "").Get("delivery.interval"), offer.Get("intervals.1"))
+	asking := r.connect(servertest.Options{Person: servertest.Decline})
+	asking.Fails("confirm_order", r.ready(), payment.NotConfirmed)
+	lines := strings.Split(asking.Forms()[0].Message, "\n")
+	assert.Equal(t, lines[1], "Оплата: карта МИР ****5673")
+	assert.Equal(t, lines[3], "Доставка: ко времени "+offer.Get("intervals.1.start")+" – "+offer.Get("intervals.1.end"))
 
 	r.replace("delivery_intervals", `"is_available":true`, `"is_available":false`)
 	r.lacking("delivery")

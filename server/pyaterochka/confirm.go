@@ -4,11 +4,8 @@ import (
 	"context"
 	"crypto/hmac"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 )
@@ -76,7 +73,7 @@ func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnsw
 	}
 	charge, err := v.prepare(ctx, co, said)
 	return payment.Quote{
-		Charge: charge, Amount: total, Currency: "RUB", Terms: string(fingerprint), Consent: v.consentText(co),
+		Charge: charge, Amount: total, Currency: "RUB", Terms: string(fingerprint), Consent: v.consentText(co, t.SlotTimes),
 		Key: paymentKey(co.cart.ID), Refs: map[string]string{refOrder: string(co.cart.ID)},
 	}, err
 }
@@ -97,35 +94,4 @@ func (v *visit) reread(ctx context.Context, d *desk) (checkout, error) {
 	}
 	c, err := v.readCart(ctx, id)
 	return checkout{c, pick(all, t.MethodID), d.on(id), t.Revised}, err
-}
-
-// consentWords is the dialog in one language.
-type consentWords struct{ pay, store, delivery, method, more string }
-
-var dialogs = map[string]consentWords{
-	"ru": {"Оформить заказ в «Пятёрочке» и заплатить %s ₽?", "Магазин", "Доставка", "Оплата", "… и ещё %d"},
-	"en": {"Place the order at Pyaterochka and pay %s RUB?", "Store", "Delivery", "Paid by", "… and %d more"},
-}
-
-// consentText puts what the shop wrote last, each on one short line, so that it
-// cannot pass for the total.
-func (v *visit) consentText(co checkout) string {
-	const mostLines, width = 15, 60
-	w, c := dialogs[v.config.String(settingLanguage)], co.cart
-	kind, _ := v.delivery(c, co.made)
-	lines := []string{
-		fmt.Sprintf(w.pay, roubles(c.Total.Number())),
-		strings.TrimSpace(w.method + ": " + co.method.kind + " " + co.method.name),
-		strings.TrimSpace(w.store + ": " + word(c.StoreID) + " " + word(c.City.Or(""))),
-		w.delivery + ": " + word(kind),
-	}
-	for i, l := range c.Lines {
-		if i == mostLines {
-			lines = append(lines, fmt.Sprintf(w.more, len(c.Lines)-i))
-			break
-		}
-		name := redact.Clean(l.Name.Or(string(l.ProductID)), width)
-		lines = append(lines, fmt.Sprintf("• %s %s × %q", l.Quantity.Number(), redact.Clean(l.Unit, 8), name))
-	}
-	return strings.Join(lines, "\n")
 }

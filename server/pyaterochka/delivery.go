@@ -26,6 +26,14 @@ type slotView struct {
 	Available upstream.Optional[bool] `json:"available,omitzero"`
 }
 
+// times returns a slot's start and end as the shop writes them, or "".
+func (s slotView) times() string {
+	if s.Start == "" || s.End == "" {
+		return string(s.Start)
+	}
+	return string(s.Start + " – " + s.End)
+}
+
 type intervalsView struct {
 	Kinds    []kindView   `json:"kinds,omitempty"`
 	Slots    []slotView   `json:"intervals"`

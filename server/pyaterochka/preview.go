@@ -54,7 +54,7 @@ func (v *visit) preview(ctx context.Context, _ struct{}) (view previewView, err 
 	if len(view.Missing) > 0 {
 		return view, nil
 	}
-	if d.Ticket, view.Token, err = newTicket(co, v.config.Duration(settingTokenTTL)); err != nil {
+	if d.Ticket, view.Token, err = newTicket(co, view.Delivery.Slot, v.config.Duration(settingTokenTTL)); err != nil {
 		return view, err
 	}
 	view.Ready, view.Expires = true, d.Ticket.Expires.Truncate(time.Second)

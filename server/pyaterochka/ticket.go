@@ -29,16 +29,17 @@ type ticket struct {
 	MethodID    upstream.ID      `json:"payment_method_id"`
 	Total       upstream.Decimal `json:"total"`
 	Revised     floor            `json:"revised,omitzero"`
+	SlotTimes   string           `json:"slot_times,omitzero"` // for the dialog
 	Fingerprint []byte           `json:"fingerprint"`
 }
 
-func newTicket(co checkout, life time.Duration) (t *ticket, token string, err error) {
+func newTicket(co checkout, slot slotView, life time.Duration) (t *ticket, token string, err error) {
 	token = rand.Text()
 	hash, now := sha256.Sum256([]byte(token)), time.Now().UTC()
 	fingerprint, err := co.fingerprint(token)
 	return &ticket{
 		hash[:], now, now.Add(min(life, maxTokenLife)),
-		co.cart.ID, co.method.id, roubles(co.cart.Total.Number()), co.revised, fingerprint,
+		co.cart.ID, co.method.id, roubles(co.cart.Total.Number()), co.revised, slot.times(), fingerprint,
 	}, token, err
 }
 
