@@ -49,7 +49,7 @@ func child(t *testing.T, logDir string) *exec.Cmd {
 	self, err := os.Executable()
 	assert.NilError(t, err)
 	cmd := exec.Command(self)
-	cmd.Env = append(os.Environ(), childLog+"="+logDir, "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), childLog+"="+logDir, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	return cmd
 }
 

@@ -51,7 +51,7 @@ func (u *user) command(args ...string) *exec.Cmd { return u.prepare(exec.Command
 func (u *user) prepare(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = u.dir
 	// The race detector would otherwise wait a second at each exit.
-	cmd.Env = append(append(os.Environ(), "KALKA_HOME="+u.home, "GORACE=atexit_sleep_ms=0"), u.env...)
+	cmd.Env = append(append(os.Environ(), "KALKA_HOME="+u.home, "GORACE=atexit_sleep_ms=0 halt_on_error=1"), u.env...)
 	return cmd
 }
 

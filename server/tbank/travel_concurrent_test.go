@@ -32,7 +32,7 @@ func callEach(t *testing.T, c *servertest.Client, tool string, args ...string) [
 func TestTravelCallsAtOnce(t *testing.T) {
 	t.Parallel()
 	r := banktest.New(t)
-	c := r.Serve(servertest.Options{Person: servertest.Accept}, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	c := r.Serve(servertest.Options{Person: servertest.Accept})
 	twiceAndOnce := func(tool, path, twice, once string) (first, second *servertest.Result) {
 		t.Helper()
 		r.Take()

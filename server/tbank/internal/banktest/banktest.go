@@ -129,7 +129,7 @@ func (r *Rig) Command(env ...string) *exec.Cmd {
 	assert.NilError(r.t, err)
 	cmd := exec.Command(binary)
 	// The race detector would otherwise wait a second at each exit.
-	cmd.Env = slices.Concat(os.Environ(), []string{"KALKA_HOME=" + r.Home, upstreamEnv + "=" + r.Options.StandIn.String(), "GORACE=atexit_sleep_ms=0"}, env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"KALKA_HOME=" + r.Home, upstreamEnv + "=" + r.Options.StandIn.String(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, env)
 	return cmd
 }
 
