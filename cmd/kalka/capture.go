@@ -71,6 +71,9 @@ contract does. A pack that has contracts is then left as it is: see docs/ci.md.`
 	for _, other := range []string{"no-browser", "listen", "allow-remote"} {
 		cmd.MarkFlagsMutuallyExclusive("no-proxy", other)
 	}
+	for _, ofWindow := range []string{"url", "browser", "headless"} {
+		cmd.MarkFlagsMutuallyExclusive("no-browser", ofWindow)
+	}
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -74,7 +75,7 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 		return fmt.Errorf("%w\nNothing was imported", err)
 	}
 	ctx := cmd.Context()
-	done, err := p.Import(ctx, traffic, o.replace)
+	done, err := o.take(ctx, p, traffic)
 	if err != nil {
 		return err
 	}
@@ -107,6 +108,15 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	}
 	printNextAfterImport(out, p, done)
 	return nil
+}
+
+// take imports traffic. If a wrong file or host has left nothing of it, the pack
+// is neither emptied nor made.
+func (o *importOptions) take(ctx context.Context, p *pack.Pack, traffic *pack.Traffic) (*pack.Imported, error) {
+	if summary := traffic.Summary(); summary.Imported == 0 && (o.replace || summary.Skipped[pack.SkipOtherHost] > 0) {
+		return &pack.Imported{Summary: summary}, nil
+	}
+	return p.Import(ctx, traffic, o.replace)
 }
 
 // firstHosts are those that the traffic starts with, for when the pack wants none.

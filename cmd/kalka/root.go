@@ -56,6 +56,7 @@ https://github.com/kalka-mcp/kalka`,
 	root.PersistentFlags().Bool(standInFlag, false, "use the stand-in home, as --upstream and --demo do")
 	root.SetFlagErrorFunc(flagError)
 	addCompletion(root)
+	checkHelpTopics(root)
 	return root
 }
 

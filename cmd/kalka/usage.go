@@ -40,6 +40,19 @@ func flagError(cmd *cobra.Command, err error) error {
 	return usageError(cmd, err)
 }
 
+// checkHelpTopics makes help fail on a word that is no command.
+func checkHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  kalka help contracts verify"
+	help.Args = func(_ *cobra.Command, words []string) error {
+		if found, rest, _ := root.Find(words); found.HasSubCommands() && len(rest) > 0 {
+			return notACommand(found, rest[0])
+		}
+		return nil
+	}
+}
+
 func notACommand(parent *cobra.Command, word string) error {
 	err := fmt.Errorf("%q is not a command", word)
 	if near := suggestions(parent, word); len(near) > 0 {

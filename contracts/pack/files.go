@@ -107,7 +107,7 @@ func explain(file string, data []byte, err error) error {
 		offset, cause = meaning.ByteOffset, string(meaning.JSONPointer)+" has the wrong type of value: see docs/pack-format.md"
 		if errors.Is(err, json.ErrUnknownName) {
 			cause = fmt.Sprintf("%q is not a key here: see docs/pack-format.md", meaning.JSONPointer.LastToken())
-		} else if meaning.Err != nil {
+		} else if meaning.Err != nil && !errors.Is(err, strconv.ErrSyntax) && !errors.Is(err, strconv.ErrRange) {
 			cause = meaning.Err.Error()
 		}
 	}

@@ -20,6 +20,9 @@ func HomeAt(dir string) Home { return Home{root: dir} }
 // in the user's configuration folder.
 func DefaultHome() (Home, error) {
 	if dir := os.Getenv("KALKA_HOME"); dir != "" {
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			return Home{}, fmt.Errorf("KALKA_HOME names the file %s: set it to a folder", dir)
+		}
 		abs, err := filepath.Abs(dir)
 		return HomeAt(abs), err
 	}

@@ -123,6 +123,7 @@ func TestSavingTrafficAsItGrowsEndsLikeOneImport(t *testing.T) {
 func TestFilesThatCannotBeRead(t *testing.T) {
 	for _, tc := range [][4]string{
 		{manifestFile, `"format": 1`, `"format": 2`, "pack.json has format 2, and this kalka reads format 1: upgrade kalka"},
+		{manifestFile, `"format": 1`, `"format": 1.0`, `pack.json:2: /format has the wrong type of value`},
 		{manifestFile, `"hosts"`, `"hots"`, `pack.json:3: "hots" is not a key here`},
 		{manifestFile, `"shop.example/cart",`, `"shop.example/{a}{b}",`, "at most one between two slashes"},
 		{"contracts/get_cart.json", `"read",`, `"read"`, "get_cart.json:5: this is not valid JSON"},

@@ -115,6 +115,9 @@ func (t *Traffic) read(ctx context.Context, file *har.Reader, take func(*har.Exc
 // Fixtures returns the outline of the traffic so far.
 func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures }
 
+// Summary counts the traffic so far.
+func (t *Traffic) Summary() Summary { return t.snapshot().summary }
+
 // Sources returns the outline of each file apart, for [Pack.Verify].
 func (t *Traffic) Sources() [][]*fixtures.Fixture { return t.snapshot().Sources }
 
