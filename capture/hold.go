@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 const (
@@ -75,7 +75,7 @@ func (h *Hold) Refusal(requestHeader http.Header) (status int, header http.Heade
 }
 
 // paymentName matches what a payment is commonly called.
-var paymentName = regexp.MustCompile(`(?i)pay|charge|checkout|purchase|transfer|acquir|` +
+var paymentName = lazyregexp.New(`(?i)pay|charge|checkout|purchase|transfer|acquir|` +
 	`(place|submit|confirm|create)\W?_?order|order.*(place|submit|confirm)|/orders?/?$`)
 
 // mayPay reports whether a hold that can be allowed is named like a payment. A money

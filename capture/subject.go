@@ -2,13 +2,13 @@ package capture
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A subject is one call or host, held for one reason. It is what the person allows.
@@ -33,7 +33,7 @@ func route(method string, u *url.URL) string {
 var (
 	// actionFields are those by which one route commonly serves many operations.
 	actionFields = []string{"act", "action", "cmd", "command", "do", "method", "op", "operation"}
-	actionWord   = regexp.MustCompile(`^[A-Za-z][\w./:-]*$`)
+	actionWord   = lazyregexp.New(`^[A-Za-z][\w./:-]*$`)
 )
 
 const maxAction = 60 // bytes

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/kalka-mcp/kalka/capture/browser/internal/devtools"
 	"github.com/kalka-mcp/kalka/capture/browser/internal/relay"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // OpenDirect opens startURL in a browser that makes its own TLS connections. Each
@@ -162,4 +162,4 @@ func parseAsSent(address string) (*url.URL, error) {
 	}))
 }
 
-var strayPercent = regexp.MustCompile(`%[[:xdigit:]]{0,2}`)
+var strayPercent = lazyregexp.New(`%[[:xdigit:]]{0,2}`)

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // An origin is a named place that a value was seen in: an argument or a result
@@ -110,7 +110,7 @@ func paramAt(route fixtures.Route, segment *node) string {
 	return route.Params()[slices.IndexFunc(params, func(leaf *node) bool { return slices.Equal(leaf.at, segment.at) })]
 }
 
-var placeholder = regexp.MustCompile(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::\w+)?\}`)
+var placeholder = lazyregexp.New(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::\w+)?\}`)
 
 // placeholdersIn returns the names that a template's text fills in.
 func placeholdersIn(text string) []string {

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // partPath names a segment of the URL's path, as in path.3.
@@ -195,7 +195,7 @@ func (n *node) isParam() bool { return n.part() == partPath && strings.Contains(
 
 var (
 	selectorWords = meaning("action op operation method cmd command step type mode event act do status filter scope")
-	plainWord     = regexp.MustCompile(`^[A-Za-z][A-Za-z_.-]{0,39}$`)
+	plainWord     = lazyregexp.New(`^[A-Za-z][A-Za-z_.-]{0,39}$`)
 )
 
 // isSelector reports whether a leaf looks like a constant that chooses what a route does.

@@ -3,7 +3,6 @@ package learn
 import (
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A pattern is how an answers file names a request:
@@ -26,8 +26,8 @@ type pattern struct {
 }
 
 var (
-	patternForm  = regexp.MustCompile(`^(?:([A-Za-z]+) +)?(?:https?://)?([^\s?#\[\]\\]+)(?:\?([^#]*))?(?:#(\S+))?$`)
-	patternParam = regexp.MustCompile(`\{(\w*)\}`)
+	patternForm  = lazyregexp.New(`^(?:([A-Za-z]+) +)?(?:https?://)?([^\s?#\[\]\\]+)(?:\?([^#]*))?(?:#(\S+))?$`)
+	patternParam = lazyregexp.New(`\{(\w*)\}`)
 )
 
 func parsePattern(text string) (*pattern, error) {

@@ -3,10 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 func usageError(cmd *cobra.Command, err error) error {
@@ -25,7 +26,7 @@ func takes(least, most int) cobra.PositionalArgs {
 
 func formOf(cmd *cobra.Command) string { return strings.TrimSuffix(cmd.UseLine(), " [flags]") }
 
-var digitAsFlag = regexp.MustCompile(`^unknown shorthand flag: '[\d.]'`)
+var digitAsFlag = lazyregexp.New(`^unknown shorthand flag: '[\d.]'`)
 
 // flagError words a flag that cannot be read. The real mistake is often another.
 func flagError(cmd *cobra.Command, err error) error {

@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // request describes what a variant sends. spelled is its route as the path item writes it.
@@ -103,7 +103,7 @@ func holdsJSON(field *schema) bool {
 }
 
 // placeholder matches an escaped brace, or {name} with an optional form; see [contracts.Render].
-var placeholder = regexp.MustCompile(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::(\w+))?\}`)
+var placeholder = lazyregexp.New(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::(\w+))?\}`)
 
 // templateSchema describes what a valid template sends, and says whether it may
 // send nothing. flat is for a query or a form, whose fields are never null.

@@ -7,13 +7,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 const maxOperations = 10_000
@@ -105,7 +105,7 @@ func Read(r io.Reader, opts Options) (*Spec, error) {
 	return im.spec, nil
 }
 
-var knownVersion = regexp.MustCompile(`^3\.[0-2](\.|$)`)
+var knownVersion = lazyregexp.New(`^3\.[0-2](\.|$)`)
 
 func checkVersion(doc *source) error {
 	switch version := doc.word("openapi"); {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 const maxRoute = 2000
@@ -20,7 +20,7 @@ var (
 	errNoServer  = errors.New("the file does not say which host serves it: add --host HOST or --base-url URL")
 	errOtherHost = errors.New("it is served by another host")
 
-	variable = regexp.MustCompile(`\{[^{}]*\}`)
+	variable = lazyregexp.New(`\{[^{}]*\}`)
 )
 
 // ParseBaseURL reads the URL to which a document's paths are appended.

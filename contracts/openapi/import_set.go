@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A draft is the contract of one operation, before it is named and linked to the others.
@@ -80,7 +80,7 @@ func (im *importer) assemble() {
 
 const maxName = 64
 
-var operationName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+var operationName = lazyregexp.New(`^[a-z][a-z0-9_]*$`)
 
 // snakeCase returns an operationId as the name of an operation, or "" if it cannot be one.
 func snakeCase(id string) string {

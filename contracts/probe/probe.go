@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A Result is how one probe went. It holds no value of the answer.
@@ -118,7 +118,7 @@ func (r *resolver) probe(ctx context.Context, client *upstream.Client, pr pack.P
 	return Result{pr.Operation, err, longestList(answer.Result)}
 }
 
-var referencePattern = regexp.MustCompile(`^\{(?:\$(env|config)\.([\w.]+)|\$(query)|(\w+):([^|]+))(?:\|(.*))?\}$`)
+var referencePattern = lazyregexp.New(`^\{(?:\$(env|config)\.([\w.]+)|\$(query)|(\w+):([^|]+))(?:\|(.*))?\}$`)
 
 func (r *resolver) fill(args jsontext.Value) (jsontext.Value, error) {
 	if kind := args.Kind(); kind == '{' || kind == '[' {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 )
 
@@ -203,7 +203,7 @@ func (j *Journal) conclude(ctx context.Context, a Attempt, o Outcome, err error)
 	return a.after(last), err
 }
 
-var plainCode = regexp.MustCompile(`^(?:[A-Za-z_./-]{1,60}|[0-9]{1,4})$`)
+var plainCode = lazyregexp.New(`^(?:[A-Za-z_./-]{1,60}|[0-9]{1,4})$`)
 
 // shortError keeps an error's codes and none of its words, which may be personal.
 func shortError(err error) string {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -127,7 +127,7 @@ const aboutDevice = `The bank wants to know the phone that logs in. These questi
 kalka speaks the protocol of the iOS app. If yours is an Android phone, give its own
 model, screen, language and time zone all the same, and leave the iOS version empty.`
 
-var screenSeparator = regexp.MustCompile(`\s*[xXхХ×*]\s*`)
+var screenSeparator = lazyregexp.New(`\s*[xXхХ×*]\s*`)
 
 // deviceQuestions each fill one setting or two. A question is put if the setting
 // when is missing, or one of its own that cannot be derived.

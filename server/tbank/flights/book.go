@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
@@ -187,7 +187,7 @@ func plain(d decimal.Decimal) upstream.Decimal {
 	return upstream.NewDecimal(decimal.RequireFromString(d.String()))
 }
 
-var latinName = regexp.MustCompile(`^[A-Z][A-Z '-]*$`)
+var latinName = lazyregexp.New(`^[A-Z][A-Z '-]*$`)
 
 func persons(people []travel.Passenger) ([]api.FlightPayArgsPerson, error) {
 	var all []api.FlightPayArgsPerson

@@ -3,13 +3,13 @@ package grocery
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -28,14 +28,14 @@ type nutrition struct {
 const figure = `(\d+(?:[.,]\d+)?)`
 
 var (
-	kcalInText    = regexp.MustCompile(`(?i)` + figure + `\s*ккал`)
-	proteinInText = regexp.MustCompile(`(?i)белки(?:,\s*г)?[\s:—–-]*` + figure)
-	fatInText     = regexp.MustCompile(`(?i)жиры(?:,\s*г)?[\s:—–-]*` + figure)
-	carbInText    = regexp.MustCompile(`(?i)углеводы(?:,\s*г)?[\s:—–-]*` + figure)
+	kcalInText    = lazyregexp.New(`(?i)` + figure + `\s*ккал`)
+	proteinInText = lazyregexp.New(`(?i)белки(?:,\s*г)?[\s:—–-]*` + figure)
+	fatInText     = lazyregexp.New(`(?i)жиры(?:,\s*г)?[\s:—–-]*` + figure)
+	carbInText    = lazyregexp.New(`(?i)углеводы(?:,\s*г)?[\s:—–-]*` + figure)
 )
 
 func nutritionOf(g api.GroceryGoodResultGood) nutrition {
-	read := func(field upstream.Optional[upstream.Raw], inText *regexp.Regexp) number {
+	read := func(field upstream.Optional[upstream.Raw], inText lazyregexp.Regexp) number {
 		for _, text := range append([]string{string(bank.Scalar(field))}, inText.FindStringSubmatch(g.Nutrition.Or(""))...) {
 			if d, err := upstream.ParseDecimal(strings.ReplaceAll(text, ",", ".")); err == nil {
 				return upstream.Some(plain(d))

@@ -3,12 +3,12 @@ package payments
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
@@ -77,7 +77,7 @@ func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) erro
 	return server.Ask(repeats(others), q)
 }
 
-var codePattern = regexp.MustCompile(`^[0-9A-Za-z]+$`)
+var codePattern = lazyregexp.New(`^[0-9A-Za-z]+$`)
 
 // checkCode refuses a slip, which would only use up one of the bank's tries.
 func checkCode(held payment.Attempt, code string) error {

@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // Who takes transfers. No other number does.
@@ -94,7 +95,7 @@ func findRecipients(r Request) answer {
 }
 
 // wireAmount is a JSON number in whole kopecks, with no zero at the end of its fraction.
-var wireAmount = regexp.MustCompile(`^\d{1,12}(\.\d?[1-9])?$`)
+var wireAmount = lazyregexp.New(`^\d{1,12}(\.\d?[1-9])?$`)
 
 // price reads a request's payParameters. complete is false if they name no recipient in full.
 func (b *Bank) price(r Request) (p payParameters, m remittance, complete, ok bool) {
@@ -138,7 +139,7 @@ var (
 	deviceBlock = strings.Fields("colorDepth debug emulator jailbreak javaEnabled javaScriptEnabled notificationUrl device_screen_height device_screen_width language timezone")
 	confirmKeys = strings.Fields(`initialOperationTicket initialOperation confirmationType secretValue appName appVersion platform origin connectionType deviceId fingerprint
 		mobile_device_model mobile_device_os mobile_device_os_version device_type root_flag screen_width screen_height screen_dpi device_location_availability latitude longitude`)
-	millis = regexp.MustCompile(`^\d{13}$`)
+	millis = lazyregexp.New(`^\d{13}$`)
 )
 
 // isSigned checks a payment's signature against the bytes that arrived.

@@ -1,12 +1,12 @@
 package transfers
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -38,8 +38,8 @@ type invoice struct {
 }
 
 var (
-	qrHeader = regexp.MustCompile(`^ST0001[123]\|`)
-	kopecks  = regexp.MustCompile(`^[0-9]{1,14}$`)
+	qrHeader = lazyregexp.New(`^ST0001[123]\|`)
+	kopecks  = lazyregexp.New(`^[0-9]{1,14}$`)
 )
 
 // parseQR reads decoded text, so the digit that names an encoding changes nothing.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
@@ -117,7 +117,7 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, e
 	}})
 }
 
-var bikPattern = regexp.MustCompile(`^[0-9]{9}$`)
+var bikPattern = lazyregexp.New(`^[0-9]{9}$`)
 
 // completeBank looks the BIK up, fills in what the fields lack of that bank, and returns its name.
 func (t tools) completeBank(ctx context.Context, fields map[string]string) (string, error) {

@@ -4,7 +4,6 @@ package mcpclient
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // An Entry is a server as a client starts it.
@@ -53,7 +53,7 @@ var All = map[string]Client{
 // Names returns the keys of All, sorted.
 func Names() []string { return slices.Sorted(maps.Keys(All)) }
 
-var unsafeInName = regexp.MustCompile(`[^\w-]+`)
+var unsafeInName = lazyregexp.New(`[^\w-]+`)
 
 // Render returns the entry in the client's own form.
 func (c Client) Render(e Entry) string {

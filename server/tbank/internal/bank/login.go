@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
@@ -53,7 +53,7 @@ type Login struct {
 	next        Step
 }
 
-var phoneForm = regexp.MustCompile(`^(?:\+?7|8)?(9\d{9})$|^\+7(\d{10})$`)
+var phoneForm = lazyregexp.New(`^(?:\+?7|8)?(9\d{9})$|^\+7(\d{10})$`)
 
 // ParsePhone returns a Russian mobile number as +7XXXXXXXXXX.
 func ParsePhone(text string) (string, error) {

@@ -2,13 +2,13 @@ package pay
 
 import (
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 )
@@ -27,7 +27,7 @@ var Limits = payment.Limits{Enabled: SettingEnabled, MaxTotal: SettingMaxTotal, 
 
 const rouble = "RUB"
 
-var plainSum = regexp.MustCompile(`^\d{1,12}(\.\d{1,2})?$`)
+var plainSum = lazyregexp.New(`^\d{1,12}(\.\d{1,2})?$`)
 
 // allowanceOf reads TBANK_CONFIRM_ABOVE, in which anything but a plain sum is 0.
 // Unless the person says otherwise it is also the day's allowance, so that a sum

@@ -6,14 +6,15 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 var (
 	asTheApp = strings.NewReplacer("%2F", "/", "%2C", ",", "%3A", ":")
-	version  = regexp.MustCompile(`/v\d+(/.*)?$`)
+	version  = lazyregexp.New(`/v\d+(/.*)?$`)
 )
 
 // Sign signs a request to /v1/pay, over the bytes that are sent. It first spells

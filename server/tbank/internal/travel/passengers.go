@@ -3,7 +3,6 @@ package travel
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -121,7 +121,7 @@ func sexOf(code string) string {
 	return code
 }
 
-var passportNumber = regexp.MustCompile(`^[0-9]{10}$`)
+var passportNumber = lazyregexp.New(`^[0-9]{10}$`)
 
 func (p Passenger) fault(today time.Time) string {
 	born, err := time.ParseInLocation(time.DateOnly, p.BirthDate, today.Location())
