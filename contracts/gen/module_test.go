@@ -89,7 +89,7 @@ func TestFreshModuleCallsAServer(t *testing.T) {
 
 	run := func(args ...string) string {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir, cmd.Env = module, append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS=-buildvcs=false", "KALKA_HOME="+t.TempDir())
+		cmd.Dir, cmd.Env = module, append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false", "KALKA_HOME="+t.TempDir())
 		out, err := cmd.CombinedOutput()
 		assert.NilError(t, err, "%s", out)
 		return string(out)
