@@ -1,13 +1,11 @@
 package capture
 
 import (
-	"bytes"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 )
 
@@ -34,23 +32,9 @@ func findFields(e *har.Exchange, names []string, found func(name, value string))
 	if e.Request.Body.Kind != har.JSON {
 		return
 	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(e.Request.Body.Data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if t, err := d.ReadToken(); err != nil || t.Kind() != '{' {
-		return
-	}
-	for d.PeekKind() == '"' {
-		name, err := d.ReadToken()
-		if err != nil {
-			return
-		}
-		if i := index(name.String()); i >= 0 && d.PeekKind() == '"' {
-			value, err := d.ReadToken()
-			if err != nil {
-				return
-			}
-			found(names[i], value.String())
-		} else if d.SkipValue() != nil {
-			return
+	for name, value := range fixtures.Members(e.Request.Body.Data) {
+		if i := index(name); i >= 0 && value.Kind() == '"' {
+			found(names[i], fixtures.Text(value))
 		}
 	}
 }

@@ -64,7 +64,7 @@ func outlines(ch *contracts.Checked) (want, got map[string]string) {
 	}
 	now, _ := ch.Variant.Envelope().UnwrapShape(ok.Answer)
 	want = map[string]string{}
-	root, _ := ch.Contract.Uses(ch.Variant) // the pack has loaded, so its bindings are sound
+	root := ch.Uses()
 	for _, u := range root.All() {
 		if !u.Unbound && len(u.Steps) > 0 {
 			want[u.Source.String()] = string(u.Type.Kind)

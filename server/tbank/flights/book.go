@@ -142,7 +142,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 			return payment.Outcome{State: payment.Unknown, Refs: map[string]string{pay.RefOrder: string(key)}}
 		}
 		return payment.Outcome{State: payment.Unknown}
-	}).Doubting(pay.Unsure) // no refusal has been captured, so one with no code proves nothing
+	})
 	// Pricing again may rename the same fare, which is not a change of terms.
 	q.Late = []string{"fare_id"}
 	p.describe(&q, d, offer, request)

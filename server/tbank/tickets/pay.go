@@ -73,7 +73,7 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 	if err != nil {
 		return q, err
 	}
-	q.Charge = payment.NewCharge(prepared, outcome).Doubting(pay.Unsure)
+	q.Charge = payment.NewCharge(prepared, outcome)
 	return q, nil
 }
 
