@@ -48,9 +48,7 @@ func richRig(t *testing.T, w write) (*banktest.Rig, []string) {
 // TestBrokenFieldStopsEveryWrite watches each write being made, and then breaks,
 // one at a time, each used field of each read that came before it.
 func TestBrokenFieldStopsEveryWrite(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it is slow, and gives each server one call at a time")
-	}
+	skipSlowSequential(t)
 	t.Parallel()
 	var sent sync.Map
 	var watched, cases atomic.Int64

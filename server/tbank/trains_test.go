@@ -30,7 +30,7 @@ const (
 	companion         = `{"first":"Анна","last":"Попутчица","firstEn":"Anna","lastEn":"Poputchitsa","birthDate":"1991-03-04","number":"0004 000555","sex":"female"}`
 )
 
-func skipSlowTravel(t *testing.T) {
+func skipSlowSequential(t *testing.T) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("it is slow, and gives each server one call at a time")
@@ -39,7 +39,7 @@ func skipSlowTravel(t *testing.T) {
 
 // startTravel is serveTravel for a test that a short run leaves out.
 func startTravel(t *testing.T) (*banktest.Rig, *servertest.Client) {
-	skipSlowTravel(t)
+	skipSlowSequential(t)
 	return serveTravel(t)
 }
 

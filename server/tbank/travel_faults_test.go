@@ -14,7 +14,7 @@ import (
 
 // TestEachFaultStrikesEachPurchase leaves none of these pairs to chance, as [TestFaultRun] does.
 func TestEachFaultStrikesEachPurchase(t *testing.T) {
-	skipSlowTravel(t)
+	skipSlowSequential(t)
 	t.Parallel()
 	for _, w := range writes {
 		if slices.Contains([]string{"ticket_pay", "train_pay", "flight_book"}, w.tool) {
@@ -53,7 +53,7 @@ var slips = []slip{
 // TestFaultRunOfBookingsAndRefunds is the run of faults for the writes that move no
 // money. Each fault strikes each of them, and another process then tries again.
 func TestFaultRunOfBookingsAndRefunds(t *testing.T) {
-	skipSlowTravel(t)
+	skipSlowSequential(t)
 	t.Parallel()
 	rounds := len(slips)
 	if long {
