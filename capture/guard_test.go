@@ -231,7 +231,13 @@ func FuzzGuard(f *testing.F) {
 		g := NewGuard(shopPolicy{}, GuardOptions{Rehearse: true})
 		e := exchange("POST "+shop+"/pay", body, "X-HTTP-Method-Override", override)
 		e.URL.RawQuery = query
-		assert.Equal(t, kindOf(g.Request(e)), HeldMoney)
+		held := g.Request(e)
+		assert.Assert(t, held != nil)
+		route := *held // without the action or GraphQL name that the query and body may add
+		if i := strings.IndexAny(route.What, "?#"); i >= 0 {
+			route.What = route.What[:i]
+		}
+		assert.Equal(t, route, Hold{1, HeldMoney, "POST " + shop + "/pay"})
 
 		e.URL.Path = "/" + path
 		if h := g.Request(e); h != nil {
