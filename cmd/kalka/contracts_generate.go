@@ -27,6 +27,7 @@ contracts that contradict their fixtures.`,
 	dir := cmd.Flags().String("out", "", "the `folder` of the Go package")
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if the code there is stale")
 	cmd.Flags().StringVar(&opts.Package, "package", "", "the package's `name`, if not the folder's")
+	cmd.Flags().StringVar(&opts.Only, "only", "", "generate only these `operations`: names or patterns such as cart_*, separated by commas")
 	_ = cmd.MarkFlagRequired("out") // fails only for a flag that does not exist
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		p, err := openPack(cmd, *ref)
@@ -42,16 +43,24 @@ contracts that contradict their fixtures.`,
 			fmt.Fprintf(out, "%sThe contracts contradict their fixtures, so no code was generated.\n", report.Findings(contradiction.Findings))
 			return exitDrift
 		}
+		if err != nil {
+			return err
+		}
+		operations, err := opts.Operations(p)
 		switch {
 		case err != nil:
 			return err
 		case len(files) == 0:
 			fmt.Fprintf(out, "%s is up to date.\n", *dir)
 		case *check:
-			fmt.Fprintf(out, "The code in %s is stale: %s\nNext: %s\n", *dir, strings.Join(files, ", "), p.Command("contracts generate", "--out", *dir))
+			again := []string{"--out", *dir}
+			if opts.Only != "" {
+				again = append(again, "--only", opts.Only)
+			}
+			fmt.Fprintf(out, "The code in %s is stale: %s\nNext: %s\n", *dir, strings.Join(files, ", "), p.Command("contracts generate", again...))
 			return exitDrift
 		default:
-			fmt.Fprintf(out, "Generated %s in %s (%s changed).\n", report.Count(len(p.Contracts), "operation"), *dir, report.Count(len(files), "file"))
+			fmt.Fprintf(out, "Generated %s in %s (%s changed).\n", report.Count(len(operations), "operation"), *dir, report.Count(len(files), "file"))
 		}
 		return nil
 	}

@@ -12,7 +12,9 @@ package gen
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
@@ -24,6 +26,30 @@ type Options struct {
 	// Package names the Go package. By default it is that of the Go files
 	// already in the folder, or else a valid name made from the folder's.
 	Package string
+	// Only limits the client to some operations. It holds names or patterns with
+	// commas between them, such as "cart_*,ping". By default the client has all.
+	Only string
+}
+
+// Operations returns the contracts that the client has a method for.
+func (o Options) Operations(p *pack.Pack) ([]*contracts.Contract, error) {
+	if o.Only == "" {
+		return p.Contracts, nil
+	}
+	chosen := map[*contracts.Contract]bool{}
+	for pattern := range strings.SplitSeq(o.Only, ",") {
+		pattern = strings.TrimSpace(pattern)
+		found := false
+		for _, c := range p.Contracts {
+			if ok, _ := path.Match(pattern, c.Operation); ok { // a malformed pattern matches nothing
+				chosen[c], found = true, true
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("no operation matches %q: to see their names, run %s", pattern, p.Command("contracts list"))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.Contracts), func(c *contracts.Contract) bool { return !chosen[c] }), nil
 }
 
 // A ContradictionError says that contracts disagree with the fixtures that are
@@ -91,7 +117,11 @@ func plan(ctx context.Context, p *pack.Pack, dir string, o Options) ([]edit, err
 	if err != nil {
 		return nil, err
 	}
-	files, err := render(name, p.Contracts)
+	operations, err := o.Operations(p)
+	if err != nil {
+		return nil, err
+	}
+	files, err := render(name, operations)
 	if err != nil {
 		return nil, err
 	}

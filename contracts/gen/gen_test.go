@@ -189,3 +189,14 @@ func TestPackageName(t *testing.T) {
 		assert.Check(t, cmp.Len(stale, 0), "the name is not kept in %s", c.folder)
 	}
 }
+
+func TestOnlySomeOperations(t *testing.T) {
+	p, out := open(t, shop(t)), t.TempDir()
+	_, err := gen.Write(t.Context(), p, out, gen.Options{Package: "api", Only: "cart_a*, cart_add"})
+	assert.NilError(t, err)
+	assert.DeepEqual(t, methods(typeCheck(t, out)), []string{"CartAdd"})
+	assert.Check(t, cmp.Contains(contents(t, out)["cart_add_gen.go"], "It needs cart_get"))
+
+	_, err = gen.Write(t.Context(), p, out, gen.Options{Only: "cart_add,basket_*"})
+	assert.ErrorContains(t, err, `no operation matches "basket_*"`)
+}

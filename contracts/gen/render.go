@@ -121,7 +121,10 @@ func (r renderer) doc(c *contracts.Contract) string {
 	if len(c.Needs) > 0 && c.Effect.Gated() {
 		links := make([]string, len(c.Needs))
 		for i, need := range c.Needs {
-			links[i] = "[Client." + r.methods[need] + "]"
+			links[i] = need // one that this client leaves out
+			if method := r.methods[need]; method != "" {
+				links[i] = "[Client." + method + "]"
+			}
 		}
 		second += " It needs " + strings.Join(links, " and ") + " to have passed in the same scope."
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -55,7 +55,7 @@ type account struct {
 	Debt        bank.Money `json:"debt,omitzero"`
 }
 
-func accountOf(a api.AccountsResultItem) account {
+func accountOf(a accountapi.AccountsResultItem) account {
 	return account{
 		ID: a.ID, Name: bank.Text(a.Name), Type: server.Text(a.Type), Currency: bank.Currency(a.Currency),
 		Funds: bank.FundsOf(a), CreditLimit: bank.MoneyIn(a.CreditLimit), Debt: bank.MoneyIn(a.Debt),
@@ -67,7 +67,7 @@ type accountList struct {
 }
 
 func (t tools) list(ctx context.Context, _ struct{}) (accountList, error) {
-	all, err := t.API.Accounts(ctx)
+	all, err := accountapi.New(t.Upstream).Accounts(ctx)
 	var out accountList
 	for _, a := range all {
 		out.Accounts = append(out.Accounts, accountOf(a))
@@ -115,8 +115,8 @@ var errNoSuchAccount = server.Errorf("NO_SUCH_ACCOUNT", "No account has that id.
 
 // checkAccount tells an idle account from an id that is none.
 func (t tools) checkAccount(ctx context.Context, id upstream.ID) error {
-	all, err := t.API.Accounts(ctx)
-	if err == nil && !slices.ContainsFunc(all, func(a api.AccountsResultItem) bool { return a.ID == id }) {
+	all, err := accountapi.New(t.Upstream).Accounts(ctx)
+	if err == nil && !slices.ContainsFunc(all, func(a accountapi.AccountsResultItem) bool { return a.ID == id }) {
 		return errNoSuchAccount
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -34,7 +34,7 @@ type category struct {
 
 func (t tools) spending(ctx context.Context, a spendingArgs) (spending, error) {
 	period := bank.LastDays(a.Days)
-	answer, err := t.API.Spending(ctx, api.SpendingArgs{Start: period.Start.UnixMilli(), End: period.End.UnixMilli(), AccountID: bank.Given(a.AccountID)})
+	answer, err := accountapi.New(t.Upstream).Spending(ctx, accountapi.SpendingArgs{Start: period.Start.UnixMilli(), End: period.End.UnixMilli(), AccountID: bank.Given(a.AccountID)})
 	if err != nil {
 		return spending{}, err
 	}
@@ -87,7 +87,7 @@ type histogramArgs struct {
 
 func (t tools) histogram(ctx context.Context, a histogramArgs) (server.Excerpt, error) {
 	period := bank.LastDays(a.Days)
-	answer, err := t.API.OperationsHistogram(ctx, api.OperationsHistogramArgs{
+	answer, err := accountapi.New(t.Upstream).OperationsHistogram(ctx, accountapi.OperationsHistogramArgs{
 		Start: period.Start.UnixMilli(), End: period.End.UnixMilli(), Period: a.Period, GroupBy: a.GroupBy, AccountID: bank.Given(a.AccountID),
 	})
 	return bank.Excerpt(answer, a.MaxChars), err

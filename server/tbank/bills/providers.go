@@ -6,6 +6,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
 )
 
@@ -53,7 +54,7 @@ func (t tools) providers(ctx context.Context, a providersArgs) (catalogue, error
 }
 
 func (t tools) groups(ctx context.Context) (catalogue, error) {
-	lists, err := t.API.BillGroups(ctx)
+	lists, err := payapi.New(t.Upstream).BillGroups(ctx)
 	out := catalogue{Groups: []server.Text{}}
 	for _, list := range lists {
 		for _, g := range list.Groups {

@@ -10,7 +10,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/cardapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -61,12 +62,12 @@ type cardList struct {
 }
 
 func (t tools) list(ctx context.Context, _ struct{}) (cardList, error) {
-	accounts, err := t.API.Accounts(ctx)
+	accounts, err := accountapi.New(t.Upstream).Accounts(ctx)
 	var out cardList
 	for _, account := range accounts {
 		held := account.Cards.Or(nil)
 		if single, ok := account.Card.Get(); ok && len(held) == 0 {
-			held = append(held, api.AccountsResultItemCard(single))
+			held = append(held, accountapi.AccountsResultItemCard(single))
 		}
 		for _, c := range held {
 			shown := card{
@@ -112,7 +113,7 @@ type limitList struct {
 }
 
 func (t tools) limits(ctx context.Context, a ucidArgs) (limitList, error) {
-	rows, err := t.API.CardLimits(ctx, api.CardLimitsArgs{Ucid: a.UCID})
+	rows, err := cardapi.New(t.Upstream).CardLimits(ctx, cardapi.CardLimitsArgs{Ucid: a.UCID})
 	if err == nil && len(rows) == 0 {
 		err = t.checkCard(ctx, "ucid", func(c card) bool { return c.UCID == server.Text(a.UCID) })
 	}

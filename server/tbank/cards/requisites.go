@@ -6,7 +6,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/cardapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -35,12 +36,12 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (cardDetails, e
 			Then(t.Pack.Command("config", settingReveal, "true"))
 	}
 	// The bank always answers with everything.
-	full, err := bank.Do(ctx, t.Session, bank.Client, func(ctx context.Context) (api.CardCredentialsResult, error) {
+	full, err := bank.Do(ctx, t.Session, bank.Client, func(ctx context.Context) (cardapi.CardCredentialsResult, error) {
 		device, err := t.Device()
 		if err != nil {
-			return api.CardCredentialsResult{}, err
+			return cardapi.CardCredentialsResult{}, err
 		}
-		return t.API.CardCredentials(ctx, api.CardCredentialsArgs{
+		return cardapi.New(t.Upstream).CardCredentials(ctx, cardapi.CardCredentialsArgs{
 			Ucid: a.UCID, Fingerprint: device.Fingerprint(t.AppVersion(ctx)), OsVersion: device.OSVersion, Model: device.Model,
 		})
 	})
@@ -89,11 +90,11 @@ type accountDetailsList struct {
 }
 
 func (t tools) accountRequisites(ctx context.Context, a accountArgs) (accountDetailsList, error) {
-	var args api.AccountRequisitesArgs
+	var args accountapi.AccountRequisitesArgs
 	for currency := range strings.SplitSeq(a.Currencies, ",") {
 		args.Accounts = append(args.Accounts, string(a.AccountID)+";"+strings.ToUpper(strings.TrimSpace(currency)))
 	}
-	groups, err := t.API.AccountRequisites(ctx, args)
+	groups, err := accountapi.New(t.Upstream).AccountRequisites(ctx, args)
 	var out accountDetailsList
 	for _, group := range groups {
 		for _, r := range group.Requisites {

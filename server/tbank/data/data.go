@@ -11,13 +11,13 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/dataapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 // New returns the domain.
 func New(s *bank.Session) bank.Domain {
-	t := tool{s, sections(s.API)}
+	t := tool{s, sections(dataapi.New(s.Upstream))}
 	return bank.Domain{
 		Name: "data", About: "Bills, loans, statements and other sections",
 		Tools: []server.Tool{server.NewTool(server.Spec{Name: "get_data", Effect: contracts.Read,
@@ -62,7 +62,7 @@ func ofAccount[A ~accountArgs](read func(context.Context, A) (upstream.Raw, erro
 	return with(bank.Bearer, "account id", read, func(a args) A { return A(accountArgs{a.Arg}) })
 }
 
-func sections(c *api.Client) map[string]section {
+func sections(c *dataapi.Client) map[string]section {
 	return map[string]section{
 		"autopayments":       plain(bank.Client, c.DataAutopayments),
 		"invoices":           plain(bank.Client, c.DataInvoices),
@@ -104,17 +104,17 @@ func sections(c *api.Client) map[string]section {
 		"account_details":  ofAccount(c.DataAccountDetails),
 		"full_debt_amount": ofAccount(c.DataFullDebtAmount),
 		"statement_exist":  ofAccount(c.DataStatementExist),
-		"statements": with(bank.Bearer, "account id", c.DataStatements, func(a args) api.DataStatementsArgs {
-			return api.DataStatementsArgs{AccountID: a.Arg, Since: bank.LastDays(a.Days).Start.UnixMilli()}
+		"statements": with(bank.Bearer, "account id", c.DataStatements, func(a args) dataapi.DataStatementsArgs {
+			return dataapi.DataStatementsArgs{AccountID: a.Arg, Since: bank.LastDays(a.Days).Start.UnixMilli()}
 		}),
-		"requisites": with(bank.Client, "phone", c.DataRequisites, func(a args) api.DataRequisitesArgs {
-			return api.DataRequisitesArgs{Phone: string(a.Arg)}
+		"requisites": with(bank.Client, "phone", c.DataRequisites, func(a args) dataapi.DataRequisitesArgs {
+			return dataapi.DataRequisitesArgs{Phone: string(a.Arg)}
 		}),
-		"sbp_me2me": with(bank.Bearer, "own phone", c.DataSBPMe2me, func(a args) api.DataSBPMe2meArgs {
-			return api.DataSBPMe2meArgs{Phone: string(a.Arg)}
+		"sbp_me2me": with(bank.Bearer, "own phone", c.DataSBPMe2me, func(a args) dataapi.DataSBPMe2meArgs {
+			return dataapi.DataSBPMe2meArgs{Phone: string(a.Arg)}
 		}),
-		"providers": with(bank.Bearer, "comma-separated ids", c.DataProviders, func(a args) api.DataProvidersArgs {
-			return api.DataProvidersArgs{IDs: string(a.Arg)}
+		"providers": with(bank.Bearer, "comma-separated ids", c.DataProviders, func(a args) dataapi.DataProvidersArgs {
+			return dataapi.DataProvidersArgs{IDs: string(a.Arg)}
 		}),
 	}
 }

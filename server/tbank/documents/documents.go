@@ -10,7 +10,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/profileapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -53,7 +54,7 @@ type certificateList struct {
 }
 
 func (t tools) certificates(ctx context.Context, _ struct{}) (certificateList, error) {
-	rows, err := t.API.BankDocuments(ctx)
+	rows, err := profileapi.New(t.Upstream).BankDocuments(ctx)
 	var out certificateList
 	for _, row := range rows {
 		out.Documents = append(out.Documents, certificate{
@@ -74,7 +75,7 @@ func (t tools) receipt(ctx context.Context, a receiptArgs) (bank.Saved, error) {
 		return bank.Saved{}, err
 	}
 	answer, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (upstream.Response, error) {
-		return t.API.PaymentReceipt(ctx, api.PaymentReceiptArgs{PaymentID: a.PaymentID})
+		return payapi.New(t.Upstream).PaymentReceipt(ctx, payapi.PaymentReceiptArgs{PaymentID: a.PaymentID})
 	})
 	if err != nil {
 		return bank.Saved{}, err

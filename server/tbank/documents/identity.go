@@ -11,7 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/profileapi"
 )
 
 var russianNames = map[string]string{
@@ -44,7 +44,7 @@ type identityList struct {
 
 func (t tools) identity(ctx context.Context, a identityArgs) (identityList, error) {
 	var out identityList
-	profile, err := t.API.ProfileContacts(ctx)
+	profile, err := profileapi.New(t.Upstream).ProfileContacts(ctx)
 	if err != nil {
 		return out, err
 	}
@@ -52,11 +52,11 @@ func (t tools) identity(ctx context.Context, a identityArgs) (identityList, erro
 		return out, server.Errorf(upstream.ServiceError, "The bank named no contact record, so the documents cannot be read.")
 	}
 	contact := profile.Contacts[0].ID
-	store, err := t.API.ProfileDocuments(ctx, api.ProfileDocumentsArgs{ContactID: contact})
+	store, err := profileapi.New(t.Upstream).ProfileDocuments(ctx, profileapi.ProfileDocumentsArgs{ContactID: contact})
 	if err != nil {
 		return out, err
 	}
-	holder, err := t.API.ProfileBrief(ctx, api.ProfileBriefArgs{ContactID: contact})
+	holder, err := profileapi.New(t.Upstream).ProfileBrief(ctx, profileapi.ProfileBriefArgs{ContactID: contact})
 	if err != nil || holder.BirthDate == "" {
 		out.Warning = "The holder's date of birth could not be read, so the filter did not run: some of these may be relatives' documents."
 	}
@@ -83,7 +83,7 @@ func (t tools) identity(ctx context.Context, a identityArgs) (identityList, erro
 }
 
 // merged joins the copies of a document, which come from several sources with different fields.
-func merged(copies []api.ProfileDocumentsResultDocumentItem) []fields {
+func merged(copies []profileapi.ProfileDocumentsResultDocumentItem) []fields {
 	var all []fields
 	for _, c := range copies {
 		f := fields{}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/profileapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -28,7 +29,7 @@ type policyList struct {
 }
 
 func (t tools) policies(ctx context.Context, _ struct{}) (policyList, error) {
-	answer, err := t.API.InsurancePolicies(ctx)
+	answer, err := profileapi.New(t.Upstream).InsurancePolicies(ctx)
 	if err != nil {
 		return policyList{}, err
 	}

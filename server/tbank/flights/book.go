@@ -16,7 +16,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
@@ -47,8 +47,8 @@ type purchase struct {
 	webview travel.Webview
 	people  []travel.Passenger
 
-	checked []travel.Passenger        // people, with the holder's details
-	earlier api.FlightPayResultResult // how the last payment ended, before this one
+	checked []travel.Passenger              // people, with the holder's details
+	earlier flightapi.FlightPayResultResult // how the last payment ended, before this one
 	out     booking
 }
 
@@ -98,7 +98,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 		return q, err
 	}
 	p.checked = people
-	request := api.FlightPayArgs{Width: p.webview.Width, Height: p.webview.Height}
+	request := flightapi.FlightPayArgs{Width: p.webview.Width, Height: p.webview.Height}
 	if request.Persons, err = persons(people); err != nil {
 		return q, err
 	}
@@ -133,11 +133,11 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	request.FareID, request.Amount, request.Account = offer.chosen.UUID, plain(q.Amount), q.From.ID
 	request.Phone, request.Email = contact.Phone, contact.Email
 	request.MinutesWest, request.MinutesEast = -int64(device.UTCOffset()), fmt.Sprintf("%+d", device.UTCOffset())
-	prepared, err := p.API.FlightPay(ctx, request)
+	prepared, err := flightapi.New(p.Upstream).FlightPay(ctx, request)
 	if err != nil {
 		return q, err
 	}
-	q.Charge = payment.NewCharge(prepared, func(r api.FlightPayResult, _ error) payment.Outcome {
+	q.Charge = payment.NewCharge(prepared, func(r flightapi.FlightPayResult, _ error) payment.Outcome {
 		if key, ok := r.DetachKey.Get(); ok {
 			return payment.Outcome{State: payment.Unknown, Refs: map[string]string{pay.RefOrder: string(key)}}
 		}
@@ -152,7 +152,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 }
 
 // describe words the dialog, and gives the payment a key that a new search does not change.
-func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request api.FlightPayArgs) {
+func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request flightapi.FlightPayArgs) {
 	q.Title = pay.Words{RU: "Купить авиабилеты? Деньги спишутся сразу, вернуть билеты можно только в приложении.", EN: "Buy this flight? It is charged at once, and only the app can return it."}
 	p.out.Legs, p.out.Passengers = offer.legs(), nil
 	var same []string
@@ -189,8 +189,8 @@ func plain(d decimal.Decimal) upstream.Decimal {
 
 var latinName = lazyregexp.New(`^[A-Z][A-Z '-]*$`)
 
-func persons(people []travel.Passenger) ([]api.FlightPayArgsPerson, error) {
-	var all []api.FlightPayArgsPerson
+func persons(people []travel.Passenger) ([]flightapi.FlightPayArgsPerson, error) {
+	var all []flightapi.FlightPayArgsPerson
 	for i, who := range people {
 		latin := func(given, inPassport string) string {
 			return strings.ToUpper(cmp.Or(given, inPassport))
@@ -200,13 +200,13 @@ func persons(people []travel.Passenger) ([]api.FlightPayArgsPerson, error) {
 			return nil, server.Errorf(travel.PassengerUnknown, "Nothing was booked: passenger %d needs firstEn, lastEn and, with a middle name, middleEn, in Latin letters. "+
 				`Ask the user, and never transliterate. They may stand beside "me":true.`, i+1)
 		}
-		person := api.FlightPayArgsPerson{
+		person := flightapi.FlightPayArgsPerson{
 			Name: first, Surname: last, MiddleName: bank.Given(middle), Birthdate: who.BirthDate, Sex: who.Sex, Nationality: "RUS", PassengerType: "adult",
-			Infant: upstream.Null[upstream.Raw](), BonusCard: upstream.Null[api.FlightPayArgsPersonBonusCard](),
-			TravelDocument: api.FlightPayArgsPersonTravelDocument{Number: who.Number, ExpDate: upstream.Null[string]()},
+			Infant: upstream.Null[upstream.Raw](), BonusCard: upstream.Null[flightapi.FlightPayArgsPersonBonusCard](),
+			TravelDocument: flightapi.FlightPayArgsPersonTravelDocument{Number: who.Number, ExpDate: upstream.Null[string]()},
 		}
 		if who.BonusCard != nil {
-			person.BonusCard = upstream.Some(api.FlightPayArgsPersonBonusCard(*who.BonusCard))
+			person.BonusCard = upstream.Some(flightapi.FlightPayArgsPersonBonusCard(*who.BonusCard))
 		}
 		all = append(all, person)
 	}
@@ -228,7 +228,7 @@ func (p priced) suits(people int) error {
 }
 
 // addSeats puts the chosen seats and their check-in in the request, and returns what they cost.
-func (p *purchase) addSeats(ctx context.Context, offer priced, request *api.FlightPayArgs) (cost decimal.Decimal, err error) {
+func (p *purchase) addSeats(ctx context.Context, offer priced, request *flightapi.FlightPayArgs) (cost decimal.Decimal, err error) {
 	labels := travel.List(strings.ToUpper(p.Seats))
 	if labels == nil {
 		return cost, nil
@@ -243,7 +243,7 @@ func (p *purchase) addSeats(ctx context.Context, offer priced, request *api.Flig
 		return cost, err
 	}
 	free := freeSeats(cabins)
-	var seats []api.FlightPayArgsSeat
+	var seats []flightapi.FlightPayArgsSeat
 	for i, label := range labels {
 		at := slices.IndexFunc(free, func(s seat) bool { return s.Label == label && s.Price.Currency == rouble })
 		if at < 0 || slices.Contains(labels[:i], label) {
@@ -251,16 +251,16 @@ func (p *purchase) addSeats(ctx context.Context, offer priced, request *api.Flig
 		}
 		s, who := free[at], request.Persons[i]
 		cost = cost.Add(s.Price.Amount.Number())
-		seats = append(seats, api.FlightPayArgsSeat{
-			Passenger: api.FlightPayArgsSeatPassenger{FirstName: who.Name, LastName: who.Surname, DocumentNumber: who.TravelDocument.Number},
-			Flights: []api.FlightPayArgsSeatFlight{{
-				Row: s.row, Letter: s.letter, Price: api.FlightPayArgsSeatFlightPrice{Amount: plain(s.Price.Amount.Number()), Currency: rouble},
+		seats = append(seats, flightapi.FlightPayArgsSeat{
+			Passenger: flightapi.FlightPayArgsSeatPassenger{FirstName: who.Name, LastName: who.Surname, DocumentNumber: who.TravelDocument.Number},
+			Flights: []flightapi.FlightPayArgsSeatFlight{{
+				Row: s.row, Letter: s.letter, Price: flightapi.FlightPayArgsSeatFlightPrice{Amount: plain(s.Price.Amount.Number()), Currency: rouble},
 				Number: flight.Number, Date: date, MarketingCarrier: flight.Carrier, OperatingCarrier: flight.Operator,
 			}},
 		})
 	}
 	request.Seats = upstream.Some(seats)
-	checkin, err := p.API.FlightCheckinPrice(ctx, api.FlightCheckinPriceArgs{FareID: offer.chosen.UUID})
+	checkin, err := flightapi.New(p.Upstream).FlightCheckinPrice(ctx, flightapi.FlightCheckinPriceArgs{FareID: offer.chosen.UUID})
 	switch e := server.AsError(err); {
 	case e != nil && strings.Contains(e.ServiceCode, "Logic"): // the carrier has no such service
 		return cost, nil
@@ -270,8 +270,8 @@ func (p *purchase) addSeats(ctx context.Context, offer priced, request *api.Flig
 		return cost, server.Errorf(upstream.ServiceError, "Nothing was booked: the check-in is not priced in roubles.")
 	}
 	const summary = "Регистрация на рейс"
-	request.Checkin = upstream.Some(api.FlightPayArgsCheckin{
-		Price: api.FlightPayArgsCheckinPrice{Amount: checkin.Price, Currency: rouble}, SeatStrategies: []string{"skip"}, SummaryText: summary, SummaryTextWithoutSeats: summary,
+	request.Checkin = upstream.Some(flightapi.FlightPayArgsCheckin{
+		Price: flightapi.FlightPayArgsCheckinPrice{Amount: checkin.Price, Currency: rouble}, SeatStrategies: []string{"skip"}, SummaryText: summary, SummaryTextWithoutSeats: summary,
 	})
 	return cost.Add(checkin.Price.Number()), nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -62,14 +62,14 @@ type history struct {
 }
 
 func (t tools) history(ctx context.Context, _ struct{}) (out history, err error) {
-	found, err := t.API.FlightHistory(ctx)
-	name := func(p api.FlightHistoryResultItemFrom) airport {
+	found, err := flightapi.New(t.Upstream).FlightHistory(ctx)
+	name := func(p flightapi.FlightHistoryResultItemFrom) airport {
 		return airport{cmp.Or(bank.Text(p.Code), bank.Text(p.CityCode)), cmp.Or(bank.Text(p.City), bank.Text(p.Name))}
 	}
 	for _, s := range found {
 		from, _ := s.From.Get()
 		to, _ := s.To.Get()
-		out.Searches = append(out.Searches, pastSearch{bank.Scalar(s.Time), name(from), name(api.FlightHistoryResultItemFrom(to)), s.Adults})
+		out.Searches = append(out.Searches, pastSearch{bank.Scalar(s.Time), name(from), name(flightapi.FlightHistoryResultItemFrom(to)), s.Adults})
 	}
 	return out, err
 }

@@ -7,26 +7,26 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
 // A priced is an offer as the bank has just priced it.
 type priced struct {
-	api.FlightFaresResult
-	fares    []api.FlightFaresResultOffer // cheapest first
-	chosen   api.FlightFaresResultOffer
-	segments []api.FlightFaresResultFlightSegment
+	flightapi.FlightFaresResult
+	fares    []flightapi.FlightFaresResultOffer // cheapest first
+	chosen   flightapi.FlightFaresResultOffer
+	segments []flightapi.FlightFaresResultFlightSegment
 }
 
 // price takes the id that a search gave. Every later request takes the chosen fare's own.
 func (t tools) price(ctx context.Context, offer upstream.ID, fare int) (p priced, err error) {
-	if p.FlightFaresResult, err = t.API.FlightFares(ctx, api.FlightFaresArgs{OfferID: offer}); err != nil {
+	if p.FlightFaresResult, err = flightapi.New(t.Upstream).FlightFares(ctx, flightapi.FlightFaresArgs{OfferID: offer}); err != nil {
 		return p, err
 	}
 	p.fares = p.Offers.Or(nil)
-	slices.SortStableFunc(p.fares, func(a, b api.FlightFaresResultOffer) int { return a.Price.Number().Cmp(b.Price.Number()) })
+	slices.SortStableFunc(p.fares, func(a, b flightapi.FlightFaresResultOffer) int { return a.Price.Number().Cmp(b.Price.Number()) })
 	switch {
 	case len(p.fares) == 0:
 		return p, server.Errorf(travel.NotFound, "That offer has expired. Call flight_search again.")
@@ -61,7 +61,7 @@ type terms struct {
 	Unavailable []server.Text `json:"unavailable,omitempty"`
 }
 
-func (p priced) termsOf(fare api.FlightFaresResultOffer) []terms {
+func (p priced) termsOf(fare flightapi.FlightFaresResultOffer) []terms {
 	var all []terms
 	for _, c := range p.Components.Or(nil) {
 		if !slices.Contains(fare.Components.Or(nil), c.ID) {
@@ -102,9 +102,9 @@ type extraBag struct {
 }
 
 type offerView struct {
-	Legs       []leg                                              `json:"legs"`
-	Passengers upstream.Optional[api.FlightFaresResultPassengers] `json:"passengers,omitzero"`
-	Fares      []fare                                             `json:"fares"`
+	Legs       []leg                                                    `json:"legs"`
+	Passengers upstream.Optional[flightapi.FlightFaresResultPassengers] `json:"passengers,omitzero"`
+	Fares      []fare                                                   `json:"fares"`
 	travel.Gaps
 }
 
@@ -123,7 +123,7 @@ func (t tools) offer(ctx context.Context, a offerArgs) (offerView, error) {
 		}
 	}
 	detailed := &out.Fares[0]
-	if bags, err := t.API.FlightBaggage(ctx, api.FlightBaggageArgs{FareID: p.chosen.UUID}); !out.Failed("the prices of extra baggage", err) {
+	if bags, err := flightapi.New(t.Upstream).FlightBaggage(ctx, flightapi.FlightBaggageArgs{FareID: p.chosen.UUID}); !out.Failed("the prices of extra baggage", err) {
 		for _, flight := range bags.Flights.Or(nil) {
 			for _, kind := range flight.Kinds.Or(nil) {
 				for _, item := range kind.Items.Or(nil) {
@@ -132,7 +132,7 @@ func (t tools) offer(ctx context.Context, a offerArgs) (offerView, error) {
 			}
 		}
 	}
-	if rules, err := t.API.FlightRules(ctx, api.FlightRulesArgs{FareID: p.chosen.UUID}); !out.Failed("the fare's rules", err) {
+	if rules, err := flightapi.New(t.Upstream).FlightRules(ctx, flightapi.FlightRulesArgs{FareID: p.chosen.UUID}); !out.Failed("the fare's rules", err) {
 		for _, rule := range rules.Rules.Or(nil) {
 			detailed.Rules = append(detailed.Rules, bank.Text(rule.Name)+" "+bank.Text(rule.Basis))
 		}

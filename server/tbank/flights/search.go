@@ -11,7 +11,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -67,26 +67,26 @@ type stream struct {
 	id       upstream.ID
 	over     bool
 	carriers map[string]string
-	flights  []api.FlightSearchStartResultFlight
-	offers   []api.FlightSearchStartResultOffer
+	flights  []flightapi.FlightSearchStartResultFlight
+	offers   []flightapi.FlightSearchStartResultOffer
 }
 
-func (s *stream) add(b api.FlightSearchNextResult) {
+func (s *stream) add(b flightapi.FlightSearchNextResult) {
 	s.id, s.over = b.SearchID.Or(s.id), b.Over.Or(false)
 	maps.Copy(s.carriers, b.Carriers.Or(nil))
 	for _, f := range b.Flights.Or(nil) {
-		flight := api.FlightSearchStartResultFlight{Minutes: f.Minutes}
+		flight := flightapi.FlightSearchStartResultFlight{Minutes: f.Minutes}
 		for _, segment := range f.Segments {
-			flight.Segments = append(flight.Segments, api.FlightSearchStartResultFlightSegment(segment))
+			flight.Segments = append(flight.Segments, flightapi.FlightSearchStartResultFlightSegment(segment))
 		}
 		s.flights = append(s.flights, flight)
 	}
 	for _, o := range b.Offers.Or(nil) {
-		s.offers = append(s.offers, api.FlightSearchStartResultOffer(o))
+		s.offers = append(s.offers, flightapi.FlightSearchStartResultOffer(o))
 	}
 }
 
-func bookable(o api.FlightSearchStartResultOffer) bool { return o.Vendor.Or("") == ownVendor }
+func bookable(o flightapi.FlightSearchStartResultOffer) bool { return o.Vendor.Or("") == ownVendor }
 
 func (t tools) search(ctx context.Context, a searchArgs) (out offerList, err error) {
 	if err := travel.CheckDate("date", a.Date); err != nil {
@@ -94,8 +94,8 @@ func (t tools) search(ctx context.Context, a searchArgs) (out offerList, err err
 	}
 	timed, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
-	first, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (api.FlightSearchStartResult, error) {
-		return t.API.FlightSearchStart(ctx, api.FlightSearchStartArgs{
+	first, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (flightapi.FlightSearchStartResult, error) {
+		return flightapi.New(t.Upstream).FlightSearchStart(ctx, flightapi.FlightSearchStartArgs{
 			From: strings.ToUpper(a.From), To: strings.ToUpper(a.To), Date: a.Date, Adults: a.Adults, Children: a.Children, Infants: a.Infants,
 		})
 	})
@@ -107,8 +107,8 @@ func (t tools) search(ctx context.Context, a searchArgs) (out offerList, err err
 	enough := func() bool { return s.over || a.OnlyBookable && slices.ContainsFunc(s.offers, bookable) }
 	for out.Batches = 1; !enough() && out.Batches < a.MaxBatches; out.Batches++ {
 		server.Progress(ctx, out.Batches, a.MaxBatches, fmt.Sprintf("%d offers so far", len(s.offers)))
-		next, err := bank.Do(timed, t.Session, bank.Bearer, func(ctx context.Context) (api.FlightSearchNextResult, error) {
-			return t.API.FlightSearchNext(ctx, api.FlightSearchNextArgs{SearchID: s.id})
+		next, err := bank.Do(timed, t.Session, bank.Bearer, func(ctx context.Context) (flightapi.FlightSearchNextResult, error) {
+			return flightapi.New(t.Upstream).FlightSearchNext(ctx, flightapi.FlightSearchNextArgs{SearchID: s.id})
 		})
 		if ctx.Err() != nil {
 			return out, ctx.Err()
@@ -121,7 +121,7 @@ func (t tools) search(ctx context.Context, a searchArgs) (out offerList, err err
 	if out.Complete = s.over; !s.over {
 		out.Warnings = append(out.Warnings, "The search was stopped before its end, so there may be more offers. only_bookable=false and a higher max_batches go further.")
 	}
-	slices.SortStableFunc(s.offers, func(a, b api.FlightSearchStartResultOffer) int { return a.Price.Number().Cmp(b.Price.Number()) })
+	slices.SortStableFunc(s.offers, func(a, b flightapi.FlightSearchStartResultOffer) int { return a.Price.Number().Cmp(b.Price.Number()) })
 	unmatched := 0
 	for _, o := range s.offers {
 		switch row, whole := s.show(o); {
@@ -140,7 +140,7 @@ func (t tools) search(ctx context.Context, a searchArgs) (out offerList, err err
 	return out, nil
 }
 
-func (s *stream) show(o api.FlightSearchStartResultOffer) (row found, whole bool) {
+func (s *stream) show(o flightapi.FlightSearchStartResultOffer) (row found, whole bool) {
 	row = found{OfferID: o.OfferID, Price: travel.Price(o.Price, o.Currency), Bookable: bookable(o), Baggage: o.Baggage, Refundable: o.Refundable}
 	if !row.Bookable {
 		row.Vendor = bank.Text(o.Vendor)

@@ -10,12 +10,12 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
-type cabin = api.FlightSeatMapsResultFlightSegment
+type cabin = flightapi.FlightSeatMapsResultFlightSegment
 
 // A seat is a free one. A taken one shows a price of 0.
 type seat struct {
@@ -29,7 +29,7 @@ type seat struct {
 }
 
 func (t tools) cabins(ctx context.Context, p priced) ([]cabin, error) {
-	found, err := t.API.FlightSeatMaps(ctx, api.FlightSeatMapsArgs{FareID: p.chosen.UUID})
+	found, err := flightapi.New(t.Upstream).FlightSeatMaps(ctx, flightapi.FlightSeatMapsArgs{FareID: p.chosen.UUID})
 	var all []cabin
 	for _, f := range found.Flights {
 		all = append(all, f.Segments...)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -27,7 +27,7 @@ type line struct {
 	Available number `json:"available,omitzero"`
 }
 
-func lineOf(g api.GroceryCartGetResultCartGood) line {
+func lineOf(g groceryapi.GroceryCartGetResultCartGood) line {
 	return line{g.ID, server.LongText(g.Name.Or("")), plain(g.Count), bank.Roubles(g.Price), plainIf(g.Available)}
 }
 
@@ -52,14 +52,14 @@ func checkStock(lines []line) *server.Error {
 
 // A cart is what one retailer holds for the user. It is empty at a store that was never used.
 type cart struct {
-	api.GroceryCartGetResultCart
+	groceryapi.GroceryCartGetResultCart
 	appID upstream.ID // "" if the answer does not say
 	store string
 	lines []line
 }
 
 func (t tools) readCart(ctx context.Context, appID upstream.ID) (cart, error) {
-	answer, err := t.API.GroceryCartGet(ctx, api.GroceryCartGetArgs{AppID: appID})
+	answer, err := groceryapi.New(t.Upstream).GroceryCartGet(ctx, groceryapi.GroceryCartGetArgs{AppID: appID})
 	if err != nil {
 		return cart{}, err
 	}
@@ -107,7 +107,7 @@ type nextTariff struct {
 }
 
 func (c cart) address() server.Text {
-	return server.Text(c.Address.Or(api.GroceryCartGetResultCartAddress{}).Value)
+	return server.Text(c.Address.Or(groceryapi.GroceryCartGetResultCartAddress{}).Value)
 }
 
 func (c cart) view(p place) cartView {

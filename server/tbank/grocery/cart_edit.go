@@ -12,7 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -119,7 +119,7 @@ func (t tools) edit(ctx context.Context, p place, change func([]line) []line) (e
 		return editedCart{}, err
 	}
 	defer done()
-	request, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (api.GroceryCartSetArgs, error) { return t.draft(ctx, p, change) })
+	request, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (groceryapi.GroceryCartSetArgs, error) { return t.draft(ctx, p, change) })
 	if err != nil {
 		return editedCart{}, err
 	}
@@ -145,7 +145,7 @@ func (t tools) edit(ctx context.Context, p place, change func([]line) []line) (e
 }
 
 // draft reads all that a change needs, and sends nothing.
-func (t tools) draft(ctx context.Context, p place, change func([]line) []line) (request api.GroceryCartSetArgs, err error) {
+func (t tools) draft(ctx context.Context, p place, change func([]line) []line) (request groceryapi.GroceryCartSetArgs, err error) {
 	c, err := t.readCart(ctx, p.AppID)
 	if isCode(err, upstream.ServiceError, upstream.Unreachable) {
 		e := server.AsError(err)
@@ -166,8 +166,8 @@ func (t tools) draft(ctx context.Context, p place, change func([]line) []line) (
 		return request, err
 	}
 	outlet, _ := n.find(p) // a store that is closed is not listed, and may need no area
-	request = api.GroceryCartSetArgs{
-		AppID: p.AppID, PointID: p.PointID, AreaID: outlet.AreaID, Mode: api.GroceryCartSetArgsModeSingleCart,
+	request = groceryapi.GroceryCartSetArgs{
+		AppID: p.AppID, PointID: p.PointID, AreaID: outlet.AreaID, Mode: groceryapi.GroceryCartSetArgsModeSingleCart,
 		DeliveryType: c.DeliveryType.Or("IN_PERSON"), Express: c.Express.Or(false), Comment: c.Comment.Or(n.client.Comment.Or("")),
 	}
 	if own, ok := c.Address.Get(); ok {
@@ -183,20 +183,20 @@ func (t tools) draft(ctx context.Context, p place, change func([]line) []line) (
 		request.Address.Details = upstream.Some(details)
 	}
 	for _, l := range lines {
-		request.Goods = append(request.Goods, api.GroceryCartSetArgsGood{ID: l.ID, Count: l.Count})
+		request.Goods = append(request.Goods, groceryapi.GroceryCartSetArgsGood{ID: l.ID, Count: l.Count})
 	}
 	return request, nil
 }
 
 // save sends the cart, and again with the mode that wipes another store's if the bank asks for that.
-func (t tools) save(ctx context.Context, request api.GroceryCartSetArgs) (wiped bool, err error) {
-	answer, err := t.API.GroceryCartSet(ctx, request)
+func (t tools) save(ctx context.Context, request groceryapi.GroceryCartSetArgs) (wiped bool, err error) {
+	answer, err := groceryapi.New(t.Upstream).GroceryCartSet(ctx, request)
 	if e, ok := errors.AsType[*upstream.Error](err); ok && e.Fate == upstream.Refused && e.ServiceCode == otherCartCode {
 		if len(request.Goods) == 0 {
 			return false, server.Errorf("OTHER_STORE_HAS_CART", "Nothing was changed: the bank's one cart is at another store, and it is not wiped for an empty one here.")
 		}
-		request.Mode, wiped = api.GroceryCartSetArgsModeSingleCartWithOtherCartReset, true
-		answer, err = t.API.GroceryCartSet(ctx, request)
+		request.Mode, wiped = groceryapi.GroceryCartSetArgsModeSingleCartWithOtherCartReset, true
+		answer, err = groceryapi.New(t.Upstream).GroceryCartSet(ctx, request)
 	}
 	if _, saved := answer.GoodsSum.Get(); err == nil && !saved {
 		err = server.Errorf("CART_NOT_SAVED", "The bank answered without a sum, as it does when it saves nothing. Check the store with grocery_stores, and the address in the app.")

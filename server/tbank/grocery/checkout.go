@@ -11,7 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -193,11 +193,11 @@ func (o offer) describe(l pay.Language, expected upstream.Decimal) []pay.Line {
 
 // charge prepares the payment of an order, for the offer's sum and no other.
 func (p *page) charge(ctx context.Context, o offer, orderID upstream.ID, from pay.Account) (payment.Charge, error) {
-	prepared, err := p.GroceryWebPay(ctx, api.GroceryWebPayArgs{AppID: o.AppID, OrderID: orderID, AccountID: from.ID, Amount: o.sum})
+	prepared, err := p.GroceryWebPay(ctx, groceryapi.GroceryWebPayArgs{AppID: o.AppID, OrderID: orderID, AccountID: from.ID, Amount: o.sum})
 	if err != nil {
 		return payment.Charge{}, err
 	}
-	return payment.NewCharge(prepared, func(r api.GroceryWebPayResult, err error) payment.Outcome {
+	return payment.NewCharge(prepared, func(r groceryapi.GroceryWebPayResult, err error) payment.Outcome {
 		if err != nil || r.Status.Or("") != "SUCCESS" {
 			return payment.Outcome{State: payment.Unknown}
 		}
@@ -211,7 +211,7 @@ func (p *page) charge(ctx context.Context, o offer, orderID upstream.ID, from pa
 
 // order places the order, and returns the charge for it. One that is not paid cancels itself.
 func (p *page) order(ctx context.Context, o offer, email string, from pay.Account) (payment.Charge, map[string]string, error) {
-	placed, err := p.GroceryWebOrderCreate(ctx, api.GroceryWebOrderCreateArgs{AppID: o.AppID, Sum: o.sum, Email: bank.Given(email)})
+	placed, err := p.GroceryWebOrderCreate(ctx, groceryapi.GroceryWebOrderCreateArgs{AppID: o.AppID, Sum: o.sum, Email: bank.Given(email)})
 	id := placed.OrderID.Or("")
 	// The bank words its own faults as errors under HTTP 200, in codes whose meaning is not known.
 	if refusal := server.AsError(err); err == nil && id == "" || isCode(err, upstream.ServiceError) && refusal.Status < http.StatusBadRequest && refusal.Fate == upstream.Refused {
@@ -234,7 +234,7 @@ func (t *till) verify(ctx context.Context, a payment.Attempt) payment.Outcome {
 	if id == "" {
 		return payment.Outcome{}
 	}
-	o, err := t.page.GroceryWebOrder(ctx, api.GroceryWebOrderArgs{AppID: upstream.ID(a.Refs[pay.RefStore]), OrderID: id})
+	o, err := t.page.GroceryWebOrder(ctx, groceryapi.GroceryWebOrderArgs{AppID: upstream.ID(a.Refs[pay.RefStore]), OrderID: id})
 	if err != nil {
 		return payment.Outcome{}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -34,7 +34,7 @@ var (
 	carbInText    = lazyregexp.New(`(?i)углеводы(?:,\s*г)?[\s:—–-]*` + figure)
 )
 
-func nutritionOf(g api.GroceryGoodResultGood) nutrition {
+func nutritionOf(g groceryapi.GroceryGoodResultGood) nutrition {
 	read := func(field upstream.Optional[upstream.Raw], inText lazyregexp.Regexp) number {
 		for _, text := range append([]string{string(bank.Scalar(field))}, inText.FindStringSubmatch(g.Nutrition.Or(""))...) {
 			if d, err := upstream.ParseDecimal(strings.ReplaceAll(text, ",", ".")); err == nil {
@@ -72,10 +72,10 @@ func (t tools) good(ctx context.Context, a goodArgs) (goodInfo, error) {
 	if err := a.check(); err != nil {
 		return goodInfo{}, err
 	}
-	answer, err := t.API.GroceryGood(ctx, api.GroceryGoodArgs{AppID: a.AppID, PointID: a.PointID, GoodID: a.GoodID})
+	answer, err := groceryapi.New(t.Upstream).GroceryGood(ctx, groceryapi.GroceryGoodArgs{AppID: a.AppID, PointID: a.PointID, GoodID: a.GoodID})
 	g := answer.Good
 	return goodInfo{
-		good:  goodOf(api.GroceryGoodsResultListItem{ID: g.ID, Name: g.Name, Price: g.Price, Weight: g.Weight, Unit: g.Unit}),
+		good:  goodOf(groceryapi.GroceryGoodsResultListItem{ID: g.ID, Name: g.Name, Price: g.Price, Weight: g.Weight, Unit: g.Unit}),
 		Stock: plainIf(g.Stock), Manufacturer: bank.Text(g.Manufacturer), Storage: server.LongText(g.Storage.Or("")), Description: server.LongText(g.Description.Or("")),
 		Ingredients: g.Ingredients.Or(""), Nutrition: nutritionOf(g), NutritionText: server.LongText(g.Nutrition.Or("")),
 	}, err

@@ -10,7 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
 
@@ -32,10 +32,10 @@ func (p *page) offer(ctx context.Context, at place, c cart) (offer, error) {
 	if err := retry(ctx, pollTimes, pollEvery, isStarting, func() error { return p.readLines(ctx, &o) }); err != nil {
 		return o, err
 	}
-	var delivery api.GroceryWebDeliveriesResult
+	var delivery groceryapi.GroceryWebDeliveriesResult
 	const askTimes, askEvery = 3, 4 * time.Second
 	if err := retry(ctx, askTimes, askEvery, mayPass, func() (err error) {
-		delivery, err = p.GroceryWebDeliveries(ctx, api.GroceryWebDeliveriesArgs{AppID: at.AppID, PointID: at.PointID})
+		delivery, err = p.GroceryWebDeliveries(ctx, groceryapi.GroceryWebDeliveriesArgs{AppID: at.AppID, PointID: at.PointID})
 		return err
 	}); err != nil {
 		return o, err
@@ -59,14 +59,14 @@ func (p *page) offer(ctx context.Context, at place, c cart) (offer, error) {
 
 // readLines fills in the offer's lines and sum from the page's own cart.
 func (p *page) readLines(ctx context.Context, o *offer) error {
-	answer, err := p.GroceryWebCart(ctx, api.GroceryWebCartArgs{AppID: o.AppID})
+	answer, err := p.GroceryWebCart(ctx, groceryapi.GroceryWebCartArgs{AppID: o.AppID})
 	if err != nil {
 		return err
 	}
-	held := answer.Cart.Or(api.GroceryWebCartResultCart{})
+	held := answer.Cart.Or(groceryapi.GroceryWebCartResultCart{})
 	o.lines, o.sum = nil, held.Sum.Or(upstream.Decimal{})
 	for _, g := range held.Goods {
-		o.lines = append(o.lines, lineOf(api.GroceryCartGetResultCartGood(g)))
+		o.lines = append(o.lines, lineOf(groceryapi.GroceryCartGetResultCartGood(g)))
 	}
 	if o.lines == nil {
 		return server.Errorf("CART_NOT_SYNCED", "Nothing was ordered: the checkout page sees an empty cart, though the app's is not. Save it again with grocery_set_cart.")

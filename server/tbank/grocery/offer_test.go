@@ -17,7 +17,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
 
@@ -43,7 +43,7 @@ func (s script) page(t *testing.T) *page {
 	assert.NilError(t, err)
 	client, err := upstream.New(p, upstream.Options{Transport: s})
 	assert.NilError(t, err)
-	return &page{Client: api.New(client)}
+	return &page{Client: groceryapi.New(client)}
 }
 
 func TestOffer(t *testing.T) {

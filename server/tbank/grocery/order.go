@@ -7,7 +7,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/orderapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -49,11 +50,11 @@ func (t tools) status(ctx context.Context, a orderArgs) (order, error) {
 			return order{}, err
 		}
 	}
-	answer, err := t.API.GroceryOrder(ctx, api.GroceryOrderArgs{AppID: a.AppID, OrderID: a.OrderID})
+	answer, err := groceryapi.New(t.Upstream).GroceryOrder(ctx, groceryapi.GroceryOrderArgs{AppID: a.AppID, OrderID: a.OrderID})
 	if err != nil {
 		return order{}, err
 	}
-	o := answer.Order.Or(api.GroceryOrderResultOrder{})
+	o := answer.Order.Or(groceryapi.GroceryOrderResultOrder{})
 	if o.ID.Or("") != a.OrderID {
 		return order{}, server.Errorf("ORDER_NOT_FOUND", "The bank shows no such order at that store. That does not mean that one is unpaid: check both ids in the user's orders.")
 	}
@@ -73,7 +74,7 @@ func (t tools) status(ctx context.Context, a orderArgs) (order, error) {
 
 // storeOf looks an order's retailer up, without which the bank gives a bare 400.
 func (t tools) storeOf(ctx context.Context, id upstream.ID) (upstream.ID, error) {
-	feed, err := t.API.OrdersList(ctx)
+	feed, err := orderapi.New(t.Upstream).OrdersList(ctx)
 	for _, row := range feed.List {
 		if app := bank.Scalar(row.AppID); row.OrderID == id && row.Kind.Or("") == "grocery" && app != "" {
 			return upstream.ID(app), nil
@@ -131,10 +132,10 @@ func (t tools) cancel(ctx context.Context, a orderArgs) (cancellation, error) {
 		return cancellation{Result: "already_cancelled", Order: &before}, nil
 	}
 	out := cancellation{Result: "cancelled"}
-	switch verdict, err := t.API.GroceryOrderCancel(ctx, api.GroceryOrderCancelArgs{OrderID: a.OrderID}); {
+	switch verdict, err := groceryapi.New(t.Upstream).GroceryOrderCancel(ctx, groceryapi.GroceryOrderCancelArgs{OrderID: a.OrderID}); {
 	case err != nil:
 		return cancellation{}, err
-	case verdict.Status == api.GroceryOrderCancelResultStatusSuccess:
+	case verdict.Status == groceryapi.GroceryOrderCancelResultStatusSuccess:
 	case verdict.Code.Or("") == alreadyCancelled:
 		out.Result = "already_cancelled"
 	default:

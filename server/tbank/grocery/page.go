@@ -12,7 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 )
 
 // A page is a store's checkout page, in a headless browser. The page's scripts set
@@ -21,7 +21,7 @@ import (
 // The session is given to a new profile, which is deleted with the page: nothing of
 // it stays on disk, and it never mixes with a login that the person made in a capture.
 type page struct {
-	*api.Client
+	*groceryapi.Client
 	tab      *browser.Tab
 	profiles string
 	// turnedAway is set once the site has led to a login or a bot check.
@@ -69,7 +69,7 @@ func (t tools) openPage(program string, appID upstream.ID) (*page, error) {
 		p.close()
 		return nil, err
 	}
-	p.Client = api.New(client)
+	p.Client = groceryapi.New(client)
 	return p, nil
 }
 

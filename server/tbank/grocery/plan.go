@@ -12,7 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -87,7 +87,7 @@ func isCode(err error, codes ...upstream.Code) bool {
 // history returns what the user has bought at a store. Its category has an id that
 // cannot be constructed, and is missing where nothing has been bought.
 func (t tools) history(ctx context.Context, p place) ([]good, error) {
-	catalog, err := t.API.GroceryCatalog(ctx, api.GroceryCatalogArgs{AppID: p.AppID, PointID: p.PointID})
+	catalog, err := groceryapi.New(t.Upstream).GroceryCatalog(ctx, groceryapi.GroceryCatalogArgs{AppID: p.AppID, PointID: p.PointID})
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (t tools) history(ctx context.Context, p place) ([]good, error) {
 	}
 	var goods []good
 	for page := int64(1); category != "" && page <= historyPages; page++ {
-		answer, err := t.API.GroceryGoods(ctx, api.GroceryGoodsArgs{AppID: p.AppID, PointID: p.PointID, CategoryID: category, Page: page})
+		answer, err := groceryapi.New(t.Upstream).GroceryGoods(ctx, groceryapi.GroceryGoodsArgs{AppID: p.AppID, PointID: p.PointID, CategoryID: category, Page: page})
 		if err != nil {
 			return goods, err
 		}

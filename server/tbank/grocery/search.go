@@ -9,7 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -34,7 +34,7 @@ type good struct {
 	words []string
 }
 
-func goodOf(g api.GroceryGoodsResultListItem) good {
+func goodOf(g groceryapi.GroceryGoodsResultListItem) good {
 	name := g.Name.Or("")
 	out := good{ID: g.ID, Name: server.LongText(name), Price: bank.Roubles(g.Price), Unit: bank.Text(g.Unit), price: g.Price, words: wordsOf(name)}
 	if weight, ok := g.Weight.Get(); ok && weight.Number().IsPositive() {
@@ -98,11 +98,11 @@ func (t tools) find(ctx context.Context, p place, query string, fetch int) ([]go
 	if err := p.check(); err != nil {
 		return nil, counts{}, err
 	}
-	answer, err := t.API.GrocerySearch(ctx, api.GrocerySearchArgs{AppID: p.AppID, PointID: p.PointID, Text: withoutYo.Replace(query), Count: int64(fetch)})
+	answer, err := groceryapi.New(t.Upstream).GrocerySearch(ctx, groceryapi.GrocerySearchArgs{AppID: p.AppID, PointID: p.PointID, Text: withoutYo.Replace(query), Count: int64(fetch)})
 	var goods []good
 	for _, hit := range answer.Hits {
 		if id := cmp.Or(bank.Scalar(hit.ForeignID), bank.Scalar(hit.ID)); hit.Type == "grocery_goods" && id != "" {
-			goods = append(goods, goodOf(api.GroceryGoodsResultListItem{ID: upstream.ID(id), Name: hit.Name, Price: hit.Price, Weight: hit.Weight, Unit: hit.Unit}))
+			goods = append(goods, goodOf(groceryapi.GroceryGoodsResultListItem{ID: upstream.ID(id), Name: hit.Name, Price: hit.Price, Weight: hit.Weight, Unit: hit.Unit}))
 		}
 	}
 	found := matching(goods, query)

@@ -10,26 +10,26 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 type (
-	address  = api.GroceryCartSetArgsAddress
-	retailer = api.GroceryRetailersResultCategoryRetailer
+	address  = groceryapi.GroceryCartSetArgsAddress
+	retailer = groceryapi.GroceryRetailersResultCategoryRetailer
 )
 
 var errNoAddress = server.Errorf("NO_DELIVERY_ADDRESS", "The bank has no delivery address with coordinates. The person must add one in the app.")
 
 // A neighbourhood is the user's addresses, and the stores that deliver to the first.
 type neighbourhood struct {
-	client    api.GroceryClientInfoResult
+	client    groceryapi.GroceryClientInfoResult
 	address   address
 	retailers []retailer // each outlet once, in the bank's order
 }
 
 func (t tools) neighbourhood(ctx context.Context) (n neighbourhood, err error) {
-	if n.client, err = t.API.GroceryClientInfo(ctx); err != nil {
+	if n.client, err = groceryapi.New(t.Upstream).GroceryClientInfo(ctx); err != nil {
 		return n, err
 	}
 	if all := n.client.Addresses.Or(nil); len(all) > 0 {
@@ -39,7 +39,7 @@ func (t tools) neighbourhood(ctx context.Context) (n neighbourhood, err error) {
 	if latitude.Number().IsZero() || longitude.Number().IsZero() {
 		return n, errNoAddress
 	}
-	answer, err := t.API.GroceryRetailers(ctx, api.GroceryRetailersArgs{Address: n.address.Value, Latitude: latitude, Longitude: longitude})
+	answer, err := groceryapi.New(t.Upstream).GroceryRetailers(ctx, groceryapi.GroceryRetailersArgs{Address: n.address.Value, Latitude: latitude, Longitude: longitude})
 	for _, category := range answer.Categories {
 		for _, r := range category.Retailers.Or(nil) {
 			if _, seen := n.find(placeOf(r)); !seen {

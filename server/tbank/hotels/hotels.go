@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/hotelapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -87,7 +87,7 @@ func (t tools) search(ctx context.Context, a searchArgs) (out hotelList, err err
 	if err != nil {
 		return out, err
 	}
-	hits, err := t.API.HotelSuggest(ctx, api.HotelSuggestArgs{Text: a.Query})
+	hits, err := hotelapi.New(t.Upstream).HotelSuggest(ctx, hotelapi.HotelSuggestArgs{Text: a.Query})
 	if err != nil {
 		return out, err
 	}
@@ -105,7 +105,7 @@ func (t tools) search(ctx context.Context, a searchArgs) (out hotelList, err err
 		out.Others = append(out.Others, bank.Text(p.Name)+" ("+server.Text(p.Kind.Or("place"))+")")
 	}
 	server.Progress(ctx, 1, 3, "Getting prices")
-	offers, err := t.API.HotelOffers(ctx, api.HotelOffersArgs{Location: places[0].ID, Checkin: a.Checkin, Checkout: a.Checkout, Adults: a.Adults, Ages: ages})
+	offers, err := hotelapi.New(t.Upstream).HotelOffers(ctx, hotelapi.HotelOffersArgs{Location: places[0].ID, Checkin: a.Checkin, Checkout: a.Checkout, Adults: a.Adults, Ages: ages})
 	if err != nil {
 		return out, err
 	}
@@ -131,7 +131,7 @@ func (t tools) name(ctx context.Context, hotels []hotel) error {
 			ids, byID[h.ID] = append(ids, id), &hotels[i]
 		}
 	}
-	names, err := t.API.HotelNames(ctx, api.HotelNamesArgs{Hotels: ids})
+	names, err := hotelapi.New(t.Upstream).HotelNames(ctx, hotelapi.HotelNamesArgs{Hotels: ids})
 	for _, n := range names.Hotels {
 		if h := byID[n.HotelID]; h != nil {
 			h.Name, h.Stars = bank.Text(n.Name), bank.Scalar(n.Stars)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/hotelapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -58,7 +58,7 @@ func (t tools) info(ctx context.Context, a infoArgs) (out info, err error) {
 			return out, err
 		}
 	}
-	h, err := t.API.HotelGet(ctx, api.HotelGetArgs{HotelID: a.HotelID})
+	h, err := hotelapi.New(t.Upstream).HotelGet(ctx, hotelapi.HotelGetArgs{HotelID: a.HotelID})
 	if err != nil {
 		return out, err
 	}
@@ -66,10 +66,10 @@ func (t tools) info(ctx context.Context, a infoArgs) (out info, err error) {
 		Name: server.Text(h.Name), Stars: bank.Scalar(h.Stars), Address: bank.Scalar(h.Address), City: bank.Text(h.City), Country: bank.Text(h.Country),
 		Checkin: bank.Text(h.Checkin), Checkout: bank.Text(h.Checkout),
 	}
-	if reviews, err := t.API.HotelReviews(ctx, api.HotelReviewsArgs{HotelID: a.HotelID}); !out.Failed("the reviews", err) {
+	if reviews, err := hotelapi.New(t.Upstream).HotelReviews(ctx, hotelapi.HotelReviewsArgs{HotelID: a.HotelID}); !out.Failed("the reviews", err) {
 		out.Reviews = server.LongText(bank.Scalar(reviews.Summary))
 	}
-	if ratings, err := t.API.HotelRatings(ctx, api.HotelRatingsArgs{HotelID: a.HotelID}); !out.Failed("the ratings", err) {
+	if ratings, err := hotelapi.New(t.Upstream).HotelRatings(ctx, hotelapi.HotelRatingsArgs{HotelID: a.HotelID}); !out.Failed("the ratings", err) {
 		for _, r := range ratings.Ratings.Or(nil) {
 			out.Ratings = append(out.Ratings, rating{bank.Text(r.Name), bank.Scalar(r.Value)})
 		}
@@ -77,7 +77,7 @@ func (t tools) info(ctx context.Context, a infoArgs) (out info, err error) {
 	if !dated {
 		return out, nil
 	}
-	found, err := t.API.HotelRates(ctx, api.HotelRatesArgs{HotelID: a.HotelID, Checkin: a.Checkin, Checkout: a.Checkout, Adults: a.Adults, Ages: ages})
+	found, err := hotelapi.New(t.Upstream).HotelRates(ctx, hotelapi.HotelRatesArgs{HotelID: a.HotelID, Checkin: a.Checkin, Checkout: a.Checkout, Adults: a.Adults, Ages: ages})
 	if out.Failed("the rates", err) {
 		return out, nil
 	}

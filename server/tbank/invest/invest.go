@@ -10,7 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/investapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -55,7 +55,7 @@ type accountList struct {
 }
 
 func (t tools) accounts(ctx context.Context, _ struct{}) (accountList, error) {
-	answer, err := t.API.InvestAccounts(ctx)
+	answer, err := investapi.New(t.Upstream).InvestAccounts(ctx)
 	var out accountList
 	for _, a := range answer.Accounts {
 		out.Accounts = append(out.Accounts, account{
@@ -73,7 +73,7 @@ type portfolioArgs struct {
 
 func (t tools) portfolio(ctx context.Context, a portfolioArgs) (server.Excerpt, error) {
 	period := bank.LastDays(a.Days)
-	answer, err := t.API.InvestPortfolio(ctx, api.InvestPortfolioArgs{
+	answer, err := investapi.New(t.Upstream).InvestPortfolio(ctx, investapi.InvestPortfolioArgs{
 		BrokerAccountID: a.ID, From: period.Start.In(bank.Moscow).Format(time.DateOnly), To: period.End.In(bank.Moscow).Format(time.DateOnly),
 	})
 	return bank.Excerpt(answer, a.MaxChars), err
@@ -101,7 +101,7 @@ type operationList struct {
 
 func (t tools) operations(ctx context.Context, a operationsArgs) (operationList, error) {
 	// A limit of 0 on the wire brings one broken row.
-	answer, err := t.API.InvestOperations(ctx, api.InvestOperationsArgs{BrokerAccountID: a.ID, Limit: cmp.Or(a.Limit, 200), Type: bank.Given(a.Type)})
+	answer, err := investapi.New(t.Upstream).InvestOperations(ctx, investapi.InvestOperationsArgs{BrokerAccountID: a.ID, Limit: cmp.Or(a.Limit, 200), Type: bank.Given(a.Type)})
 	out := operationList{Truncated: answer.More.Or(false)}
 	if out.Truncated {
 		out.More = "There are older operations: call again with a higher limit."
@@ -139,7 +139,7 @@ type portfolioList struct {
 
 // securities filters here: given an id, the bank answers with an empty list.
 func (t tools) securities(ctx context.Context, a securitiesArgs) (portfolioList, error) {
-	answer, err := t.API.InvestSecurities(ctx)
+	answer, err := investapi.New(t.Upstream).InvestSecurities(ctx)
 	var out portfolioList
 	for _, p := range answer.Portfolios {
 		shown := portfolio{ID: p.AccountID, Name: bank.Text(p.Name)}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/messengerapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -28,7 +28,7 @@ func (t tools) file(ctx context.Context, a fileArgs) (bank.Saved, error) {
 		return bank.Saved{}, err
 	}
 	answer, err := bank.Do(ctx, t.Session, bank.Messenger, func(ctx context.Context) (upstream.Response, error) {
-		return t.API.MessengerFile(ctx, api.MessengerFileArgs{ConversationID: a.ConversationID, FileID: a.FileID})
+		return messengerapi.New(t.Upstream).MessengerFile(ctx, messengerapi.MessengerFileArgs{ConversationID: a.ConversationID, FileID: a.FileID})
 	})
 	switch e := server.AsError(err); {
 	case e != nil && e.Operation == "messenger_file" && (e.Status == http.StatusUnauthorized || e.Status == http.StatusInternalServerError):

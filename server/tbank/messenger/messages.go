@@ -8,7 +8,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/messengerapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -45,11 +45,11 @@ type messageList struct {
 }
 
 func (t tools) messages(ctx context.Context, a messagesArgs) (messageList, error) {
-	rows, err := t.API.MessengerMessages(ctx, api.MessengerMessagesArgs{ConversationID: a.ConversationID, BeforeID: bank.Given(a.BeforeID)})
+	rows, err := messengerapi.New(t.Upstream).MessengerMessages(ctx, messengerapi.MessengerMessagesArgs{ConversationID: a.ConversationID, BeforeID: bank.Given(a.BeforeID)})
 	if err != nil {
 		return messageList{}, err
 	}
-	slices.SortStableFunc(rows, func(x, y api.MessengerMessagesResultItem) int { return compareTimes(y.Time, x.Time) })
+	slices.SortStableFunc(rows, func(x, y messengerapi.MessengerMessagesResultItem) int { return compareTimes(y.Time, x.Time) })
 	var out messageList
 	shown, page := bank.Cut(rows, a.Offset, a.Limit)
 	if out.Page = page; !page.Truncated && len(rows) > 0 {
@@ -97,12 +97,12 @@ func (t tools) send(ctx context.Context, a sendArgs) (sent, error) {
 	if strings.TrimSpace(a.Text) == "" {
 		return sent{}, server.Errorf(upstream.InvalidArgument, "Nothing was sent: the text is empty.")
 	}
-	answer, err := bank.Do(ctx, t.Session, bank.Messenger, func(ctx context.Context) (api.MessengerSendResult, error) {
+	answer, err := bank.Do(ctx, t.Session, bank.Messenger, func(ctx context.Context) (messengerapi.MessengerSendResult, error) {
 		// This read shows that the chat and the token are good, and the write gate asks for it.
-		if _, err := t.API.MessengerMessages(ctx, api.MessengerMessagesArgs{ConversationID: a.ConversationID}); err != nil {
-			return api.MessengerSendResult{}, err
+		if _, err := messengerapi.New(t.Upstream).MessengerMessages(ctx, messengerapi.MessengerMessagesArgs{ConversationID: a.ConversationID}); err != nil {
+			return messengerapi.MessengerSendResult{}, err
 		}
-		answer, err := t.API.MessengerSend(ctx, api.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
+		answer, err := messengerapi.New(t.Upstream).MessengerSend(ctx, messengerapi.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
 		if e := server.AsError(err); e != nil && e.Code == string(upstream.SessionExpired) && !slices.Contains(deadTokenCodes, strings.ToUpper(e.ServiceCode)) {
 			// The token was good a moment ago, and a status alone is no reason to send again.
 			e.Code, e.Next = string(upstream.ServiceError), nil

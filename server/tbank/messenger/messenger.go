@@ -9,7 +9,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/messengerapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -61,7 +61,7 @@ type conversationList struct {
 }
 
 func (t tools) conversations(ctx context.Context, a conversationsArgs) (conversationList, error) {
-	rows, err := t.API.MessengerConversations(ctx, api.MessengerConversationsArgs{Archived: a.Archived, Offset: a.Offset})
+	rows, err := messengerapi.New(t.Upstream).MessengerConversations(ctx, messengerapi.MessengerConversationsArgs{Archived: a.Archived, Offset: a.Offset})
 	var out conversationList
 	for _, row := range rows {
 		var member server.Text
@@ -87,7 +87,7 @@ type unreadList struct {
 }
 
 func (t tools) unread(ctx context.Context, _ struct{}) (unreadList, error) {
-	answer, err := t.API.MessengerUnread(ctx)
+	answer, err := messengerapi.New(t.Upstream).MessengerUnread(ctx)
 	if err != nil {
 		return unreadList{}, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/orderapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -73,7 +73,7 @@ type orderList struct {
 }
 
 func (t tools) list(ctx context.Context, a listArgs) (orderList, error) {
-	feed, err := t.API.OrdersList(ctx)
+	feed, err := orderapi.New(t.Upstream).OrdersList(ctx)
 	kind := strings.ToLower(strings.TrimSpace(a.Kind))
 	var (
 		found []order
@@ -95,7 +95,7 @@ func (t tools) list(ctx context.Context, a listArgs) (orderList, error) {
 	return out, err
 }
 
-func orderOf(row api.OrdersListResultListItem) order {
+func orderOf(row orderapi.OrdersListResultListItem) order {
 	o := order{
 		OrderID: row.OrderID, Kind: bank.Text(row.Kind), Status: bank.Text(row.Status), Created: bank.Scalar(row.Created), Amount: bank.Roubles(row.Amount),
 		Title:     cmp.Or(bank.Text(row.Event), bank.Text(row.Hotel), bank.Text(row.Object), bank.Text(row.Application), bank.Text(row.Partner)),
@@ -148,7 +148,7 @@ type details struct {
 const otherKinds = "order_details is only for films and events. For groceries call grocery_order_status; travel has tools of its own."
 
 func (t tools) details(ctx context.Context, a detailsArgs) (details, error) {
-	d, err := t.API.OrdersDetails(ctx, api.OrdersDetailsArgs{OrderID: a.OrderID})
+	d, err := orderapi.New(t.Upstream).OrdersDetails(ctx, orderapi.OrdersDetailsArgs{OrderID: a.OrderID})
 	if e := server.AsError(err); e != nil && e.Code == string(upstream.ServiceError) {
 		return details{}, e.Then(otherKinds)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -66,13 +66,13 @@ func (t tools) prepare(ctx context.Context, held payment.Attempt, code string) (
 		return payment.Charge{}, err
 	}
 	version := t.AppVersion(ctx)
-	args := api.PaymentConfirmArgs{
+	args := payapi.PaymentConfirmArgs{
 		Ticket: held.Refs[remit.RefTicket], InitialOperation: cmp.Or(held.Refs[remit.RefInitialOperation], "pay"), ConfirmationType: held.Refs[remit.RefConfirmationType],
 		Code: code, AppVersion: version, Fingerprint: device.Fingerprint(version), Model: device.Model, OsVersion: device.OSVersion,
-		Width: int64(device.Width), Height: int64(device.Height), Dpi: int64(device.Scale()), Location: api.PaymentConfirmArgsLocationUnknown,
+		Width: int64(device.Width), Height: int64(device.Height), Dpi: int64(device.Scale()), Location: payapi.PaymentConfirmArgsLocationUnknown,
 	}
 	if latitude, longitude := config.String(settingLatitude), config.String(settingLongitude); latitude != "" && longitude != "" {
-		args.Location, args.Latitude, args.Longitude = api.PaymentConfirmArgsLocationWhenUser, latitude, longitude
+		args.Location, args.Latitude, args.Longitude = payapi.PaymentConfirmArgsLocationWhenUser, latitude, longitude
 	}
-	return remit.Charge(t.API.PaymentConfirm(ctx, args))
+	return remit.Charge(payapi.New(t.Upstream).PaymentConfirm(ctx, args))
 }

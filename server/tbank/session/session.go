@@ -7,6 +7,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/sessionapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -57,12 +58,12 @@ func (t *tools) refresh(ctx context.Context, _ struct{}) (renewed, error) {
 }
 
 func (t *tools) status(ctx context.Context, _ struct{}) (server.Excerpt, error) {
-	answer, err := t.API.SessionStatus(ctx)
+	answer, err := sessionapi.New(t.Upstream).SessionStatus(ctx)
 	return server.NewExcerpt(answer, maxStatus), err
 }
 
 func (t *tools) unseen(ctx context.Context, _ struct{}) (server.Excerpt, error) {
-	answer, err := t.API.PushUnreadCount(ctx)
+	answer, err := sessionapi.New(t.Upstream).PushUnreadCount(ctx)
 	return server.NewExcerpt(answer, maxStatus), err
 }
 
@@ -75,7 +76,7 @@ func (t *tools) keepalive(ctx context.Context, _ struct{}) (pong, error) {
 	if err := t.RequireLogin(); err != nil {
 		return pong{}, err
 	}
-	answer, err := t.API.Ping(ctx)
+	answer, err := sessionapi.New(t.Upstream).Ping(ctx)
 	if e := server.AsError(err); e != nil && e.Code == string(upstream.SessionExpired) {
 		e.Next = []string{"This need not mean a new login: keepalive never renews the session. Call session_status, which does."}
 		return pong{}, e

@@ -11,7 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/shopapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -63,8 +63,8 @@ type productList struct {
 }
 
 func (t tools) search(ctx context.Context, a searchArgs) (out productList, err error) {
-	request := api.ShopSearchArgs{Text: a.Query, Size: cmp.Or(a.Limit, 20), Offset: a.Offset}
-	at, err := t.API.ShopAddress(ctx)
+	request := shopapi.ShopSearchArgs{Text: a.Query, Size: cmp.Or(a.Limit, 20), Offset: a.Offset}
+	at, err := shopapi.New(t.Upstream).ShopAddress(ctx)
 	switch failure := server.AsError(err); {
 	case failure != nil && failure.Code == string(upstream.SessionExpired):
 		return out, err
@@ -75,7 +75,7 @@ func (t tools) search(ctx context.Context, a searchArgs) (out productList, err e
 	default:
 		request.Latitude, request.Longitude = at.Latitude, at.Longitude
 	}
-	answer, err := t.API.ShopSearch(ctx, request)
+	answer, err := shopapi.New(t.Upstream).ShopSearch(ctx, request)
 	sellers := map[server.Text]server.Text{}
 	for _, p := range answer.Partners.Or(nil) {
 		sellers[bank.Scalar(p.ID)] = bank.Text(p.Name)
@@ -120,12 +120,12 @@ type cartList struct {
 }
 
 func (t tools) carts(ctx context.Context, a cartArgs) (out cartList, err error) {
-	answer, err := t.API.ShopCarts(ctx)
+	answer, err := shopapi.New(t.Upstream).ShopCarts(ctx)
 	for _, c := range answer.Carts {
 		items := c.Items.Or(nil)
 		if len(items) == 0 {
 			for _, g := range c.Goods.Or(nil) {
-				items = append(items, api.ShopCartsResultCartItem(g))
+				items = append(items, shopapi.ShopCartsResultCartItem(g))
 			}
 		}
 		shown, sum, priced := cart{ID: bank.Scalar(c.ID), Seller: bank.Text(c.Seller), SellerID: bank.Scalar(c.SellerID)}, decimal.Zero, true

@@ -11,7 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -51,7 +51,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if err != nil {
 		return booking{}, err
 	}
-	order, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none api.TicketsBookResult, err error) {
+	order, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none ticketapi.TicketsBookResult, err error) {
 		sections, err := t.sections(ctx, k, a.showingArgs, "")
 		if err != nil {
 			return none, err
@@ -60,15 +60,15 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 		if err != nil {
 			return none, err
 		}
-		request := api.TicketsBookArgs{Kind: api.TicketsBookArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID}
+		request := ticketapi.TicketsBookArgs{Kind: ticketapi.TicketsBookArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID}
 		for _, id := range ids {
-			s := api.TicketsBookArgsSeat{ID: id}
+			s := ticketapi.TicketsBookArgsSeat{ID: id}
 			if k.segment == movie {
 				s.Type = upstream.Some(a.SeatType)
 			}
 			request.Seats = append(request.Seats, s)
 		}
-		return t.API.TicketsBook(ctx, request)
+		return ticketapi.New(t.Upstream).TicketsBook(ctx, request)
 	})
 	if e := unknownOutcome(err); e != nil {
 		err = e.Then("No money has moved. The seats may be held by an order that cannot be paid, and that lapses by itself. Call cinema_seats before booking again.")
@@ -130,7 +130,7 @@ func freeSeats(k kind, sections []section, wanted []string) ([]string, error) {
 	return nil, server.Errorf("SEAT_UNAVAILABLE", "Nothing was booked. Taken, or not in this hall: %s.", strings.Join(gone, ", ")).Then("Call cinema_seats, and let the user choose again.")
 }
 
-func bookingOf(order api.TicketsBookResult) booking {
+func bookingOf(order ticketapi.TicketsBookResult) booking {
 	out := booking{
 		OrderID: order.OrderID, Token: order.Token, Total: bank.Roubles(order.Price), Event: bank.Text(order.Event), Venue: bank.Text(order.Venue), Starts: bank.Scalar(order.Starts),
 		Next: "Nothing is paid yet. To pay, call ticket_pay with order_id, the total as amount, and nfs_payment_token, which cannot be fetched again. Unpaid, the order lapses by itself.",

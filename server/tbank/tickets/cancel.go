@@ -9,7 +9,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -42,8 +42,8 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 		return cancellation{}, err
 	}
 	out := cancellation{OrderID: a.OrderID, Cancelled: true, Lost: loss.EN}
-	verdict, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none api.TicketsCancelResult, err error) {
-		order, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: a.OrderID})
+	verdict, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (none ticketapi.TicketsCancelResult, err error) {
+		order, err := ticketapi.New(t.Upstream).TicketsOrder(ctx, ticketapi.TicketsOrderArgs{OrderID: a.OrderID})
 		if err != nil {
 			return none, err
 		}
@@ -59,13 +59,13 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 	if err != nil {
 		return out, err
 	}
-	if verdict.Status != api.TicketsCancelResultStatusSuccess {
+	if verdict.Status != ticketapi.TicketsCancelResultStatusSuccess {
 		e := server.Errorf("CANCEL_REFUSED", "The bank refused to cancel the order. Do not repeat this call: the user can ask its support.").
 			Then("It was sent with kind=" + k.segment + ". Only if the order is of another kind, call once more with that.")
 		e.Fate, e.ServiceCode = upstream.Refused, redact.Clean(string(bank.Scalar(verdict.Code)), 40)
 		return out, e
 	}
-	after, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: a.OrderID})
+	after, err := ticketapi.New(t.Upstream).TicketsOrder(ctx, ticketapi.TicketsOrderArgs{OrderID: a.OrderID})
 	out.Status, out.StatusError = server.Text(after.Status), server.AsError(err)
 	return out, nil
 }
@@ -75,7 +75,7 @@ type asked string
 
 // mayCancel returns nil if the order can be cancelled and, where the client can ask,
 // the person has agreed to lose it as it stands now.
-func (t tools) mayCancel(ctx context.Context, a cancelArgs, order api.TicketsOrderResult) error {
+func (t tools) mayCancel(ctx context.Context, a cancelArgs, order ticketapi.TicketsOrderResult) error {
 	shown, answers, answered := server.Answered[asked](ctx)
 	switch {
 	case answered && answers[0].Action != server.Accepted:
@@ -99,7 +99,7 @@ func (t tools) mayCancel(ctx context.Context, a cancelArgs, order api.TicketsOrd
 	return server.Ask(asked(question.Message), question)
 }
 
-func cancelQuestion(l pay.Language, id upstream.ID, order api.TicketsOrderResult) server.Question {
+func cancelQuestion(l pay.Language, id upstream.ID, order ticketapi.TicketsOrderResult) server.Question {
 	lines := describe(id, order)
 	if amount, ok := order.Amount.Get(); ok {
 		lines = append(lines, pay.NewLine("Сумма заказа со сбором", "Order total, with the fee", l.Roubles(amount.Number())))
@@ -116,24 +116,24 @@ func cancelQuestion(l pay.Language, id upstream.ID, order api.TicketsOrderResult
 	}
 }
 
-func (t tools) sendCancel(ctx context.Context, k kind, a cancelArgs, order api.TicketsOrderResult) (api.TicketsCancelResult, error) {
+func (t tools) sendCancel(ctx context.Context, k kind, a cancelArgs, order ticketapi.TicketsOrderResult) (ticketapi.TicketsCancelResult, error) {
 	paymentID := cmp.Or(a.PaymentID, upstream.ID(bank.Scalar(order.PaymentID)))
 	if paymentID == "" {
 		// The id may be left out, so a fault in the list of all orders must not hold up a refund.
 		row, _, _ := t.feedRow(ctx, a.OrderID)
 		paymentID = upstream.ID(bank.Scalar(row.PaymentID))
 	}
-	request := api.TicketsCancelArgs{OrderID: a.OrderID, PaymentID: bank.Given(paymentID)}
+	request := ticketapi.TicketsCancelArgs{OrderID: a.OrderID, PaymentID: bank.Given(paymentID)}
 	if k.segment != movie {
-		return t.API.TicketsCancel(ctx, request)
+		return ticketapi.New(t.Upstream).TicketsCancel(ctx, request)
 	}
-	verdict, err := t.API.TicketsCancelMovie(ctx, api.TicketsCancelMovieArgs(request))
-	return api.TicketsCancelResult{Status: api.TicketsCancelResultStatus(verdict.Status), Code: verdict.Code}, err
+	verdict, err := ticketapi.New(t.Upstream).TicketsCancelMovie(ctx, ticketapi.TicketsCancelMovieArgs(request))
+	return ticketapi.TicketsCancelResult{Status: ticketapi.TicketsCancelResultStatus(verdict.Status), Code: verdict.Code}, err
 }
 
 // unsettled adds what the order says now to the error of a cancellation whose answer was lost.
 func (t tools) unsettled(ctx context.Context, id upstream.ID, e *server.Error) error {
-	if after, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: id}); err == nil {
+	if after, err := ticketapi.New(t.Upstream).TicketsOrder(ctx, ticketapi.TicketsOrderArgs{OrderID: id}); err == nil {
 		e = e.Then("The order's status is now " + redact.Clean(after.Status, 40) + ".")
 	}
 	return e.Then("Do not cancel again. Tell the user; ticket_qr shows whether the ticket still stands.")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -79,7 +79,7 @@ func (t tools) catalog(ctx context.Context, a catalogArgs) (eventList, error) {
 		return eventList{}, err
 	}
 	s := scan[event]{size: 20, pages: a.Pages, fetch: func(n int64) (page[event], error) {
-		answer, err := t.API.TicketsCatalog(ctx, api.TicketsCatalogArgs{Kind: api.TicketsCatalogArgsKind(k.segment), CityID: cityID, Page: n, From: from, To: to})
+		answer, err := ticketapi.New(t.Upstream).TicketsCatalog(ctx, ticketapi.TicketsCatalogArgs{Kind: ticketapi.TicketsCatalogArgsKind(k.segment), CityID: cityID, Page: n, From: from, To: to})
 		p := page[event]{total: answer.Amount}
 		for _, e := range answer.List {
 			slots := e.Slots.Or(nil)
@@ -113,12 +113,14 @@ func (t tools) films(ctx context.Context, a filmsArgs) (eventList, error) {
 	if err != nil {
 		return eventList{}, err
 	}
-	answer, err := t.API.TicketsShelves(ctx, api.TicketsShelvesArgs{CityID: cityID})
+	answer, err := ticketapi.New(t.Upstream).TicketsShelves(ctx, ticketapi.TicketsShelvesArgs{CityID: cityID})
 	if err != nil {
 		return eventList{}, err
 	}
 	shelves := answer.Collections.Or(nil)
-	i := slices.IndexFunc(shelves, func(s api.TicketsShelvesResultCollection) bool { return strings.HasPrefix(s.Code.Or(""), todayShelf) })
+	i := slices.IndexFunc(shelves, func(s ticketapi.TicketsShelvesResultCollection) bool {
+		return strings.HasPrefix(s.Code.Or(""), todayShelf)
+	})
 	shelf := todayShelf + latin(city)
 	if i >= 0 {
 		shelf = shelves[i].Code.Or("")
@@ -126,7 +128,7 @@ func (t tools) films(ctx context.Context, a filmsArgs) (eventList, error) {
 		return eventList{}, server.Errorf(notServed, "The bank named no shelf of today's films for that city, which does not mean that there are none.").Then(otherWay)
 	}
 	out, err := findEvents(ctx, scan[event]{size: 30, pages: a.Pages, fetch: func(n int64) (page[event], error) {
-		answer, err := t.API.TicketsShelf(ctx, api.TicketsShelfArgs{Shelf: shelf, Page: n})
+		answer, err := ticketapi.New(t.Upstream).TicketsShelf(ctx, ticketapi.TicketsShelfArgs{Shelf: shelf, Page: n})
 		p := page[event]{total: answer.Amount}
 		for _, e := range answer.Events {
 			p.items = append(p.items, event{ID: e.ID, Name: bank.Text(e.Name), Genres: texts(e.Genres.Or(nil)), Age: bank.Scalar(e.Age), Country: bank.Scalar(e.Country)})

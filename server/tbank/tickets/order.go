@@ -9,7 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -33,7 +33,7 @@ func unknownOutcome(err error) *server.Error {
 }
 
 // describe gives a dialog's lines for an order, in the bank's words.
-func describe(id upstream.ID, order api.TicketsOrderResult) []pay.Line {
+func describe(id upstream.ID, order ticketapi.TicketsOrderResult) []pay.Line {
 	var count string
 	var places []string
 	for i, t := range order.Tickets.Or(nil) {
@@ -52,9 +52,9 @@ func describe(id upstream.ID, order api.TicketsOrderResult) []pay.Line {
 }
 
 // feedRow finds an order among the paid ones.
-func (t tools) feedRow(ctx context.Context, id upstream.ID) (row api.TicketsFeedResultListItem, found bool, err error) {
-	feed, err := t.API.TicketsFeed(ctx)
-	i := slices.IndexFunc(feed.List, func(r api.TicketsFeedResultListItem) bool { return r.OrderID == id })
+func (t tools) feedRow(ctx context.Context, id upstream.ID) (row ticketapi.TicketsFeedResultListItem, found bool, err error) {
+	feed, err := ticketapi.New(t.Upstream).TicketsFeed(ctx)
+	i := slices.IndexFunc(feed.List, func(r ticketapi.TicketsFeedResultListItem) bool { return r.OrderID == id })
 	if err != nil || i < 0 {
 		return row, false, err
 	}

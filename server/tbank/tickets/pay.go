@@ -10,7 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
@@ -40,7 +40,7 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 }
 
 func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, error) {
-	order, err := t.API.TicketsOrder(ctx, api.TicketsOrderArgs{OrderID: a.OrderID})
+	order, err := ticketapi.New(t.Upstream).TicketsOrder(ctx, ticketapi.TicketsOrderArgs{OrderID: a.OrderID})
 	if err != nil {
 		return pay.Quote{}, err
 	}
@@ -69,7 +69,7 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 	if q.From, err = d.Account(ctx, a.AccountID); err != nil {
 		return q, err
 	}
-	prepared, err := t.API.TicketsPay(ctx, api.TicketsPayArgs{OrderID: a.OrderID, Amount: amount, AccountID: q.From.ID, Token: a.Token})
+	prepared, err := ticketapi.New(t.Upstream).TicketsPay(ctx, ticketapi.TicketsPayArgs{OrderID: a.OrderID, Amount: amount, AccountID: q.From.ID, Token: a.Token})
 	if err != nil {
 		return q, err
 	}
@@ -79,7 +79,7 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 
 // amountDue returns the bank's own figure, if the caller's is within a kopeck of it.
 // The bank takes any other sum, and strands it.
-func amountDue(order api.TicketsOrderResult, named upstream.Decimal) (upstream.Decimal, error) {
+func amountDue(order ticketapi.TicketsOrderResult, named upstream.Decimal) (upstream.Decimal, error) {
 	due := pay.Kopecks(number(order.Amount))
 	switch {
 	case isCancelled(order.Status):
@@ -93,7 +93,7 @@ func amountDue(order api.TicketsOrderResult, named upstream.Decimal) (upstream.D
 }
 
 // outcome takes only the stage SUCCESS as paid, and no stage as failed.
-func outcome(answer api.TicketsPayResult, err error) payment.Outcome {
+func outcome(answer ticketapi.TicketsPayResult, err error) payment.Outcome {
 	out := payment.Outcome{State: payment.Unknown}
 	if id := bank.Scalar(answer.PaymentID); id != "" {
 		out.Refs = map[string]string{pay.RefPayment: string(id)}

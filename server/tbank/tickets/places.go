@@ -8,7 +8,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -44,7 +44,7 @@ func (t tools) places(ctx context.Context, a placesArgs) (out placeList, err err
 		return out, err
 	}
 	s := scan[place]{size: 100, pages: a.Pages, id: func(p place) upstream.ID { return p.ID }, fetch: func(n int64) (page[place], error) {
-		answer, err := t.API.TicketsPlaces(ctx, api.TicketsPlacesArgs{Service: api.TicketsPlacesArgsService(k.service), CityID: cityID, Page: n})
+		answer, err := ticketapi.New(t.Upstream).TicketsPlaces(ctx, ticketapi.TicketsPlacesArgs{Service: ticketapi.TicketsPlacesArgsService(k.service), CityID: cityID, Page: n})
 		if e := serviceError(err); e != nil && e.Status == http.StatusNoContent {
 			err = server.Errorf(notServed, "The bank is not serving this list of venues, which does not mean that there are none.").Then("Find the venue with search_app.")
 		}
@@ -97,13 +97,13 @@ type placeSchedule struct {
 }
 
 func (t tools) placeSchedule(ctx context.Context, a placeScheduleArgs) (out placeSchedule, err error) {
-	answer, err := t.API.TicketsPlaceSchedule(ctx, api.TicketsPlaceScheduleArgs{ObjectID: a.ID, Page: a.Page, Count: a.Count})
+	answer, err := ticketapi.New(t.Upstream).TicketsPlaceSchedule(ctx, ticketapi.TicketsPlaceScheduleArgs{ObjectID: a.ID, Page: a.Page, Count: a.Count})
 	if err != nil {
 		return out, notCinema(err)
 	}
 	rows, ok := answer.List.Get()
 	if !ok {
-		if rows, err = alike[[]api.TicketsPlaceScheduleResultListItem](answer.Events.Or(nil)); err != nil {
+		if rows, err = alike[[]ticketapi.TicketsPlaceScheduleResultListItem](answer.Events.Or(nil)); err != nil {
 			return out, err
 		}
 	}
@@ -150,11 +150,11 @@ type placeCard struct {
 }
 
 func (t tools) placeInfo(ctx context.Context, a placeInfoArgs) (out placeCard, err error) {
-	card, err := t.API.TicketsPlaceInfo(ctx, api.TicketsPlaceInfoArgs{ObjectID: a.ID})
+	card, err := ticketapi.New(t.Upstream).TicketsPlaceInfo(ctx, ticketapi.TicketsPlaceInfoArgs{ObjectID: a.ID})
 	if err != nil {
 		return out, notCinema(err)
 	}
-	inner := card.Info.Or(api.TicketsPlaceInfoResultInfo{})
+	inner := card.Info.Or(ticketapi.TicketsPlaceInfoResultInfo{})
 	out.place = place{
 		ID:      a.ID,
 		Name:    cmp.Or(bank.Text(inner.ObjectName), bank.Text(inner.Name), bank.Text(card.ObjectName), bank.Text(card.Name)),
@@ -174,13 +174,13 @@ func (t tools) placeInfo(ctx context.Context, a placeInfoArgs) (out placeCard, e
 }
 
 func (t tools) halls(ctx context.Context, a placeInfoArgs) (*hallList, error) {
-	answer, err := t.API.TicketsPlaceHalls(ctx, api.TicketsPlaceHallsArgs{ObjectID: a.ID})
+	answer, err := ticketapi.New(t.Upstream).TicketsPlaceHalls(ctx, ticketapi.TicketsPlaceHallsArgs{ObjectID: a.ID})
 	if err != nil {
 		return nil, err
 	}
 	halls := answer.List.Or(nil)
 	for _, h := range answer.Halls.Or(nil) {
-		halls = append(halls, api.TicketsPlaceHallsResultListItem(h))
+		halls = append(halls, ticketapi.TicketsPlaceHallsResultListItem(h))
 	}
 	var out hallList
 	for _, h := range halls {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -36,8 +36,8 @@ type schedule struct {
 	Showings    []billing `json:"showings"`
 }
 
-func (t tools) billings(ctx context.Context, a api.TicketsScheduleArgs) ([]billing, error) {
-	answer, err := t.API.TicketsSchedule(ctx, a)
+func (t tools) billings(ctx context.Context, a ticketapi.TicketsScheduleArgs) ([]billing, error) {
+	answer, err := ticketapi.New(t.Upstream).TicketsSchedule(ctx, a)
 	var all []billing
 	for _, venue := range answer.List {
 		for _, e := range venue.Events.Or(nil) {
@@ -67,8 +67,8 @@ type cinemaScheduleArgs struct {
 }
 
 // request names the city only where no cinema is named. It has no location, which would only sort.
-func (a cinemaScheduleArgs) request() (api.TicketsScheduleArgs, error) {
-	r := api.TicketsScheduleArgs{Kind: movie, Date: upstream.Some(a.Date), EventID: bank.Given(a.EventID), ObjectID: bank.Given(a.ObjectID)}
+func (a cinemaScheduleArgs) request() (ticketapi.TicketsScheduleArgs, error) {
+	r := ticketapi.TicketsScheduleArgs{Kind: movie, Date: upstream.Some(a.Date), EventID: bank.Given(a.EventID), ObjectID: bank.Given(a.ObjectID)}
 	if _, ok := minuteOf(a.Around); !ok && a.Around != "" {
 		return r, invalid("around must be a time, as HH:MM.")
 	}
@@ -134,7 +134,7 @@ func (t tools) concertSchedule(ctx context.Context, a concertScheduleArgs) (out 
 	if err != nil {
 		return out, err
 	}
-	all, err := t.billings(ctx, api.TicketsScheduleArgs{Kind: api.TicketsScheduleArgsKind(k.segment), EventID: upstream.Some(a.EventID), ObjectID: bank.Given(a.ObjectID)})
+	all, err := t.billings(ctx, ticketapi.TicketsScheduleArgs{Kind: ticketapi.TicketsScheduleArgsKind(k.segment), EventID: upstream.Some(a.EventID), ObjectID: bank.Given(a.ObjectID)})
 	var slots []slot
 	for _, b := range all {
 		slots = append(slots, b.Slots...)

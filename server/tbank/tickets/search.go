@@ -13,7 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -46,7 +46,7 @@ const (
 
 func (t tools) search(ctx context.Context, a searchArgs) (out hitList, err error) {
 	limit := cmp.Or(a.Limit, maxHits)
-	answer, err := t.API.TicketsSearch(ctx, api.TicketsSearchArgs{Screen: a.Screen, Text: a.Query, Count: int64(limit)})
+	answer, err := ticketapi.New(t.Upstream).TicketsSearch(ctx, ticketapi.TicketsSearchArgs{Screen: a.Screen, Text: a.Query, Count: int64(limit)})
 	out.add(answer.Hits, 0)
 	if len(answer.Hits) >= limit || len(out.Hits) >= limit {
 		out.Hits, out.More = out.Hits[:min(limit, len(out.Hits))], "There may be more: narrow the query, or raise the limit."

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -36,8 +36,8 @@ type section struct {
 }
 
 func (t tools) sections(ctx context.Context, k kind, a showingArgs, sector upstream.ID) ([]section, error) {
-	answer, err := t.API.TicketsSeats(ctx, api.TicketsSeatsArgs{
-		Kind: api.TicketsSeatsArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID, SectorID: bank.Given(sector),
+	answer, err := ticketapi.New(t.Upstream).TicketsSeats(ctx, ticketapi.TicketsSeatsArgs{
+		Kind: ticketapi.TicketsSeatsArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID, SectorID: bank.Given(sector),
 	})
 	var all []section
 	for _, part := range answer.List {
@@ -211,7 +211,7 @@ func (t tools) hall(ctx context.Context, a hallArgs) (hall, error) {
 	if err != nil {
 		return hall{}, err
 	}
-	answer, err := t.API.TicketsHall(ctx, api.TicketsHallArgs{Kind: api.TicketsHallArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID})
+	answer, err := ticketapi.New(t.Upstream).TicketsHall(ctx, ticketapi.TicketsHallArgs{Kind: ticketapi.TicketsHallArgsKind(k.segment), EventID: a.EventID, SlotID: a.SlotID, ObjectID: a.ObjectID})
 	out := hall{Name: bank.Text(answer.Hall), MaxSeats: answer.MaxSeats, Note: "View only. A seat that cinema_seats does not list must be bought in the app."}
 	for _, s := range answer.Sectors {
 		out.Sectors = append(out.Sectors, sector{bank.Text(s.Name), s.FreeSeating.Or(false), s.OnSale, s.Available, prices{Price: number(s.Price)}})

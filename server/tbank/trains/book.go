@@ -8,7 +8,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -70,9 +70,9 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 		if err != nil {
 			return booking{}, err
 		}
-		var order api.TrainOrderCreateResult
+		var order trainapi.TrainOrderCreateResult
 		if err := doubt.around(ctx, func() (err error) {
-			order, err = t.API.TrainOrderCreate(ctx, api.TrainOrderCreateArgs{
+			order, err = trainapi.New(t.Upstream).TrainOrderCreate(ctx, trainapi.TrainOrderCreateArgs{
 				TravelSession: session, Phone: contact.Phone, Email: contact.Email, CarSearchID: p.carSearchID,
 				From: p.Origin, To: p.Destination, Train: p.Number, TrainName: p.Name.Or(""), Branded: p.Branded, TwoStorey: p.TwoStorey,
 				Departure: p.Departure, Arrival: p.Arrival, RailwayDeparture: p.RailwayDeparture, Groups: groups(places, people),
@@ -119,25 +119,25 @@ func (p plan) choose(seats []string) ([]place, error) {
 
 // groups makes one group for each car. A passenger's index is their place in the
 // whole order, which is assumed: only an order in one car has been seen.
-func groups(places []place, people []travel.Passenger) []api.TrainOrderCreateArgsGroup {
-	var all []api.TrainOrderCreateArgsGroup
+func groups(places []place, people []travel.Passenger) []trainapi.TrainOrderCreateArgsGroup {
+	var all []trainapi.TrainOrderCreateArgsGroup
 	for i, p := range places {
-		g := slices.IndexFunc(all, func(g api.TrainOrderCreateArgsGroup) bool { return g.CarNumber == p.car.Number })
+		g := slices.IndexFunc(all, func(g trainapi.TrainOrderCreateArgsGroup) bool { return g.CarNumber == p.car.Number })
 		if g < 0 {
-			g, all = len(all), append(all, api.TrainOrderCreateArgsGroup{
+			g, all = len(all), append(all, trainapi.TrainOrderCreateArgsGroup{
 				Type: strings.TrimSuffix(strings.ToLower(p.bay.Enumeration), "s"), CarType: p.car.Type, CarNumber: p.car.Number,
 				Gender: p.bay.Gender, ServiceClass: p.ServiceClass, BookFullCompartmentType: "None",
 			})
 		}
 		who := people[i]
-		all[g].Passengers = append(all[g].Passengers, api.TrainOrderCreateArgsGroupPassenger{
+		all[g].Passengers = append(all[g].Passengers, trainapi.TrainOrderCreateArgsGroupPassenger{
 			Type: "single", PassengerType: "Adult", PreferredDiscount: "Full",
-			Places: []api.TrainOrderCreateArgsGroupPassengerPlace{{PlaceNumber: p.Number, PlaceType: p.PlaceType, IsRefundable: true, WithBedding: upstream.Null[bool]()}},
-			DocumentWithCustomerIndex: api.TrainOrderCreateArgsGroupPassengerDocumentWithCustomerIndex{
+			Places: []trainapi.TrainOrderCreateArgsGroupPassengerPlace{{PlaceNumber: p.Number, PlaceType: p.PlaceType, IsRefundable: true, WithBedding: upstream.Null[bool]()}},
+			DocumentWithCustomerIndex: trainapi.TrainOrderCreateArgsGroupPassengerDocumentWithCustomerIndex{
 				OrderCustomerIndex: int64(i),
-				Document: api.TrainOrderCreateArgsDocument{
+				Document: trainapi.TrainOrderCreateArgsDocument{
 					Type: "RussianPassport", Number: who.Number, BirthDate: who.BirthDate, Sex: strings.ToUpper(who.Sex[:1]) + who.Sex[1:],
-					Name: api.TrainOrderCreateArgsDocumentName{First: who.First, Last: who.Last, Middle: bank.Given(who.Middle)},
+					Name: trainapi.TrainOrderCreateArgsDocumentName{First: who.First, Last: who.Last, Middle: bank.Given(who.Middle)},
 				},
 			},
 		})

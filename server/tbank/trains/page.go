@@ -13,7 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -65,7 +65,7 @@ func (ps *pages) drop(order upstream.ID) {
 // An offer is what a page would charge, and to which cards.
 type offer struct {
 	page
-	api.TpayCardsResult
+	trainapi.TpayCardsResult
 	amount upstream.Decimal
 }
 
@@ -99,8 +99,8 @@ func (t tools) openPage(ctx context.Context, order upstream.ID) (p page, err err
 	if p.Webview, err = travel.WebviewOf(t.Session, true); err != nil {
 		return p, err
 	}
-	link, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainPaymentLinkResult, error) {
-		return t.API.TrainPaymentLink(ctx, api.TrainPaymentLinkArgs{TravelSession: session, OrderID: order})
+	link, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainPaymentLinkResult, error) {
+		return trainapi.New(t.Upstream).TrainPaymentLink(ctx, trainapi.TrainPaymentLinkArgs{TravelSession: session, OrderID: order})
 	})
 	if err != nil {
 		return p, err
@@ -111,7 +111,7 @@ func (t tools) openPage(ctx context.Context, order upstream.ID) (p page, err err
 	}
 	id, _, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/")
 	p.requestID, p.opened = upstream.ID(id), time.Now()
-	begun, err := t.API.TpayInit(ctx, api.TpayInitArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, RequestID: p.requestID})
+	begun, err := trainapi.New(t.Upstream).TpayInit(ctx, trainapi.TpayInitArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, RequestID: p.requestID})
 	if err != nil {
 		return p, err
 	}
@@ -120,14 +120,14 @@ func (t tools) openPage(ctx context.Context, order upstream.ID) (p page, err err
 	if err != nil {
 		return p, err
 	}
-	if _, err := t.API.TpayToken(ctx, api.TpayTokenArgs{Agent: p.Agent, Code: code, State: begun.State, PaymentURL: link.PaymentURL}); err != nil {
+	if _, err := trainapi.New(t.Upstream).TpayToken(ctx, trainapi.TpayTokenArgs{Agent: p.Agent, Code: code, State: begun.State, PaymentURL: link.PaymentURL}); err != nil {
 		return p, err
 	}
-	step := api.TpaySignInArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, Session: p.session}
-	if _, err := t.API.TpaySignIn(ctx, step); err != nil {
+	step := trainapi.TpaySignInArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, Session: p.session}
+	if _, err := trainapi.New(t.Upstream).TpaySignIn(ctx, step); err != nil {
 		return p, err
 	}
-	_, err = t.API.TpayAskCards(ctx, api.TpayAskCardsArgs(step))
+	_, err = trainapi.New(t.Upstream).TpayAskCards(ctx, trainapi.TpayAskCardsArgs(step))
 	return p, err
 }
 
@@ -137,7 +137,7 @@ func (t tools) authorize(ctx context.Context, state, paymentURL string) (string,
 	if err != nil {
 		return "", err
 	}
-	answer, err := t.API.TpayAuthorize(ctx, api.TpayAuthorizeArgs{State: state, PaymentURL: paymentURL})
+	answer, err := trainapi.New(t.Upstream).TpayAuthorize(ctx, trainapi.TpayAuthorizeArgs{State: state, PaymentURL: paymentURL})
 	if err != nil {
 		return "", err
 	}
@@ -151,7 +151,7 @@ func (t tools) authorize(ctx context.Context, state, paymentURL string) (string,
 
 func (t tools) readPage(ctx context.Context, o *offer) error {
 	ready, err := travel.Poll{What: "Waiting for the cards", Every: time.Second, UpTo: 20 * time.Second}.Run(ctx, t.Session, func() (done bool, err error) {
-		o.TpayCardsResult, err = t.API.TpayCards(ctx, api.TpayCardsArgs{Agent: o.Agent, Session: o.session})
+		o.TpayCardsResult, err = trainapi.New(t.Upstream).TpayCards(ctx, trainapi.TpayCardsArgs{Agent: o.Agent, Session: o.session})
 		return err == nil && o.Status != "NEW", err
 	})
 	if err != nil {
@@ -160,7 +160,7 @@ func (t tools) readPage(ctx context.Context, o *offer) error {
 	if !ready {
 		return server.Errorf(upstream.ServiceError, "The payment page did not get the cards ready in time, which does not mean that there are none. Try again.")
 	}
-	status, err := t.API.TpayStatus(ctx, api.TpayStatusArgs{Agent: o.Agent, RequestID: o.requestID})
+	status, err := trainapi.New(t.Upstream).TpayStatus(ctx, trainapi.TpayStatusArgs{Agent: o.Agent, RequestID: o.requestID})
 	if o.amount = status.Amount; err == nil && status.Status != "NEW" {
 		return server.Errorf(notPayable, "The payment page shows the payment as %s, not as new. The user should look at the order in the app.", clean(status.Status))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
@@ -79,14 +79,14 @@ func (t tools) pay(ctx context.Context, a payArgs) (payResult, error) {
 
 func (t tools) bill(ctx context.Context, jar *bank.Jar, id upstream.ID) (bill, error) {
 	b, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (bill, error) {
-		order, err := t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: id})
+		order, err := trainapi.New(t.Upstream).TrainOrder(ctx, trainapi.TrainOrderArgs{TravelSession: session, OrderID: id})
 		if err != nil {
 			return bill{}, err
 		}
 		if order.Status == paidOrder {
 			return bill{}, server.Errorf(notPayable, "Nothing was charged: the order is paid already.")
 		}
-		state, err := t.API.TrainOrderStatus(ctx, api.TrainOrderStatusArgs{TravelSession: session, OrderID: id})
+		state, err := trainapi.New(t.Upstream).TrainOrderStatus(ctx, trainapi.TrainOrderStatusArgs{TravelSession: session, OrderID: id})
 		b := bill{order: travel.NewRailOrder(order, nil), DueSeconds: state.DueSeconds}
 		switch b.Total = b.order.Total; {
 		case err != nil:
@@ -121,7 +121,7 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs, b bill) (pay.Q
 		return pay.Quote{}, e
 	}
 	p := b.offer.page
-	prepared, err := t.API.TpayCharge(ctx, api.TpayChargeArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, Session: p.session, CardID: a.CardID})
+	prepared, err := trainapi.New(t.Upstream).TpayCharge(ctx, trainapi.TpayChargeArgs{Agent: p.Agent, Width: p.Width, Height: p.Height, Session: p.session, CardID: a.CardID})
 	if err != nil {
 		return pay.Quote{}, err
 	}
@@ -156,13 +156,13 @@ func (t tools) verify(ctx context.Context, id upstream.ID, p page) payment.Outco
 	var paid bool
 	// However the polling ends, only what it has seen counts.
 	_, _ = travel.Poll{What: "Waiting for the payment", Every: time.Second, UpTo: 90 * time.Second}.Run(ctx, t.Session, func() (bool, error) {
-		r, err := t.API.TpayResult(ctx, api.TpayResultArgs{Agent: p.Agent, Session: p.session})
+		r, err := trainapi.New(t.Upstream).TpayResult(ctx, trainapi.TpayResultArgs{Agent: p.Agent, Session: p.session})
 		paid = err == nil && r.Status == "PAY" && bank.Scalar(r.Result) == "SUCCESS"
 		return r.Status == "PAY", err
 	})
 	if !paid {
-		order, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainOrderResult, error) {
-			return t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: id})
+		order, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainOrderResult, error) {
+			return trainapi.New(t.Upstream).TrainOrder(ctx, trainapi.TrainOrderArgs{TravelSession: session, OrderID: id})
 		})
 		paid = err == nil && order.Status == paidOrder
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
@@ -97,7 +97,7 @@ func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
 			return r, err
 		}
 		err = doubt.around(ctx, func() error {
-			started, err := t.API.TrainRefund(ctx, api.TrainRefundArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
+			started, err := trainapi.New(t.Upstream).TrainRefund(ctx, trainapi.TrainRefundArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
 			r.operation = started.OperationID
 			return err
 		})
@@ -146,8 +146,8 @@ const refundDone = "Succeed"
 func (t tools) await(ctx context.Context, operation upstream.ID) (last string) {
 	// However the polling ends, only what it has seen counts.
 	_, _ = travel.Poll{What: "Waiting for the refund", Every: 2 * time.Second, UpTo: time.Minute}.Run(ctx, t.Session, func() (bool, error) {
-		state, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainRefundStatusResult, error) {
-			return t.API.TrainRefundStatus(ctx, api.TrainRefundStatusArgs{TravelSession: session, OperationID: operation})
+		state, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainRefundStatusResult, error) {
+			return trainapi.New(t.Upstream).TrainRefundStatus(ctx, trainapi.TrainRefundStatusArgs{TravelSession: session, OperationID: operation})
 		})
 		if err == nil {
 			last = state.Status
@@ -158,11 +158,11 @@ func (t tools) await(ctx context.Context, operation upstream.ID) (last string) {
 }
 
 func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r refund, err error) {
-	found, err := t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: a.OrderID})
+	found, err := trainapi.New(t.Upstream).TrainOrder(ctx, trainapi.TrainOrderArgs{TravelSession: session, OrderID: a.OrderID})
 	if err != nil {
 		return r, err
 	}
-	blanks, err := t.API.TrainBlanks(ctx, api.TrainBlanksArgs{TravelSession: session, OrderID: a.OrderID})
+	blanks, err := trainapi.New(t.Upstream).TrainBlanks(ctx, trainapi.TrainBlanksArgs{TravelSession: session, OrderID: a.OrderID})
 	if err != nil {
 		return r, err
 	}
@@ -172,14 +172,14 @@ func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r r
 		e.Details = order
 		return r, e
 	}
-	quote, err := t.API.TrainRefundQuote(ctx, api.TrainRefundQuoteArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
+	quote, err := trainapi.New(t.Upstream).TrainRefundQuote(ctx, trainapi.TrainRefundQuoteArgs{TravelSession: session, OrderID: a.OrderID, Tickets: r.ids})
 	if err != nil {
 		return r, err
 	}
 	var back, lost decimal.Decimal
 	lossKnown := true
 	for _, id := range r.ids {
-		i := slices.IndexFunc(quote.Tickets, func(q api.TrainRefundQuoteResultTicket) bool { return q.ID.Or(q.OtherID.Or("")) == id })
+		i := slices.IndexFunc(quote.Tickets, func(q trainapi.TrainRefundQuoteResultTicket) bool { return q.ID.Or(q.OtherID.Or("")) == id })
 		if i < 0 {
 			return r, server.Errorf(upstream.ServiceError, "Nothing was returned: the bank did not say what one of the tickets would give back.")
 		}
@@ -203,7 +203,7 @@ func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r r
 }
 
 // refundable returns the tickets that are wanted, or all, and nil if one of them cannot be returned.
-func refundable(blanks api.TrainBlanksResult, wanted []string) []upstream.ID {
+func refundable(blanks trainapi.TrainBlanksResult, wanted []string) []upstream.ID {
 	var ids []upstream.ID
 	for _, b := range blanks {
 		if travel.Refundable(b) && (wanted == nil || slices.Contains(wanted, string(b.TicketID))) {

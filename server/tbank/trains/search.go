@@ -8,12 +8,12 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
-type segment = api.TrainSearchResultDirectionWaySegment
+type segment = trainapi.TrainSearchResultDirectionWaySegment
 
 type stations struct {
 	Origin      upstream.ID `json:"origin" max:"10" pattern:"[0-9]+"`
@@ -84,8 +84,8 @@ func (t tools) search(ctx context.Context, a searchArgs) (out trainList, err err
 	if err := travel.CheckDate("date", a.Date); err != nil {
 		return out, err
 	}
-	found, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainSearchResult, error) {
-		return t.API.TrainSearch(ctx, api.TrainSearchArgs{TravelSession: session, Origin: a.Origin, Destination: a.Destination, Date: a.Date, Adults: a.Adults, Children: a.Children})
+	found, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainSearchResult, error) {
+		return trainapi.New(t.Upstream).TrainSearch(ctx, trainapi.TrainSearchArgs{TravelSession: session, Origin: a.Origin, Destination: a.Destination, Date: a.Date, Adults: a.Adults, Children: a.Children})
 	})
 	if err != nil {
 		return out, err
@@ -114,7 +114,7 @@ func (t tools) search(ctx context.Context, a searchArgs) (out trainList, err err
 }
 
 // direct returns the journeys of one train, and how many others there are.
-func direct(found api.TrainSearchResult) (segments []segment, others int) {
+func direct(found trainapi.TrainSearchResult) (segments []segment, others int) {
 	for _, d := range found.Directions {
 		for _, way := range d.Ways.Or(nil) {
 			if len(way.Segments) == 1 {
@@ -139,8 +139,8 @@ type calendar struct {
 }
 
 func (t tools) calendar(ctx context.Context, a calendarArgs) (out calendar, err error) {
-	found, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (api.TrainCalendarResult, error) {
-		return t.API.TrainCalendar(ctx, api.TrainCalendarArgs{TravelSession: session, Origin: a.Origin, Destination: a.Destination})
+	found, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainCalendarResult, error) {
+		return trainapi.New(t.Upstream).TrainCalendar(ctx, trainapi.TrainCalendarArgs{TravelSession: session, Origin: a.Origin, Destination: a.Destination})
 	})
 	for _, d := range found.Dates {
 		out.Dates = append(out.Dates, server.Text(d.Date))

@@ -9,16 +9,16 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
 // A place is a free one, with its car and its compartment.
 type place struct {
-	api.TrainCarsResultCarBayPlace
-	car *api.TrainCarsResultCar
-	bay *api.TrainCarsResultCarBay
+	trainapi.TrainCarsResultCarBayPlace
+	car *trainapi.TrainCarsResultCar
+	bay *trainapi.TrainCarsResultCarBay
 }
 
 func (p place) label() string { return clean(p.car.Number) + "/" + clean(travel.Unpadded(p.Number)) }
@@ -34,7 +34,7 @@ type plan struct {
 
 // plan searches again, since the bank's ids of a search do not last.
 func (t tools) plan(ctx context.Context, session string, h handle, adults int) (plan, error) {
-	found, err := t.API.TrainSearch(ctx, api.TrainSearchArgs{TravelSession: session, Origin: h.Origin, Destination: h.Destination, Date: h.date, Adults: int64(adults)})
+	found, err := trainapi.New(t.Upstream).TrainSearch(ctx, trainapi.TrainSearchArgs{TravelSession: session, Origin: h.Origin, Destination: h.Destination, Date: h.date, Adults: int64(adults)})
 	if err != nil {
 		return plan{}, err
 	}
@@ -44,7 +44,7 @@ func (t tools) plan(ctx context.Context, session string, h handle, adults int) (
 		return plan{}, server.Errorf(travel.NotFound, "That train is no longer on sale. Call train_search again.")
 	}
 	p := plan{segment: segments[i]}
-	cars, err := t.API.TrainCars(ctx, api.TrainCarsArgs{TravelSession: session, From: p.Origin, To: p.Destination, Train: p.Number, Departure: p.Departure, SearchID: found.SearchID})
+	cars, err := trainapi.New(t.Upstream).TrainCars(ctx, trainapi.TrainCarsArgs{TravelSession: session, From: p.Origin, To: p.Destination, Train: p.Number, Departure: p.Departure, SearchID: found.SearchID})
 	p.carSearchID = cars.CarSearchID
 	for _, car := range cars.Cars {
 		for _, bay := range car.Bays {

@@ -9,7 +9,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -21,14 +21,14 @@ type commissionArgs struct {
 
 // payParameters is the bank's own spelling, which the tool's argument keeps.
 type payParameters struct {
-	Account        upstream.ID                          `json:"account"`
-	Amount         upstream.Decimal                     `json:"moneyAmount"`
-	Currency       string                               `json:"currency"`
-	Provider       upstream.ID                          `json:"provider"`
-	Fields         map[string]upstream.Raw              `json:"providerFields"`
-	Type           api.PaymentCommissionArgsPaymentType `json:"paymentType"`
-	TransferStatus upstream.Raw                         `json:"isTransferStatus"`
-	Urgent         upstream.Raw                         `json:"isUrgentTransfer"`
+	Account        upstream.ID                             `json:"account"`
+	Amount         upstream.Decimal                        `json:"moneyAmount"`
+	Currency       string                                  `json:"currency"`
+	Provider       upstream.ID                             `json:"provider"`
+	Fields         map[string]upstream.Raw                 `json:"providerFields"`
+	Type           payapi.PaymentCommissionArgsPaymentType `json:"paymentType"`
+	TransferStatus upstream.Raw                            `json:"isTransferStatus"`
+	Urgent         upstream.Raw                            `json:"isUrgentTransfer"`
 }
 
 type commission struct {
@@ -58,7 +58,7 @@ func (t tools) commission(ctx context.Context, a commissionArgs) (commission, er
 	if err != nil {
 		return commission{}, err
 	}
-	q, err := t.API.PaymentCommission(ctx, api.PaymentCommissionArgs{
+	q, err := payapi.New(t.Upstream).PaymentCommission(ctx, payapi.PaymentCommissionArgs{
 		AccountID: p.Account, Amount: pay.Kopecks(p.Amount), ProviderID: p.Provider, Fields: fields, PaymentType: cmp.Or(p.Type, remit.TypeOf(p.Provider)),
 		TransferStatus: fixtures.Text(p.TransferStatus) == "true", Urgent: fixtures.Text(p.Urgent) == "true",
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -124,7 +124,7 @@ func (t tools) completeBank(ctx context.Context, fields map[string]string) (stri
 	if !bikPattern.MatchString(fields[fieldBIK]) {
 		return "", server.Errorf(remit.InvalidFields, "A BIK is nine digits. Give it as a string, since it may start with 0.")
 	}
-	info, err := t.API.TransferBankInfo(ctx, api.TransferBankInfoArgs{Bik: fields[fieldBIK]})
+	info, err := payapi.New(t.Upstream).TransferBankInfo(ctx, payapi.TransferBankInfoArgs{Bik: fields[fieldBIK]})
 	if err != nil {
 		return "", err
 	}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -69,7 +70,7 @@ func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
 	}
 	var flightErr error
 	if row.Kind != railKind {
-		var documents api.FlightDocumentsResult
+		var documents flightapi.FlightDocumentsResult
 		if documents, flightErr = t.documents(ctx, id); flightErr == nil && len(documents) > 0 {
 			return t.flightFiles(ctx, id, documents)
 		}
@@ -78,7 +79,7 @@ func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
 		}
 	}
 	answer, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (upstream.Response, error) {
-		return t.API.TrainTicketFile(ctx, api.TrainTicketFileArgs{TravelSession: session, OrderID: id})
+		return trainapi.New(t.Upstream).TrainTicketFile(ctx, trainapi.TrainTicketFileArgs{TravelSession: session, OrderID: id})
 	})
 	if err != nil && flightErr != nil {
 		err = server.AsError(err).Then("The order was not found in the feed, and reading it as a flight failed too: " + server.AsError(flightErr).Message)
@@ -86,12 +87,12 @@ func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
 	return []pdf{{"train-" + string(id) + ".pdf", answer.Body}}, err
 }
 
-func (t tools) flightFiles(ctx context.Context, id upstream.ID, documents api.FlightDocumentsResult) ([]pdf, error) {
+func (t tools) flightFiles(ctx context.Context, id upstream.ID, documents flightapi.FlightDocumentsResult) ([]pdf, error) {
 	var files []pdf
 	taken := map[string]bool{}
 	for i, d := range documents {
 		answer, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (upstream.Response, error) {
-			return t.API.FlightDocument(ctx, api.FlightDocumentArgs{DocumentID: d.ID, OrderID: id})
+			return flightapi.New(t.Upstream).FlightDocument(ctx, flightapi.FlightDocumentArgs{DocumentID: d.ID, OrderID: id})
 		})
 		if err != nil {
 			return nil, err

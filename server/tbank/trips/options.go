@@ -6,7 +6,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/tripapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -42,7 +42,7 @@ type options struct {
 }
 
 func (t tools) options(ctx context.Context, a optionsArgs) (out options, err error) {
-	accounts, err := t.API.TravelAccounts(ctx)
+	accounts, err := tripapi.New(t.Upstream).TravelAccounts(ctx)
 	if err != nil {
 		return out, err
 	}
@@ -57,14 +57,14 @@ func (t tools) options(ctx context.Context, a optionsArgs) (out options, err err
 		}
 		out.Accounts = append(out.Accounts, row)
 	}
-	i := slices.IndexFunc(accounts, func(one api.TravelAccountsResultItem) bool { return a.AccountID == "" || one.ID == a.AccountID })
+	i := slices.IndexFunc(accounts, func(one tripapi.TravelAccountsResultItem) bool { return a.AccountID == "" || one.ID == a.AccountID })
 	if i < 0 {
 		e := server.Errorf(travel.NotFound, "No such account can pay for travel. The details list those that can.")
 		e.Details = out.Accounts
 		return out, e
 	}
 	out.For = accounts[i].ID
-	if usable, err := t.API.TravelUsableBonuses(ctx, api.TravelUsableBonusesArgs{Account: out.For, Amount: a.Amount}); !out.Failed("the usable bonuses", err) {
+	if usable, err := tripapi.New(t.Upstream).TravelUsableBonuses(ctx, tripapi.TravelUsableBonusesArgs{Account: out.For, Amount: a.Amount}); !out.Failed("the usable bonuses", err) {
 		out.Usable, out.Worth = usable.Bonuses, travel.Roubles(usable.Worth)
 	}
 	out.Failed("the bonuses to be earned", t.addEarned(ctx, &out, accounts[i], a.Amount))
@@ -72,15 +72,15 @@ func (t tools) options(ctx context.Context, a optionsArgs) (out options, err err
 	return out, nil
 }
 
-func (t tools) addEarned(ctx context.Context, out *options, from api.TravelAccountsResultItem, amount upstream.Decimal) error {
+func (t tools) addEarned(ctx context.Context, out *options, from tripapi.TravelAccountsResultItem, amount upstream.Decimal) error {
 	programmes := from.Programmes.Or(nil)
 	if len(programmes) == 0 {
 		return nil
 	}
-	best := slices.MaxFunc(programmes, func(a, b api.TravelAccountsResultItemProgramme) int {
+	best := slices.MaxFunc(programmes, func(a, b tripapi.TravelAccountsResultItemProgramme) int {
 		return a.Limit.Or(upstream.Decimal{}).Number().Cmp(b.Limit.Or(upstream.Decimal{}).Number())
 	})
-	earned, err := t.API.TravelEarnedBonuses(ctx, api.TravelEarnedBonusesArgs{
+	earned, err := tripapi.New(t.Upstream).TravelEarnedBonuses(ctx, tripapi.TravelEarnedBonusesArgs{
 		Group: from.Group, Part: from.Part, Amount: amount, Balance: from.Balance.Or(upstream.Decimal{}), Programme: string(bank.Scalar(best.ID)),
 	})
 	if err == nil {
@@ -90,10 +90,10 @@ func (t tools) addEarned(ctx context.Context, out *options, from api.TravelAccou
 }
 
 func (t tools) addInstalments(ctx context.Context, out *options, amount upstream.Decimal) error {
-	loan, err := t.API.TravelLoanAllowed(ctx)
-	var plans api.TravelInstalmentsResult
+	loan, err := tripapi.New(t.Upstream).TravelLoanAllowed(ctx)
+	var plans tripapi.TravelInstalmentsResult
 	if err == nil && loan.Allowed {
-		plans, err = t.API.TravelInstalments(ctx, api.TravelInstalmentsArgs{Price: upstream.NewDecimal(amount.Number().Round(2))})
+		plans, err = tripapi.New(t.Upstream).TravelInstalments(ctx, tripapi.TravelInstalmentsArgs{Price: upstream.NewDecimal(amount.Number().Round(2))})
 	}
 	if err != nil {
 		return err

@@ -6,7 +6,10 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/hotelapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/tripapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -56,7 +59,7 @@ type details struct {
 
 // row returns what the feed says of an order. Its Kind is "" if it is not there.
 func (t tools) row(ctx context.Context, id upstream.ID) (details, error) {
-	feed, err := bank.Do(ctx, t.Session, bank.Bearer, t.API.TripFeed)
+	feed, err := bank.Do(ctx, t.Session, bank.Bearer, tripapi.New(t.Upstream).TripFeed)
 	for _, o := range feed.Orders {
 		if string(bank.Scalar(o.OrderID)) == string(id) {
 			return details{Kind: bank.Text(o.Kind), Title: bank.Text(o.Title), Status: bank.Text(o.Status), Amount: travel.Roubles(o.Amount)}, err
@@ -73,11 +76,11 @@ func (t tools) details(ctx context.Context, a orderArgs) (details, error) {
 	switch out.Kind {
 	case railKind:
 		return travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (details, error) {
-			order, err := t.API.TrainOrder(ctx, api.TrainOrderArgs{TravelSession: session, OrderID: a.OrderID})
+			order, err := trainapi.New(t.Upstream).TrainOrder(ctx, trainapi.TrainOrderArgs{TravelSession: session, OrderID: a.OrderID})
 			if err != nil {
 				return out, err
 			}
-			blanks, err := t.API.TrainBlanks(ctx, api.TrainBlanksArgs{TravelSession: session, OrderID: a.OrderID})
+			blanks, err := trainapi.New(t.Upstream).TrainBlanks(ctx, trainapi.TrainBlanksArgs{TravelSession: session, OrderID: a.OrderID})
 			if out.Failed("which tickets can be returned", err) {
 				blanks = nil
 			}
@@ -100,14 +103,14 @@ func (t tools) details(ctx context.Context, a orderArgs) (details, error) {
 	return out, travel.Invalid("That is not a rail, flight or hotel order. order_details reads the others.")
 }
 
-func (t tools) documents(ctx context.Context, id upstream.ID) (api.FlightDocumentsResult, error) {
-	return bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (api.FlightDocumentsResult, error) {
-		return t.API.FlightDocuments(ctx, api.FlightDocumentsArgs{OrderID: id})
+func (t tools) documents(ctx context.Context, id upstream.ID) (flightapi.FlightDocumentsResult, error) {
+	return bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (flightapi.FlightDocumentsResult, error) {
+		return flightapi.New(t.Upstream).FlightDocuments(ctx, flightapi.FlightDocumentsArgs{OrderID: id})
 	})
 }
 
 func (t tools) stay(ctx context.Context, id upstream.ID) (*stay, error) {
-	b, err := t.API.HotelBooking(ctx, api.HotelBookingArgs{OrderID: id})
+	b, err := hotelapi.New(t.Upstream).HotelBooking(ctx, hotelapi.HotelBookingArgs{OrderID: id})
 	s := &stay{
 		Name: bank.Text(b.Hotel.Name), Stars: bank.Scalar(b.Hotel.Stars), Phone: bank.Text(b.Hotel.Phone), Status: bank.Text(b.Status),
 		Checkin: travel.When(b.Checkin.Or("")), From: bank.Text(b.Hotel.Checkin), Checkout: travel.When(b.Checkout.Or("")), By: bank.Text(b.Hotel.Checkout),

@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/tripapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -71,7 +71,7 @@ type tripList struct {
 	travel.Gaps
 }
 
-func newTrip(t api.TripGetResultTrip) trip {
+func newTrip(t tripapi.TripGetResultTrip) trip {
 	return trip{
 		ID: t.ID, Title: bank.Text(t.Title), Status: bank.Text(t.Status), State: bank.Text(t.State), Detail: bank.Text(t.Detail),
 		Start: travel.When(t.Start.Or("")), End: travel.When(t.End.Or("")),
@@ -80,13 +80,13 @@ func newTrip(t api.TripGetResultTrip) trip {
 
 func (t tools) trips(ctx context.Context, a tripsArgs) (out tripList, err error) {
 	if a.TripID == "" {
-		all, err := t.API.TripList(ctx)
+		all, err := tripapi.New(t.Upstream).TripList(ctx)
 		for _, row := range all.Trips {
-			out.Trips = append(out.Trips, newTrip(api.TripGetResultTrip(row.Trip)))
+			out.Trips = append(out.Trips, newTrip(tripapi.TripGetResultTrip(row.Trip)))
 		}
 		return out, err
 	}
-	found, err := t.API.TripGet(ctx, api.TripGetArgs{TripID: a.TripID})
+	found, err := tripapi.New(t.Upstream).TripGet(ctx, tripapi.TripGetArgs{TripID: a.TripID})
 	if err != nil {
 		return out, err
 	}
@@ -94,7 +94,7 @@ func (t tools) trips(ctx context.Context, a tripsArgs) (out tripList, err error)
 	for _, p := range found.Products.Or(nil) {
 		one.Products = append(one.Products, product{bank.Text(p.Type), bank.Text(p.Status), bank.Text(p.Text), bank.Scalar(p.OrderID)})
 	}
-	if cover, err := t.API.TripInsurance(ctx, api.TripInsuranceArgs{TripID: a.TripID}); !out.Failed("the insurance", err) {
+	if cover, err := tripapi.New(t.Upstream).TripInsurance(ctx, tripapi.TripInsuranceArgs{TripID: a.TripID}); !out.Failed("the insurance", err) {
 		one.Insurance = []server.Text{}
 		for _, p := range cover.Policies.Or(nil) {
 			one.Insurance = append(one.Insurance, cmp.Or(bank.Text(p.Title), bank.Text(p.Name)))

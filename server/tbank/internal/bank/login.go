@@ -14,7 +14,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/sessionapi"
 )
 
 // A Step is what the bank asks for next.
@@ -89,7 +89,7 @@ func (s *Session) Login(ctx context.Context, phone string, device Device, minima
 	if l.next != "" && l.next != stepPhone {
 		return nil, l.stop()
 	}
-	return l, l.advance(ctx, api.AuthStepArgs{Step: api.AuthStepArgsStepPhone, Phone: upstream.Some(phone), Fingerprint: upstream.Some(l.fingerprint)})
+	return l, l.advance(ctx, sessionapi.AuthStepArgs{Step: sessionapi.AuthStepArgsStepPhone, Phone: upstream.Some(phone), Fingerprint: upstream.Some(l.fingerprint)})
 }
 
 func newUUID() string { return strings.ToUpper(uuid.NewString()) }
@@ -106,7 +106,7 @@ func (l *Login) Answer(ctx context.Context, step Step, secret string) error {
 		return server.Errorf(upstream.InvalidArgument, "Nothing was sent: the %s is empty.", step)
 	}
 	redact.Remember(secret)
-	args := api.AuthStepArgs{Step: api.AuthStepArgsStep(step)}
+	args := sessionapi.AuthStepArgs{Step: sessionapi.AuthStepArgsStep(step)}
 	if l.token != "" {
 		args.Token = upstream.Some(l.token)
 	}
@@ -129,10 +129,10 @@ func (l *Login) Answer(ctx context.Context, step Step, secret string) error {
 }
 
 // stepAndComplete sends a step, and then the step complete if the bank asks for it.
-func (l *Login) stepAndComplete(ctx context.Context, args api.AuthStepArgs) error {
+func (l *Login) stepAndComplete(ctx context.Context, args sessionapi.AuthStepArgs) error {
 	err := l.step(ctx, args)
 	if err == nil && l.code == "" && l.next == stepComplete {
-		if err = l.step(ctx, api.AuthStepArgs{Step: api.AuthStepArgsStepComplete}); err != nil {
+		if err = l.step(ctx, sessionapi.AuthStepArgs{Step: sessionapi.AuthStepArgsStepComplete}); err != nil {
 			l.next = ""
 		}
 	}
@@ -140,7 +140,7 @@ func (l *Login) stepAndComplete(ctx context.Context, args api.AuthStepArgs) erro
 }
 
 // advance sends a step, and goes on as far as it can without the person.
-func (l *Login) advance(ctx context.Context, args api.AuthStepArgs) error {
+func (l *Login) advance(ctx context.Context, args sessionapi.AuthStepArgs) error {
 	switch err := l.stepAndComplete(ctx, args); {
 	case err != nil:
 		return withoutAnswer(err)
@@ -160,7 +160,7 @@ func (l *Login) stop() error {
 }
 
 func (l *Login) authorize(ctx context.Context) error {
-	answer, err := l.session.API.AuthAuthorize(l.jar.in(ctx), api.AuthAuthorizeArgs{DeviceID: l.device.ID, State: newUUID()})
+	answer, err := sessionapi.New(l.session.Upstream).AuthAuthorize(l.jar.in(ctx), sessionapi.AuthAuthorizeArgs{DeviceID: l.device.ID, State: newUUID()})
 	if answer.Cid == "" {
 		return err
 	}
@@ -169,9 +169,9 @@ func (l *Login) authorize(ctx context.Context) error {
 	return nil
 }
 
-func (l *Login) step(ctx context.Context, args api.AuthStepArgs) error {
+func (l *Login) step(ctx context.Context, args sessionapi.AuthStepArgs) error {
 	args.Cid = l.cid
-	answer, err := l.session.API.AuthStep(l.jar.in(ctx), args)
+	answer, err := sessionapi.New(l.session.Upstream).AuthStep(l.jar.in(ctx), args)
 	if err != nil && !drifted(err) {
 		return err
 	}
@@ -183,7 +183,7 @@ func (l *Login) step(ctx context.Context, args api.AuthStepArgs) error {
 // exchange spends the login's code.
 func (l *Login) exchange(ctx context.Context) (tokens, error) {
 	s := l.session
-	answer, err := s.API.AuthToken(l.jar.in(ctx), api.AuthTokenArgs{Code: l.code, DeviceID: l.device.ID, AppVersion: s.AppVersion(ctx)})
+	answer, err := sessionapi.New(s.Upstream).AuthToken(l.jar.in(ctx), sessionapi.AuthTokenArgs{Code: l.code, DeviceID: l.device.ID, AppVersion: s.AppVersion(ctx)})
 	if answer.AccessToken != "" && answer.SessionID != "" {
 		return answer, nil
 	}

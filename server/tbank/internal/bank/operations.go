@@ -9,7 +9,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 )
 
 // Funds is what an account holds, under a name that says whose it is. Embed it in a result.
@@ -19,7 +19,7 @@ type Funds struct {
 }
 
 // FundsOf returns the funds of an account.
-func FundsOf(a api.AccountsResultItem) Funds {
+func FundsOf(a accountapi.AccountsResultItem) Funds {
 	held := MoneyIn(a.Balance)
 	if held.Currency == unknown {
 		held.Currency = cmp.Or(Currency(a.Currency), unknown)
@@ -48,12 +48,12 @@ type Operation struct {
 // Operations returns those operations of a period that keep accepts, each once
 // and newest first. The bank gives every account's at once.
 func (s *Session) Operations(ctx context.Context, p Period, keep func(Operation) bool) ([]Operation, error) {
-	rows, err := s.API.Operations(ctx, api.OperationsArgs{Start: p.Start.UnixMilli(), End: p.End.UnixMilli()})
+	rows, err := accountapi.New(s.Upstream).Operations(ctx, accountapi.OperationsArgs{Start: p.Start.UnixMilli(), End: p.End.UnixMilli()})
 	if err != nil {
 		return nil, err
 	}
-	when := func(row api.OperationsResultItem) int64 { return cmp.Or(row.Time.Or(0), row.Debited.Or(0)) }
-	slices.SortStableFunc(rows, func(a, b api.OperationsResultItem) int { return cmp.Compare(when(b), when(a)) })
+	when := func(row accountapi.OperationsResultItem) int64 { return cmp.Or(row.Time.Or(0), row.Debited.Or(0)) }
+	slices.SortStableFunc(rows, func(a, b accountapi.OperationsResultItem) int { return cmp.Compare(when(b), when(a)) })
 	var kept []Operation
 	seen := map[[3]string]bool{}
 	for _, row := range rows {

@@ -10,7 +10,8 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/messengerapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/sessionapi"
 )
 
 // ClientLevel is the level of a session that may see everything.
@@ -57,7 +58,7 @@ func (s *Session) refreshOrRelogin(ctx context.Context, st state) error {
 		return s.relogin(ctx, st)
 	}
 	started := time.Now()
-	answer, err := s.API.AuthRefresh(ctx, api.AuthRefreshArgs{AppVersion: s.AppVersion(ctx)})
+	answer, err := sessionapi.New(s.Upstream).AuthRefresh(ctx, sessionapi.AuthRefreshArgs{AppVersion: s.AppVersion(ctx)})
 	if err == nil || drifted(err) {
 		// The old refresh token is dead, whatever is wrong with the rest of the answer.
 		if unsaved := s.save(ctx, st, func(now state) { now.setTokens(tokens(answer)) }); unsaved != nil {
@@ -81,7 +82,7 @@ func (s *Session) relogin(ctx context.Context, st state) (err error) {
 	defer func(started time.Time) { note(ctx, "relogin", started, err) }(time.Now())
 	l := &Login{session: s, device: st.device(), jar: &jar{Cookies: st.Cookies}}
 	if err = l.authorize(ctx); err == nil && l.next == stepFingerprint {
-		err = l.stepAndComplete(ctx, api.AuthStepArgs{Step: api.AuthStepArgsStepFingerprint, Fingerprint: upstream.Some(st.Values[keyFingerprint])})
+		err = l.stepAndComplete(ctx, sessionapi.AuthStepArgs{Step: sessionapi.AuthStepArgsStepFingerprint, Fingerprint: upstream.Some(st.Values[keyFingerprint])})
 	}
 	if e := failure(err); e != nil && e.Fate == upstream.Refused || err == nil && l.code == "" {
 		return s.Reauth("The session has expired, and the bank would not renew it.")
@@ -119,7 +120,7 @@ func (s *Session) settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
 	defer cancel()
 	for ctx.Err() == nil {
-		pong, err := s.API.Ping(ctx)
+		pong, err := sessionapi.New(s.Upstream).Ping(ctx)
 		if e := failure(err); pong.Level == ClientLevel || e != nil && e.ServiceCode != "INSUFFICIENT_PRIVILEGES" {
 			return
 		}
@@ -132,7 +133,7 @@ func (s *Session) settle(ctx context.Context) {
 
 // raise brings the session to the level CLIENT, which only new tokens do.
 func (s *Session) raise(ctx context.Context, st state) error {
-	pong, err := s.API.Ping(ctx)
+	pong, err := sessionapi.New(s.Upstream).Ping(ctx)
 	if pong.Level == ClientLevel {
 		return nil
 	}
@@ -143,7 +144,7 @@ func (s *Session) raise(ctx context.Context, st state) error {
 	if err := s.renew(ctx, st, s.refreshOrRelogin); err != nil {
 		return err
 	}
-	_, _ = s.API.Ping(ctx) // the call itself will show whether this worked
+	_, _ = sessionapi.New(s.Upstream).Ping(ctx) // the call itself will show whether this worked
 	return nil
 }
 
@@ -158,13 +159,13 @@ func (s *Session) mintChatToken(ctx context.Context, stale state) error {
 	if err != nil || st.hasChatToken() && st.Values[keyChatToken] != stale.Values[keyChatToken] {
 		return err
 	}
-	answer, err := s.API.MessengerToken(ctx)
+	answer, err := messengerapi.New(s.Upstream).MessengerToken(ctx)
 	if e := failure(err); e != nil && e.Fate == upstream.Refused {
 		// The messenger may refuse an access token that came from the refresh grant.
 		if err := s.renew(ctx, st, s.relogin); err != nil {
 			return err
 		}
-		answer, err = s.API.MessengerToken(ctx)
+		answer, err = messengerapi.New(s.Upstream).MessengerToken(ctx)
 	}
 	if err != nil {
 		return withoutAnswer(err)

@@ -3,7 +3,7 @@
 // files are handed over.
 //
 // A domain is a package with one function from a [*Session] to a [Domain]. Its
-// tools call the bank through [Session.API], inside [Do] or [Reading].
+// tools call the bank through its generated client, inside [Do] or [Reading].
 package bank
 
 import (
@@ -15,7 +15,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
 )
 
 // ReauthRequired is the code of a failure that only a new login mends.
@@ -25,15 +24,15 @@ const ReauthRequired = "REAUTH_REQUIRED"
 // vault, and is read anew for each call, so several processes can share it. It is
 // safe for concurrent use.
 type Session struct {
-	API *api.Client
+	// Upstream is what a domain's generated client calls through.
+	Upstream *upstream.Client
 	// Pack is the pack as it was opened. Its Config and Vault read the disk.
 	Pack *pack.Pack
 	// Log may be nil.
 	Log *server.Log
-	// Options are those of API, for making another client like it.
+	// Options are those of Upstream, for making another client like it.
 	Options upstream.Options
 
-	client  *upstream.Client
 	signers map[string]Signer
 }
 
@@ -49,10 +48,10 @@ func Open(p *pack.Pack, opts upstream.Options, log *server.Log) (*Session, error
 	}
 	s := &Session{Pack: p, Log: log, signers: map[string]Signer{}}
 	opts.Transport, opts.Environment, opts.Sign = transport{next: trust, once: p.IsSealed()}, false, s.finish
-	if s.client, err = upstream.New(p, opts); err != nil {
+	if s.Upstream, err = upstream.New(p, opts); err != nil {
 		return nil, err
 	}
-	s.API, s.Options = api.New(s.client), opts
+	s.Options = opts
 	return s, nil
 }
 

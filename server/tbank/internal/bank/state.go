@@ -13,7 +13,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/sessionapi"
 )
 
 // The vault's entries. The pack's templates name them too.
@@ -100,7 +100,7 @@ func (st state) hasChatToken() bool {
 }
 
 // tokens is the answer to either grant.
-type tokens = api.AuthTokenResult
+type tokens = sessionapi.AuthTokenResult
 
 // setTokens keeps whatever a grant's answer holds, however little that is.
 func (st state) setTokens(t tokens) {

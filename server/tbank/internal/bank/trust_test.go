@@ -20,6 +20,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/har/hartest"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/dataapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 )
@@ -68,8 +69,8 @@ func serveTLS(t *testing.T, ca banktest.CA, h http.HandlerFunc) upstream.Options
 
 // reach calls a host under t-bank-app.ru, and one that is not.
 func reach(t *testing.T, s *bank.Session) (own, other error) {
-	_, own = s.API.DataLoans(t.Context())
-	_, other = s.API.DataHomes(t.Context())
+	_, own = dataapi.New(s.Upstream).DataLoans(t.Context())
+	_, other = dataapi.New(s.Upstream).DataHomes(t.Context())
 	return own, other
 }
 

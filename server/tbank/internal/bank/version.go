@@ -15,7 +15,7 @@ const shippedVersion = "7.31.6"
 
 // AppVersion returns the version of the app that the main host is told.
 func (s *Session) AppVersion(ctx context.Context) string {
-	if p, err := s.client.Pack(ctx); err == nil {
+	if p, err := s.Upstream.Pack(ctx); err == nil {
 		if v := fixtures.Text(contracts.Argument(p.ProfileFor("api.t-bank-app.ru").Query, "appVersion")); v != "" {
 			return v
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -95,7 +96,7 @@ func (a Account) label() string { return clean(string(a.Name)) + " ••" + cle
 // Accounts returns the rouble account with this id or, if it is "", the current
 // rouble accounts that hold money. It never returns none. It calls the operation accounts.
 func Accounts(ctx context.Context, s *bank.Session, wanted upstream.ID) ([]Account, error) {
-	all, err := s.API.Accounts(ctx)
+	all, err := accountapi.New(s.Upstream).Accounts(ctx)
 	if err != nil {
 		return nil, err
 	}

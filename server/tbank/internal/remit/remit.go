@@ -12,7 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -41,7 +41,7 @@ type Order struct {
 // Fee asks the bank what the order would cost on top of its amount. It fails
 // unless the answer is a finished quote, in roubles, that adds up and allows the amount.
 func (o Order) Fee(ctx context.Context, s *bank.Session) (upstream.Decimal, error) {
-	q, err := s.API.PaymentCommission(ctx, api.PaymentCommissionArgs{
+	q, err := payapi.New(s.Upstream).PaymentCommission(ctx, payapi.PaymentCommissionArgs{
 		AccountID: o.From.ID, Amount: o.Amount, ProviderID: o.Provider, Fields: o.Fields, PaymentType: TypeOf(o.Provider),
 	})
 	amount := o.Amount.Number()
@@ -61,11 +61,11 @@ func (o Order) Fee(ctx context.Context, s *bank.Session) (upstream.Decimal, erro
 }
 
 // TypeOf returns the type under which a provider's payment is quoted.
-func TypeOf(provider upstream.ID) api.PaymentCommissionArgsPaymentType {
+func TypeOf(provider upstream.ID) payapi.PaymentCommissionArgsPaymentType {
 	if provider == ByPhone || provider == Legal {
-		return api.PaymentCommissionArgsPaymentTypeTransfer
+		return payapi.PaymentCommissionArgsPaymentTypeTransfer
 	}
-	return api.PaymentCommissionArgsPaymentTypePayment
+	return payapi.PaymentCommissionArgsPaymentTypePayment
 }
 
 // Key returns the order's key. recipient is what, with the amount, makes two orders to a provider the same.
@@ -94,7 +94,7 @@ func (o Order) prepare(ctx context.Context, s *bank.Session, id upstream.ID) (pa
 	if err != nil {
 		return payment.Charge{}, err
 	}
-	a := api.TransferPayArgs{
+	a := payapi.TransferPayArgs{
 		AccountID: o.From.ID, Amount: o.Amount, ProviderID: o.Provider, Fields: o.Fields, UserPaymentID: id,
 		Height: int64(device.Height), Width: int64(device.Width), Language: device.Language, Timezone: int64(device.UTCOffset()),
 	}
@@ -103,11 +103,11 @@ func (o Order) prepare(ctx context.Context, s *bank.Session, id upstream.ID) (pa
 	}
 	switch o.Provider {
 	case ByPhone:
-		return Charge(s.API.TransferPay(ctx, a))
+		return Charge(payapi.New(s.Upstream).TransferPay(ctx, a))
 	case Legal:
-		return Charge(s.API.TransferLegalPay(ctx, api.TransferLegalPayArgs(a)))
+		return Charge(payapi.New(s.Upstream).TransferLegalPay(ctx, payapi.TransferLegalPayArgs(a)))
 	}
-	return Charge(s.API.BillPay(ctx, api.BillPayArgs(a)))
+	return Charge(payapi.New(s.Upstream).BillPay(ctx, payapi.BillPayArgs(a)))
 }
 
 // userPaymentID returns the id by which the bank is said to tell a retry from a

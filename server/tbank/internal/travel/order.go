@@ -7,7 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -30,7 +30,7 @@ type RailTicket struct {
 }
 
 // NewRailOrder converts an order. blanks, which may be nil, say what can be returned.
-func NewRailOrder(o api.TrainOrderResult, blanks api.TrainBlanksResult) RailOrder {
+func NewRailOrder(o trainapi.TrainOrderResult, blanks trainapi.TrainBlanksResult) RailOrder {
 	order := RailOrder{Status: server.Text(o.Status), Total: cmp.Or(Roubles(o.Total), Roubles(o.Price))}
 	for _, way := range o.Ways.Or(nil) {
 		for _, s := range way.Segments {
@@ -45,7 +45,7 @@ func NewRailOrder(o api.TrainOrderResult, blanks api.TrainBlanksResult) RailOrde
 	return order
 }
 
-func newRailTicket(car string, t api.TrainOrderResultWaySegmentItemTicket, blanks api.TrainBlanksResult) RailTicket {
+func newRailTicket(car string, t trainapi.TrainOrderResultWaySegmentItemTicket, blanks trainapi.TrainBlanksResult) RailTicket {
 	ticket := RailTicket{ID: t.ID, Price: Roubles(t.Price), Status: bank.Text(t.Status)}
 	var seats []string
 	for _, p := range t.Passengers.Or(nil) {
@@ -55,14 +55,14 @@ func newRailTicket(car string, t api.TrainOrderResultWaySegmentItemTicket, blank
 		}
 	}
 	ticket.Seat = server.Text(strings.Join(seats, ", "))
-	if i := slices.IndexFunc(blanks, func(b api.TrainBlanksResultItem) bool { return b.TicketID == t.ID }); i >= 0 {
+	if i := slices.IndexFunc(blanks, func(b trainapi.TrainBlanksResultItem) bool { return b.TicketID == t.ID }); i >= 0 {
 		ticket.Status, ticket.Refundable = cmp.Or(bank.Text(blanks[i].Status), ticket.Status), upstream.Some(Refundable(blanks[i]))
 	}
 	return ticket
 }
 
 // Refundable reports whether nothing that the bank says of a ticket stands against returning it.
-func Refundable(b api.TrainBlanksResultItem) bool {
+func Refundable(b trainapi.TrainBlanksResultItem) bool {
 	return b.Possible && b.Refundable.Or(true) && !slices.Contains([]string{"Returned", "Refunded"}, b.Status.Or(""))
 }
 

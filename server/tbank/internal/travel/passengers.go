@@ -15,7 +15,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/profileapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -157,21 +157,21 @@ func holder(ctx context.Context, s *bank.Session) (Passenger, error) {
 	unknown := func(why string) (Passenger, error) {
 		return Passenger{}, server.Errorf(PassengerUnknown, "Nothing was booked: %s. Ask the user for the passport's details, and pass them in passengers.", why)
 	}
-	profile, err := s.API.ProfileContacts(ctx)
+	profile, err := profileapi.New(s.Upstream).ProfileContacts(ctx)
 	if err != nil {
 		return Passenger{}, err
 	}
 	if len(profile.Contacts) == 0 {
 		return unknown("the bank named no contact record")
 	}
-	brief, err := s.API.ProfileBrief(ctx, api.ProfileBriefArgs{ContactID: profile.Contacts[0].ID})
+	brief, err := profileapi.New(s.Upstream).ProfileBrief(ctx, profileapi.ProfileBriefArgs{ContactID: profile.Contacts[0].ID})
 	if err != nil {
 		return Passenger{}, err
 	}
 	if brief.BirthDate == "" {
 		return unknown("without the holder's date of birth, their passport cannot be told from a relative's")
 	}
-	store, err := s.API.ProfileDocuments(ctx, api.ProfileDocumentsArgs{ContactID: profile.Contacts[0].ID})
+	store, err := profileapi.New(s.Upstream).ProfileDocuments(ctx, profileapi.ProfileDocumentsArgs{ContactID: profile.Contacts[0].ID})
 	if err != nil {
 		return Passenger{}, err
 	}

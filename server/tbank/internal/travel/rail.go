@@ -13,7 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -133,11 +133,11 @@ func (r *Rail) hop(ctx context.Context, to *url.URL) (answer upstream.Response, 
 	case to.Scheme != "https" || to.User != nil || strings.Contains(page, "/"):
 		return answer, false, nil
 	case to.Host == railHost && page == "":
-		answer, err = r.session.API.RailOpen(ctx, api.RailOpenArgs{Query: query})
+		answer, err = trainapi.New(r.session.Upstream).RailOpen(ctx, trainapi.RailOpenArgs{Query: query})
 	case to.Host == railHost:
-		answer, err = r.session.API.RailHopPage(ctx, api.RailHopPageArgs{Page: page, Query: query})
+		answer, err = trainapi.New(r.session.Upstream).RailHopPage(ctx, trainapi.RailHopPageArgs{Page: page, Query: query})
 	case to.Host == railAlias && page == "":
-		answer, err = r.session.API.RailHopAlias(ctx, api.RailHopAliasArgs{Query: query})
+		answer, err = trainapi.New(r.session.Upstream).RailHopAlias(ctx, trainapi.RailHopAliasArgs{Query: query})
 	default:
 		return answer, false, nil
 	}
@@ -150,7 +150,7 @@ type Contact struct{ Phone, Email string }
 // ContactOf reads the holder's contact inside [OnRail]. An empty one means that
 // the site does not know who is there, and so counts as an expired session.
 func ContactOf(ctx context.Context, s *bank.Session, session string) (Contact, error) {
-	found, err := s.API.RailContact(ctx, api.RailContactArgs{TravelSession: session})
+	found, err := trainapi.New(s.Upstream).RailContact(ctx, trainapi.RailContactArgs{TravelSession: session})
 	contact := Contact{found.Phone.Or(""), found.Email.Or("")}
 	if err == nil && (contact.Phone == "" || contact.Email == "") {
 		err = &upstream.Error{
