@@ -195,7 +195,7 @@ func TestOnlySomeOperations(t *testing.T) {
 	_, err := gen.Write(t.Context(), p, out, gen.Options{Package: "api", Only: "cart_a*, cart_add"})
 	assert.NilError(t, err)
 	assert.DeepEqual(t, methods(typeCheck(t, out)), []string{"CartAdd"})
-	assert.Check(t, cmp.Contains(contents(t, out)["cart_add_gen.go"], "It needs cart_get"))
+	assert.Check(t, cmp.Contains(contents(t, out)["cart_add_gen.go"], "needs cart_get to have passed"))
 
 	_, err = gen.Write(t.Context(), p, out, gen.Options{Only: "cart_add,basket_*"})
 	assert.ErrorContains(t, err, `no operation matches "basket_*"`)
