@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kalka-mcp/kalka/capture"
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/terminal"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/report"
 )
@@ -182,7 +183,7 @@ func (o *captureOptions) finish(ctx context.Context, cmd *cobra.Command, p *pack
 func readLines(in io.Reader) <-chan string {
 	lines := make(chan string)
 	// Reading a terminal from the background would stop the whole process.
-	if isTerminal(in) && !inForeground(in) {
+	if terminal.Is(in) && !terminal.InForeground(in) {
 		close(lines)
 		return lines
 	}

@@ -2,20 +2,19 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kalka-mcp/kalka/capture"
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/child"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/report"
 )
@@ -86,18 +85,19 @@ func (o *captureOptions) around(cmd *cobra.Command, p *pack.Pack, run *capture.R
 			return err
 		}
 	}
-	hosts := slices.Concat(o.hosts, p.Manifest.Hosts)
-	gaps := gapsOf(runtime.GOOS, hosts, nodeVersion)
-	gaps = tellGaps(cmd.ErrOrStderr(), gaps, argv[0])
-	status, err := o.runProxied(cmd, p, run, hosts, argv)
+	command := child.Command{
+		Args: argv, Hosts: slices.Concat(o.hosts, p.Manifest.Hosts),
+		Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
+	}
+	nothingCame := command.Warn()
+	status, err := o.runProxied(cmd, p, run, command)
 	if err != nil {
 		return err
 	}
 	// A signal that ended the command must not also end the check of what it did.
 	err = o.command.finish(context.WithoutCancel(cmd.Context()), cmd, p, run)
 	if errors.Is(err, exitNothingChecked) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "note: only a client that obeys HTTPS_PROXY is seen: see docs/ci.md.")
-		tellGaps(cmd.ErrOrStderr(), gaps, "")
+		nothingCame()
 	}
 	if status == 0 {
 		return err
@@ -110,7 +110,7 @@ func (o *captureOptions) around(cmd *cobra.Command, p *pack.Pack, run *capture.R
 }
 
 // runProxied returns the command's status, once the proxy has recorded its last exchange.
-func (o *captureOptions) runProxied(cmd *cobra.Command, p *pack.Pack, run *capture.Run, hosts, argv []string) (status int, err error) {
+func (o *captureOptions) runProxied(cmd *cobra.Command, p *pack.Pack, run *capture.Run, command child.Command) (status int, err error) {
 	opts, err := o.network.browserOptions(p)
 	if err != nil {
 		return 0, err
@@ -120,23 +120,8 @@ func (o *captureOptions) runProxied(cmd *cobra.Command, p *pack.Pack, run *captu
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, proxy.Close()) }()
-	dir, err := os.MkdirTemp("", "kalka-ca-")
-	if err != nil {
-		return 0, fmt.Errorf("the command's CA bundle cannot be written: %w", err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }() // it holds only public certificates
-	trust, err := trustVariables(dir, os.Getenv, ca.PEM(), opts.ExtraRoots)
-	if err != nil {
-		return 0, fmt.Errorf("the command's CA bundle cannot be written: %w", err)
-	}
 	o.explainGuard(cmd.ErrOrStderr(), p)
-	if cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")) != "" {
-		fmt.Fprintln(cmd.ErrOrStderr(), "note: HTTPS_PROXY was already set. kalka takes its place, and connects to each host directly.")
-	}
-	child := exec.Command(argv[0], argv[1:]...)
-	child.Env = slices.Concat(os.Environ(), proxyVariables(address, os.Getenv, hosts), trust)
-	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-	return runChild(cmd.Context(), child)
+	return command.Run(cmd.Context(), child.Proxy{Address: address, CA: ca.PEM(), ExtraRoots: opts.ExtraRoots})
 }
 
 // finish checks the traffic, and saves what the pack needs or the flags ask for.

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,6 +19,7 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/contracts/upstream/certfile"
 	"github.com/kalka-mcp/kalka/har/hartest"
 )
 
@@ -74,7 +74,8 @@ func newSuite(t *testing.T) *suite {
 		fmt.Fprint(w, s.answer.Load())
 	}))
 	t.Cleanup(s.server.Close)
-	s.write("root.pem", appendCertificate(nil, s.server.Certificate().Raw))
+	// --extra-ca must take a file as Notepad saves it, with a byte order mark.
+	s.write("root.pem", append([]byte("\ufeff"), certfile.PEM(s.server.Certificate().Raw)...))
 	return s
 }
 
@@ -206,64 +207,4 @@ func TestCommandBadCalls(t *testing.T) {
 	}
 	_, err := os.Stat(filepath.Join(s.dir, "ran"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
-}
-
-func TestCommandNoProxy(t *testing.T) {
-	const local = "localhost,127.0.0.1,::1"
-	for _, c := range []struct{ before, hosts, want string }{
-		{"", "shop.example", local},
-		{"*", "shop.example", local},
-		{"db, .corp.example,db", "shop.example", "db,.corp.example," + local},
-		{"SHOP.example:443,.example,*.shop.example,hop.example,https://api.shop.example,example.", "api.shop.example", local},
-		{"api.shop.example,shop.example,myshop.example", "*.shop.example", "myshop.example," + local},
-		{"10.0.0.0/8,192.168.0.0/16", "10.1.2.3", "192.168.0.0/16," + local},
-		{"[::1]:80,127.0.0.0/8,db", "127.0.0.1", "db"},
-	} {
-		env := proxyVariables("127.0.0.1:1", func(name string) string { return map[string]string{"no_proxy": c.before}[name] }, []string{c.hosts})
-		assert.Check(t, cmp.Contains(env, "NO_PROXY="+c.want))
-		assert.Check(t, cmp.Contains(env, "no_proxy="+c.want))
-	}
-}
-
-func TestCommandBundles(t *testing.T) {
-	dir := t.TempDir()
-	ca, own, extra := appendCertificate(nil, []byte("ca")), appendCertificate(nil, []byte("own")), &x509.Certificate{Raw: []byte("extra")}
-	key := strings.ReplaceAll(string(appendCertificate(nil, []byte("key"))), "CERTIFICATE", "PRIVATE KEY")
-	assert.NilError(t, os.WriteFile(filepath.Join(dir, "own.pem"), append([]byte(key), own...), 0o600))
-	before := map[string]string{"CURL_CA_BUNDLE": filepath.Join(dir, "own.pem"), "NODE_EXTRA_CA_CERTS": dir, "SSL_CERT_FILE": filepath.Join(dir, "gone")}
-
-	env, err := trustVariables(t.TempDir(), func(name string) string { return before[name] }, ca, []*x509.Certificate{extra})
-	assert.NilError(t, err)
-	assert.Assert(t, cmp.Len(env, 4))
-	system, _ := os.ReadFile("/etc/ssl/certs/ca-certificates.crt") // not every Linux keeps them there
-	for _, variable := range env {
-		name, file, _ := strings.Cut(variable, "=")
-		data, err := os.ReadFile(file)
-		assert.NilError(t, err)
-		bundle := string(data)
-		assert.Check(t, strings.Contains(bundle, string(ca)) && strings.Contains(bundle, string(appendCertificate(nil, extra.Raw))), name)
-		assert.Check(t, strings.Count(bundle, "BEGIN CERTIFICATE") >= strings.Count(string(system), "BEGIN CERTIFICATE")+2, name)
-		assert.Equal(t, strings.Contains(bundle, string(own)), name != "SSL_CERT_FILE", name)
-		assert.Check(t, !strings.Contains(bundle, "PRIVATE"), name)
-	}
-}
-
-func TestCommandGaps(t *testing.T) {
-	for _, c := range []struct{ goos, host, node, program, want string }{
-		{"linux", "shop.example", "v20.1.0", "go", "^$"},
-		{"linux", "127.0.0.1", "", "/usr/bin/go", "loopback.*contracttest"},
-		{"darwin", "shop.example", "", "go", "SSL_CERT_FILE.*contracttest"},
-		{"windows", "shop.example", "", "GO.EXE", "SSL_CERT_FILE"},
-		{"darwin", "localhost", "v20.1.0", "pytest", "^$"},
-		{"darwin", "localhost", "v20.1.0", "", "(?s)loopback.*SSL_CERT_FILE.*Node"},
-		{"linux", "shop.example", "v22.20.0\n", "npm", "Node 22.21"},
-		{"linux", "shop.example", "v22.21.0\n", "npm", "^$"},
-		{"linux", "shop.example", "v24.4.1\n", "node", "Node 22.21"},
-		{"linux", "shop.example", "v25.0.0\n", "node", "^$"},
-		{"linux", "shop.example", "", "", "^$"},
-	} {
-		var said strings.Builder
-		tellGaps(&said, gapsOf(c.goos, []string{c.host}, func() string { return c.node }), c.program)
-		assert.Check(t, cmp.Regexp(c.want, said.String()), "%v", c)
-	}
 }

@@ -3,11 +3,9 @@ package main
 import (
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures/packs"
@@ -80,9 +78,4 @@ func openOrNewPack(cmd *cobra.Command, ref string, hosts hostList) (*pack.Pack, 
 		}
 	}
 	return p, nil
-}
-
-func isTerminal(stream any) bool {
-	f, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
 }

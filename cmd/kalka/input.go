@@ -13,6 +13,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/terminal"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har"
 )
@@ -21,7 +22,7 @@ import (
 func readFiles(cmd *cobra.Command, t *pack.Traffic, names []string, also ...func(*har.Exchange)) error {
 	for _, name := range names {
 		err := readInput(cmd, name, func(in io.Reader, size int64) error {
-			if isTerminal(cmd.ErrOrStderr()) {
+			if terminal.Is(cmd.ErrOrStderr()) {
 				bar := progressbar.NewOptions64(size,
 					progressbar.OptionSetWriter(cmd.ErrOrStderr()),
 					progressbar.OptionSetDescription(filepath.Base(name)),

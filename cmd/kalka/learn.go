@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kalka-mcp/kalka/capture/learn"
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/terminal"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/report"
 	"github.com/kalka-mcp/kalka/har"
@@ -91,7 +92,7 @@ func (l *learning) finish(ctx context.Context, cmd *cobra.Command, in io.Reader,
 
 // person returns standard input if a person is at it, and otherwise nil.
 func person(cmd *cobra.Command) io.Reader {
-	if isTerminal(cmd.InOrStdin()) {
+	if terminal.Is(cmd.InOrStdin()) {
 		return cmd.InOrStdin()
 	}
 	return nil

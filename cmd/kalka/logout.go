@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -31,9 +30,10 @@ call the service, so to end the session there too, use its site or app.`,
 			if err := p.Vault().Delete(cmd.Context()); err != nil {
 				return err
 			}
-			// A checkout that was killed leaves its throw-away profile behind.
-			if err := os.RemoveAll(filepath.Join(p.StateDir(), "checkout")); err != nil {
-				return fmt.Errorf("the session is deleted, but not a checkout's browser profile (%w): let the checkout end, and run this again", err)
+			if logout := services[p.Ref()].logout; logout != nil {
+				if err := logout(p); err != nil {
+					return err
+				}
 			}
 			personal := map[string]string{}
 			for key, s := range p.Settings() {

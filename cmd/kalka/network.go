@@ -2,11 +2,9 @@ package main
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/cmd/kalka/internal/transport"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/contracts/upstream/certfile"
 )
 
 // network holds the flags of the commands that talk to a service.
@@ -43,7 +42,7 @@ func (n *network) browserOptions(p *pack.Pack) (browser.Options, error) {
 
 func (n *network) extraRoots() (all []*x509.Certificate, _ error) {
 	for _, name := range n.extraCA {
-		roots, err := readCertificates(name)
+		roots, err := certfile.Read(name)
 		if err != nil {
 			return nil, fmt.Errorf("--extra-ca: %w", err)
 		}
@@ -61,27 +60,6 @@ func (n *network) connect(p *pack.Pack) (upstream.Options, func() error, error) 
 	chosen := transport.New(p, o)
 	opts := upstream.Options{StandIn: o.Upstream, Roots: chosen.Roots(), Transport: chosen, Observe: chosen.Observe}
 	return opts, chosen.Close, nil
-}
-
-func readCertificates(name string) ([]*x509.Certificate, error) {
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	var der []byte
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			der = append(der, block.Bytes...)
-		}
-	}
-	if der == nil {
-		der = data
-	}
-	certificates, err := x509.ParseCertificates(der)
-	if err != nil || len(certificates) == 0 {
-		return nil, fmt.Errorf("%s holds no certificate: give a PEM or DER file", name)
-	}
-	return certificates, nil
 }
 
 // A standInURL is the value of --upstream. Its URL is nil if that was not given.

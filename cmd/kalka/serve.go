@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/terminal"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -78,6 +79,7 @@ func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 			return err
 		}
 	}
+	svc.noteUnusedSettings(cmd.ErrOrStderr(), p)
 	o.Version, o.Log = version(), svc.openLog(p, o.minimal)
 	observe := opts.Observe
 	opts.Observe = func(e upstream.Event) { o.Log.Call(e); observe(e) }
@@ -86,7 +88,7 @@ func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 	if err != nil {
 		return err
 	}
-	if isTerminal(cmd.InOrStdin()) {
+	if terminal.Is(cmd.InOrStdin()) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: waiting for an MCP client on standard input; Ctrl-C ends it")
 	}
 	return s.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout())

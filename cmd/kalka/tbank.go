@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"net/http"
 
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/terminal"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -18,6 +20,11 @@ var tbankService = service{
 	defersContracts: true,
 	logOptions:      tbank.LogOptions,
 	prepareProbe:    tbank.PrepareProbe,
-	standIn:         func() http.Handler { return standin.New(standin.Options{}) },
-	prepareDemo:     tbank.PrepareDemo,
+	login: func(ctx context.Context, p *pack.Pack, opts upstream.Options, prompter *terminal.Prompter, o loginOptions) error {
+		return tbank.Login(ctx, p, opts, prompter, tbank.LoginOptions{Phone: o.phone, Minimal: o.minimal, RootCA: o.rootCA})
+	},
+	logout:       tbank.Logout,
+	checkSetting: tbank.CheckSetting,
+	standIn:      func() http.Handler { return standin.New(standin.Options{}) },
+	prepareDemo:  tbank.PrepareDemo,
 }

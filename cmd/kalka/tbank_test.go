@@ -11,6 +11,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har/hartest"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
@@ -125,4 +126,17 @@ func TestTBankSessionCanBeMoved(t *testing.T) {
 	moved := filepath.Join(u.dir, u.write("session.json", []byte(`{"format":1}`)))
 	u.env = []string{"TBANK_SESSION=" + moved}
 	assert.Check(t, is.Contains(u.ok("serve", "tbank").stderr, "session file "+moved+": 12 bytes, mode"))
+}
+
+func TestTBankDoesNotIgnoreTheTabTransport(t *testing.T) {
+	c := newCustomer(t)
+	assert.Check(t, is.Contains(c.exits(2, "config", "tbank", "transport", "chrome").stderr, "cannot use transport chrome"))
+	assert.Equal(t, c.ok("config", "tbank", "transport").stdout, "http\n")
+	c.ok("config", "pyaterochka", "transport", "chrome")
+
+	// A value that is already stored still opens, and the server says what becomes of it.
+	p, err := pack.Open("tbank", pack.HomeAt(c.home))
+	assert.NilError(t, err)
+	assert.NilError(t, p.Configure(t.Context(), map[string]string{pack.SettingTransport: "chrome"}))
+	assert.Check(t, is.Contains(c.ok("serve", "tbank").stderr, "kalka config tbank --unset transport"))
 }

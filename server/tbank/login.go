@@ -33,6 +33,14 @@ type LoginOptions struct {
 	RootCA string
 }
 
+// Logout deletes the copies of the session that are kept outside the vault.
+func Logout(p *pack.Pack) error {
+	if err := os.RemoveAll(bank.CheckoutProfiles(p)); err != nil {
+		return fmt.Errorf("the session is deleted, but not a checkout's browser profile (%w): let the checkout end, and run this again", err)
+	}
+	return nil
+}
+
 // tries is how often a question is put before the login gives up.
 const tries = 3
 

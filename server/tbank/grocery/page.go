@@ -6,13 +6,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 
 	"github.com/kalka-mcp/kalka/capture/browser"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 // A page is a store's checkout page, in a headless browser. The page's scripts set
@@ -48,7 +48,7 @@ func (t tools) openPage(program string, appID upstream.ID) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &page{profiles: filepath.Join(t.Pack.StateDir(), "checkout")}
+	p := &page{profiles: bank.CheckoutProfiles(t.Pack)}
 	_ = os.RemoveAll(p.profiles) // what a killed process left; close tries again
 	if err := os.MkdirAll(p.profiles, 0o700); err != nil {
 		return nil, err

@@ -1,15 +1,12 @@
 package bank
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -20,6 +17,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/contracts/upstream/certfile"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -31,7 +29,6 @@ const (
 	rootHosts  = "*.t-bank-app.ru"
 	rootSource = "https://www.gosuslugi.ru/crt"
 	extraCAEnv = "TBANK_EXTRA_CA"
-	maxCAFile  = 1 << 20
 )
 
 func isRoot(c *x509.Certificate) bool {
@@ -47,11 +44,11 @@ func KeepRoot(p *pack.Pack, file string) error {
 	if err != nil {
 		return err
 	}
-	return vault.WriteFile(rootPath(p), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Raw}))
+	return vault.WriteFile(rootPath(p), certfile.PEM(root.Raw))
 }
 
 func readRoot(file string) (*x509.Certificate, error) {
-	certs, err := readCertificates(file)
+	certs, err := certfile.Read(file)
 	switch {
 	case err != nil:
 		return nil, err
@@ -61,30 +58,6 @@ func readRoot(file string) (*x509.Certificate, error) {
 		return nil, fmt.Errorf("%s is not the Russian Trusted Root CA, whose fingerprint kalka knows: get the root, not the Sub CA, from %s", file, rootSource)
 	}
 	return certs[0], nil
-}
-
-// readCertificates returns the one or more certificates of a PEM or DER file.
-func readCertificates(file string) ([]*x509.Certificate, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	der, err := io.ReadAll(io.LimitReader(f, maxCAFile))
-	if err != nil {
-		return nil, err
-	}
-	if text := bytes.TrimPrefix(der, []byte("\ufeff")); bytes.Contains(text, []byte("-----BEGIN")) {
-		der = nil
-		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-			der = append(der, block.Bytes...)
-		}
-	}
-	certs, err := x509.ParseCertificates(der)
-	if err != nil || len(certs) == 0 {
-		return nil, fmt.Errorf("%s is not a certificate in PEM or DER form", file)
-	}
-	return certs, nil
 }
 
 // A trust is the transport that trusts the bank's root for the bank's own hosts, and for no other.
@@ -104,14 +77,14 @@ func newTrust(p *pack.Pack, opts upstream.Options) (*trust, error) {
 	t.public = upstream.DirectTLS(&tls.Config{RootCAs: opts.Roots, VerifyConnection: refuseRoot}, opts.StandIn)
 	if file := os.Getenv(extraCAEnv); file != "" {
 		var err error
-		if t.extra, err = readCertificates(file); err != nil {
+		if t.extra, err = certfile.Read(file); err != nil {
 			return nil, fmt.Errorf("%s: %w", extraCAEnv, err)
 		}
 	}
 	return t, nil
 }
 
-// refuseRoot holds the rule where the system's own store has the root.
+// refuseRoot keeps to the rule where the system's own store has the root.
 func refuseRoot(cs tls.ConnectionState) error {
 	if slices.ContainsFunc(cs.VerifiedChains, func(chain []*x509.Certificate) bool { return !slices.ContainsFunc(chain, isRoot) }) {
 		return nil

@@ -116,7 +116,7 @@ func TestOnlyThePinnedRootIsKept(t *testing.T) {
 	p, stranger := openPack(t), asPEM(banktest.NewCA(t).Root)
 	assert.ErrorContains(t, bank.KeepRoot(p, file(t, stranger)), "is not the Russian Trusted Root CA")
 	assert.ErrorContains(t, bank.KeepRoot(p, file(t, slices.Concat(published, []byte("\n"), stranger))), "holds 2 certificates")
-	assert.ErrorContains(t, bank.KeepRoot(p, file(t, nil)), "is not a certificate")
+	assert.ErrorContains(t, bank.KeepRoot(p, file(t, nil)), "holds no certificate")
 	_, err = os.Stat(p.StateDir())
 	assert.Check(t, os.IsNotExist(err))
 

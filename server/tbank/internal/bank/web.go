@@ -2,8 +2,11 @@ package bank
 
 import (
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/pack"
 )
 
 // WebCookies returns the cookies with which the bank's site takes the app's
@@ -33,3 +36,7 @@ func (s *Session) WebCookies() ([]*http.Cookie, error) {
 	}
 	return cookies, nil
 }
+
+// CheckoutProfiles returns the folder for the throw-away browser profiles that
+// get the web session's cookies. A checkout that is killed leaves its own there.
+func CheckoutProfiles(p *pack.Pack) string { return filepath.Join(p.StateDir(), "checkout") }

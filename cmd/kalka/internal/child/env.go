@@ -1,4 +1,4 @@
-package main
+package child
 
 import (
 	"crypto/x509"
@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream/certfile"
 )
 
 // proxyVariables sends a command's requests to the proxy at address. Clients
@@ -59,7 +61,7 @@ func isLocal(host string) bool { return host == "localhost" || net.ParseIP(host)
 func trustVariables(dir string, getenv func(string) string, ca []byte, extra []*x509.Certificate) ([]string, error) {
 	common := slices.Concat(ca, systemRoots())
 	for _, root := range extra {
-		common = appendCertificate(common, root.Raw)
+		common = append(common, certfile.PEM(root.Raw)...)
 	}
 	var env []string
 	for _, names := range [][]string{ // the variable, and those that its readers fall back on
@@ -81,9 +83,8 @@ func trustVariables(dir string, getenv func(string) string, ca []byte, extra []*
 	return env, nil
 }
 
-// certificatesAt returns the PEM certificates in a file, or in a folder's files,
-// and never a key that is kept with them. What cannot be read was not trusted
-// before either, so it is left out.
+// certificatesAt returns the certificates in a file, or in a folder's files, as PEM.
+// What cannot be read was not trusted before either, so it is left out.
 func certificatesAt(path string) []byte {
 	files := []string{path}
 	entries, _ := os.ReadDir(path)
@@ -92,16 +93,10 @@ func certificatesAt(path string) []byte {
 	}
 	var found []byte
 	for _, name := range files {
-		data, _ := os.ReadFile(name)
-		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-			if block.Type == "CERTIFICATE" || block.Type == "TRUSTED CERTIFICATE" {
-				found = append(found, pem.EncodeToMemory(block)...)
-			}
+		blocks, _ := certfile.Blocks(name)
+		for _, block := range blocks {
+			found = append(found, pem.EncodeToMemory(block)...)
 		}
 	}
 	return found
-}
-
-func appendCertificate(bundle, der []byte) []byte {
-	return append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 }

@@ -1,4 +1,4 @@
-package main
+package child
 
 import (
 	"os"
@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/kalka-mcp/kalka/contracts/upstream/certfile"
 )
 
 var passedSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -25,6 +27,6 @@ func systemRoots() []byte {
 		if cert, _ = windows.CertEnumCertificatesInStore(store, cert); cert == nil { // the end comes as an error
 			return roots
 		}
-		roots = appendCertificate(roots, unsafe.Slice(cert.EncodedCert, cert.Length))
+		roots = append(roots, certfile.PEM(unsafe.Slice(cert.EncodedCert, cert.Length))...)
 	}
 }

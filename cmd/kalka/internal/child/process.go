@@ -1,4 +1,4 @@
-package main
+package child
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/kalka-mcp/kalka/cmd/kalka/internal/terminal"
 )
 
 // runChild runs a command to its end, passing on the signals that kalka gets
@@ -55,7 +57,7 @@ func sentByTerminal(s os.Signal) bool {
 		return false
 	}
 	for _, stream := range []*os.File{os.Stdin, os.Stdout, os.Stderr} {
-		if isTerminal(stream) && inForeground(stream) {
+		if terminal.Is(stream) && terminal.InForeground(stream) {
 			return true
 		}
 	}

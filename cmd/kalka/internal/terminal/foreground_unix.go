@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package terminal
 
 import (
 	"io"
@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// inForeground reports whether this process may read the terminal without being stopped.
-func inForeground(terminal io.Reader) bool {
-	f, ok := terminal.(*os.File)
+// InForeground reports whether this process may read the terminal without being stopped.
+func InForeground(stream io.Reader) bool {
+	f, ok := stream.(*os.File)
 	if !ok {
 		return true
 	}
