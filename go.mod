@@ -31,6 +31,11 @@ require (
 require github.com/dlclark/regexp2/v2 v2.15.0
 
 require (
+	golang.org/x/exp v0.0.0-20261121134650-e1094eeca1b5
+	golang.org/x/mod v0.43.0 // indirect
+)
+
+require (
 	github.com/chromedp/cdproto v0.161.4
 	github.com/getkin/kin-openapi v0.154.0
 	github.com/go-openapi/jsonpointer v0.22.5 // indirect
@@ -48,5 +53,5 @@ require (
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/time v0.15.0 // indirect
-	golang.org/x/tools v0.53.0 // indirect
+	golang.org/x/tools v0.53.0
 )

@@ -90,7 +90,7 @@ func TestTBankLoginRefusals(t *testing.T) {
 	c := newCustomer(t)
 	assert.Check(t, is.Contains(c.exits(2, "login", "pyaterochka").stderr, "kalka capture"))
 	assert.Check(t, is.Contains(c.exits(2, "login", "tbank", "12345", "--upstream", c.url).stderr, "ten digits"))
-	assert.Check(t, is.Contains(c.pipeLogin(nil, "--root-ca", c.write("root.cer", []byte("words"))).stderr, "not a certificate"))
+	assert.Check(t, is.Contains(c.pipeLogin(nil, "--root-ca", c.write("root.cer", []byte("words"))).stderr, "holds no certificate"))
 	assert.Check(t, is.Contains(c.pipeLogin(nil).stderr, "abandoned"), "it has no phone of its own to offer")
 	c.env = withDevice("TBANK_DEVICE_TIMEZONE=Mars/Olympus")
 	assert.Check(t, is.Contains(c.pipeLogin(nil).stderr, "TBANK_DEVICE_TIMEZONE"))

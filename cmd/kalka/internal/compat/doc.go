@@ -1,0 +1,6 @@
+// Package compat holds the test that the module's Go API has only grown since
+// the last release. The tests of the command's own interface are in cmd/kalka.
+package compat
+
+// Released is the commit of the last release.
+const Released = "9c92f59"
