@@ -1,5 +1,7 @@
 // Package hartest makes HAR files for tests and benchmarks: small ones entry by
 // entry with [HAR], and large ones of an imaginary shop with [Write].
+//
+// It is not for use outside kalka.
 package hartest
 
 import (

@@ -1,5 +1,7 @@
 // Package lazyregexp compiles a package's patterns when they are first used.
 // Compiling them all would be a third of what kalka allocates to start.
+//
+// It is not for use outside kalka.
 package lazyregexp
 
 import (

@@ -1,5 +1,7 @@
 // Package browsertest has what tests with a real browser need: the browser, and a
 // small HTTPS shop on loopback that can shop and pay by itself.
+//
+// It is not for use outside kalka.
 package browsertest
 
 import (

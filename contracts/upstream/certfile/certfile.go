@@ -1,4 +1,6 @@
 // Package certfile reads the certificates in a file that a person has named.
+//
+// It is not for use outside kalka.
 package certfile
 
 import (

@@ -9,4 +9,6 @@
 // It shares no type with kalka's client, so that a mistake in one is not
 // repeated by the other. Like the real shop as it is reported, it takes no amount
 // in a payment. It also charges a repeated payment again, so that one shows.
+//
+// It is not for use outside kalka.
 package standin

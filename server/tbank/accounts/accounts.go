@@ -1,5 +1,7 @@
 // Package accounts is the toolset that reads T-Bank accounts, balances and
 // operations. It also holds the minimal profile.
+//
+// It is not for use outside kalka.
 package accounts
 
 import (

@@ -1,4 +1,6 @@
 // Package bills is the toolset that finds T-Bank's providers and pays their bills.
+//
+// It is not for use outside kalka.
 package bills
 
 import (

@@ -1,5 +1,7 @@
 // Package cards is the toolset that reads T-Bank cards, and the details by which
 // cards and accounts are paid.
+//
+// It is not for use outside kalka.
 package cards
 
 import (

@@ -1,5 +1,7 @@
 // Package data is the toolset of get_data, which passes on the T-Bank answers
 // whose shape nobody has described.
+//
+// It is not for use outside kalka.
 package data
 
 import (

@@ -1,5 +1,7 @@
 // Package documents is the toolset that reads the identity documents,
 // certificates, insurance policies and receipts that T-Bank keeps.
+//
+// It is not for use outside kalka.
 package documents
 
 import (

@@ -1,4 +1,6 @@
 // Package flights is the toolset that finds and buys flights.
+//
+// It is not for use outside kalka.
 package flights
 
 import (

@@ -1,5 +1,7 @@
 // Package grocery is the toolset that shops for groceries through T-Bank: it
 // finds stores and goods, keeps a cart, and places and cancels orders.
+//
+// It is not for use outside kalka.
 package grocery
 
 import (

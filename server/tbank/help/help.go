@@ -1,5 +1,7 @@
 // Package help is the toolset that tells a model how the T-Bank tools go together,
 // and what they have done. It never calls the bank.
+//
+// It is not for use outside kalka.
 package help
 
 import (

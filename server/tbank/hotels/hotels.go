@@ -1,4 +1,6 @@
 // Package hotels is the toolset that finds hotels and their prices. Only the app can book one.
+//
+// It is not for use outside kalka.
 package hotels
 
 import (

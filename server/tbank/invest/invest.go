@@ -1,4 +1,6 @@
 // Package invest is the toolset that reads T-Bank brokerage accounts.
+//
+// It is not for use outside kalka.
 package invest
 
 import (

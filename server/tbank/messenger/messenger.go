@@ -1,4 +1,6 @@
 // Package messenger is the toolset that reads and writes the user's chats with T-Bank.
+//
+// It is not for use outside kalka.
 package messenger
 
 import (

@@ -1,5 +1,7 @@
 // Package orders is the toolset that lists what the user has ordered through
 // T-Bank: groceries, tickets and travel.
+//
+// It is not for use outside kalka.
 package orders
 
 import (

@@ -1,6 +1,8 @@
 // Package payments is the toolset that follows T-Bank payments of every kind once
 // they have been sent: it lists them, looks for them in the account's operations,
 // and releases those that the bank holds for a code.
+//
+// It is not for use outside kalka.
 package payments
 
 import (

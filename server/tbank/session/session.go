@@ -1,4 +1,6 @@
 // Package session is the toolset that logs in to T-Bank and keeps the session alive.
+//
+// It is not for use outside kalka.
 package session
 
 import (

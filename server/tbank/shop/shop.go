@@ -1,4 +1,6 @@
 // Package shop is the toolset that reads T-Bank's marketplace.
+//
+// It is not for use outside kalka.
 package shop
 
 import (

@@ -5,6 +5,8 @@
 // with the client. It keeps the bank's quirks: each host has its own credentials,
 // errors come under HTTP 200, a refresh token works once, and the level CLIENT
 // lasts 11 minutes. Everything in it is invented, and its traffic is no evidence.
+//
+// It is not for use outside kalka.
 package standin
 
 import (

@@ -1,5 +1,7 @@
 // Package tickets is the toolset for T-Bank's listings of films, concerts, plays
 // and exhibitions, and for booking, paying for and cancelling tickets to them.
+//
+// It is not for use outside kalka.
 package tickets
 
 import (

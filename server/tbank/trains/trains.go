@@ -1,4 +1,6 @@
 // Package trains is the toolset that finds, books, pays for and returns rail tickets.
+//
+// It is not for use outside kalka.
 package trains
 
 import (

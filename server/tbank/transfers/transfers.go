@@ -1,5 +1,7 @@
 // Package transfers is the toolset that sends money from a T-Bank account to a
 // phone number, or to a company by its bank details.
+//
+// It is not for use outside kalka.
 package transfers
 
 import (

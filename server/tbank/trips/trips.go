@@ -1,4 +1,6 @@
 // Package trips is the toolset that reads the user's trips, travel orders and tickets.
+//
+// It is not for use outside kalka.
 package trips
 
 import (
