@@ -14,6 +14,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/contracts/gen"
+	"github.com/kalka-mcp/kalka/fixtures/packs"
 )
 
 const program = `package main
@@ -37,7 +38,7 @@ func must[T any](value T, err error) T {
 }
 
 func main() {
-	c := api.New(must(upstream.Open(os.Args[1], upstream.Options{StandIn: must(upstream.ParseStandIn(os.Args[2]))})))
+	c := api.New(must(upstream.OpenDir(os.Args[1], upstream.Options{StandIn: must(upstream.ParseStandIn(os.Args[2]))})))
 	ctx := upstream.Scope(context.Background(), contracts.Money)
 	cart := must(c.CartGet(ctx, api.CartGetArgs{CartID: "7"}))
 	_, delivered := cart.Delivery.Get()
@@ -87,13 +88,22 @@ func TestFreshModuleCallsAServer(t *testing.T) {
 	_, err = gen.Write(t.Context(), open(t, dir), filepath.Join(module, "api"), gen.Options{})
 	assert.NilError(t, err)
 
-	run := func(args ...string) string {
+	run := func(args ...string) {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
 		cmd.Dir, cmd.Env = module, append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false", "KALKA_HOME="+t.TempDir())
 		out, err := cmd.CombinedOutput()
 		assert.NilError(t, err, "%s", out)
-		return string(out)
 	}
 	run("vet", "./api")
-	assert.Equal(t, run("run", ".", dir, server.URL), "9007199254740993 9007199254740993 10.50 true false\n110.250\nFood\n/carts/7/pay\n200\n")
+	run("build", "-o", "shopper.exe", ".")
+	binary, err := os.ReadFile(filepath.Join(module, "shopper.exe"))
+	assert.NilError(t, err)
+	for _, name := range packs.Names() {
+		assert.Check(t, !strings.Contains(string(binary), name+"/pack.json"), "the built-in pack %s is linked", name)
+	}
+	shopper := exec.CommandContext(t.Context(), filepath.Join(module, "shopper.exe"), dir, server.URL)
+	shopper.Env = append(os.Environ(), "KALKA_HOME="+t.TempDir())
+	out, err := shopper.CombinedOutput()
+	assert.NilError(t, err, "%s", out)
+	assert.Equal(t, string(out), "9007199254740993 9007199254740993 10.50 true false\n110.250\nFood\n/carts/7/pay\n200\n")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -23,7 +25,7 @@ type Edit struct {
 type editor struct {
 	*Pack
 	ctx      context.Context
-	change   *change
+	change   *store.Change
 	fixtures *fixtureSet
 	edits    []*Edit
 	settled  []fixtures.Route // whose pending traffic has been taken in
@@ -32,7 +34,7 @@ type editor struct {
 // edit runs work under the pack's lock, and commits what it did.
 func (p *Pack) edit(ctx context.Context, work func(*editor) error) ([]*Edit, error) {
 	var ed *editor
-	err := p.update(ctx, func(p *Pack, c *change) error {
+	err := p.update(ctx, func(p *Pack, c *store.Change) error {
 		set, err := p.loadFixtures(ctx)
 		if err != nil {
 			return err
@@ -55,7 +57,7 @@ func (ed *editor) save() error {
 		ed.settled = slices.DeleteFunc(ed.settled, func(r fixtures.Route) bool { return e.Left.Break() && e.Before.VariantOn(r) != nil })
 		switch {
 		case e.After == nil:
-			ed.change.remove(ed.sources[e.Operation].name)
+			ed.change.Remove(ed.sources[e.Operation].name)
 		case e.After != e.Before:
 			if err := ed.adopt(e.After); err != nil {
 				return fmt.Errorf("%s would no longer be valid, so nothing was changed: %w", e.Operation, err)
@@ -64,7 +66,7 @@ func (ed *editor) save() error {
 		}
 	}
 	for _, route := range ed.settled {
-		ed.change.remove(fileOf(pendingDir, route))
+		ed.change.Remove(pending.Name(route))
 	}
 	ed.fixtures.save(ed.change)
 	return nil
@@ -125,7 +127,7 @@ func (ed *editor) accept(c *contracts.Contract, byName bool) (*Edit, error) {
 // the word that was a value.
 func (ed *editor) retarget(e *Edit) error {
 	c, v := e.Before, e.Before.Active()
-	samples, err := ed.openSamples(ed.ctx, ed.place, c, v)
+	samples, err := ed.openSamples(ed.ctx, ed.location, c, v)
 	route := ed.router.Rehome(v.Route)
 	f := ed.fixtures.get(route)
 	for _, s := range samples {
@@ -164,7 +166,7 @@ func (ed *editor) settle(route fixtures.Route, f *fixtures.Fixture, samples []op
 // acceptVariant updates e.After, unless the result would still be broken.
 func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) error {
 	c := e.After
-	samples, err := ed.openSamples(ed.ctx, ed.place, c, v)
+	samples, err := ed.openSamples(ed.ctx, ed.location, c, v)
 	if err != nil || !v.Known() {
 		return err
 	}

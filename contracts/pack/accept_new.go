@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 )
 
 // vacated returns, when only some operations are accepted, the routes on which
@@ -30,7 +31,7 @@ func (ed *editor) addContracts(set []*contracts.Contract, operations []string) [
 		}
 	}
 	for _, src := range ed.sources {
-		taken[strings.TrimSuffix(strings.TrimPrefix(src.name, contractsDir+"/"), ".json")] = true
+		taken[strings.TrimSuffix(strings.TrimPrefix(src.name, store.ContractsDir+"/"), ".json")] = true
 	}
 	for _, f := range ed.fixtures.sorted() {
 		if routes[f.Route.Key()] {

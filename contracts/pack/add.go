@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -27,7 +28,7 @@ func (p *Pack) Add(ctx context.Context, m *Manifest, set []*contracts.Contract) 
 		return nil, err
 	}
 	var edits []*Edit
-	err := p.update(ctx, func(p *Pack, c *change) error {
+	err := p.update(ctx, func(p *Pack, c *store.Change) error {
 		if err := p.extend(m); err != nil {
 			return err
 		}
@@ -63,7 +64,7 @@ func (p *Pack) Add(ctx context.Context, m *Manifest, set []*contracts.Contract) 
 
 // extend adds to the manifest of a snapshot that belongs to an update.
 func (p *Pack) extend(from *Manifest) (err error) {
-	m, fresh := p.Manifest, !exists(filepath.Join(p.dir, manifestFile))
+	m, fresh := p.Manifest, !store.Exists(filepath.Join(p.dir, manifestFile))
 	if fresh {
 		m.AddHosts, m.Envelopes, m.Profiles, m.Ignore, m.Generations = false, from.Envelopes, from.Profiles, from.Ignore, from.Generations
 	}
@@ -84,8 +85,8 @@ func (p *Pack) extend(from *Manifest) (err error) {
 
 func holdsAll[T any](own, other map[string]T) bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Keys(other)), func(name string) bool {
-		a, _ := encode(own[name]) // both were decoded from JSON
-		b, _ := encode(other[name])
+		a, _ := store.Encode(own[name]) // both were decoded from JSON
+		b, _ := store.Encode(other[name])
 		return !bytes.Equal(a, b)
 	})
 }

@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
+
+const isWindows = runtime.GOOS == "windows"
 
 var plainWord = lazyregexp.New(`^[\pL\pN_@%+=:,./\\-]+$`)
 
@@ -36,7 +40,7 @@ func ShellLine(words ...string) string {
 
 // Command returns a kalka command line for this pack and its home, ready to
 // paste into a shell.
-func (at place) Command(command string, args ...string) string {
+func (at location) Command(command string, args ...string) string {
 	words := strings.Fields("kalka " + command)
 	if strings.HasPrefix(command, "contracts ") || slices.Contains([]string{"import-har", "capture", "replay"}, command) {
 		words = append(words, "--pack")
@@ -50,11 +54,11 @@ func (at place) Command(command string, args ...string) string {
 
 // Advise returns the findings with their place in a contract and the next step.
 func (p *Pack) Advise(findings contracts.Findings) contracts.Findings {
-	return p.advise(p.place, findings)
+	return p.advise(p.location, findings)
 }
 
 // advise gives commands for the home in which the findings are kept.
-func (p *Pack) advise(at place, findings contracts.Findings) contracts.Findings {
+func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findings {
 	findings = slices.Clone(findings)
 	for i := range findings {
 		f := &findings[i]
@@ -73,7 +77,7 @@ func (p *Pack) advise(at place, findings contracts.Findings) contracts.Findings 
 	return findings
 }
 
-func (at place) next(f contracts.Finding, teach string) string {
+func (at location) next(f contracts.Finding, teach string) string {
 	accept := at.Command("contracts accept", f.Operation)
 	bind := at.Command("contracts bind", f.Operation, f.Used, cmp.Or(f.Likely, "NEW_PATH"))
 	switch {
@@ -100,11 +104,11 @@ func (s *source) lineOf(f contracts.Finding) int {
 	name := f.Field[strings.LastIndex(f.Field, ".")+1:]
 	answer := bytes.LastIndex(s.text, []byte(`"answer": {`))
 	if at := bytes.Index(s.text[max(0, answer):], []byte(strconv.Quote(f.Field)+":")); answer >= 0 && at >= 0 {
-		return lineAt(s.text, answer+at)
+		return store.LineAt(s.text, answer+at)
 	}
 	for _, mark := range []string{strconv.Quote(f.Field), strconv.Quote(name) + ":", `"route":`} {
 		if at := bytes.Index(s.text, []byte(mark)); at >= 0 && mark != `""` {
-			return lineAt(s.text, at)
+			return store.LineAt(s.text, at)
 		}
 	}
 	return 1

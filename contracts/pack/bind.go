@@ -28,7 +28,7 @@ func (p *Pack) Bind(ctx context.Context, operation string, field, source fixture
 		}
 		e := &Edit{Operation: operation, Before: c, After: c.With(c.Active(), moved)}
 		ed.edits = append(ed.edits, e)
-		samples, err := ed.openSamples(ctx, ed.place, e.After, moved)
+		samples, err := ed.openSamples(ctx, ed.location, e.After, moved)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (p *Pack) Reset(ctx context.Context, operation string) (bool, error) {
 		}
 		src := ed.sources[operation]
 		if dropped = src.own != nil || src.misfit != nil; dropped {
-			ed.change.remove(contractFile(operation))
+			ed.change.Remove(contractFile(operation))
 			for _, v := range c.Variants {
 				ed.fixtures.drop(c.RouteOf(v))
 			}

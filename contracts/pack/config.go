@@ -2,109 +2,100 @@ package pack
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// A Setting declares one key of a pack's config.json.
+type Setting struct {
+	// Type is string, bool, int, decimal, duration or json.
+	Type    string `json:"type"`
+	About   string `json:"about"`
+	Default string `json:"default,omitzero"`
+	// StandIn is the made-up default in the stand-in home.
+	StandIn string `json:"stand_in,omitzero"`
+	// Pattern, for a string or a number, is a regular expression that the whole value must match.
+	Pattern string `json:"pattern,omitzero"`
+	// Tool lets an MCP tool set it. A limit never has this.
+	Tool bool `json:"tool,omitzero"`
+	// Personal keeps its value out of listings.
+	Personal bool `json:"personal,omitzero"`
+	// Since is the format of config.json that first had the key, if not the first.
+	Since int `json:"since,omitzero" since:"2"`
+}
+
+// The settings that every pack has.
+const (
+	SettingTimeout   = settings.Timeout
+	SettingMaxBody   = settings.MaxBody
+	SettingMaxResult = settings.MaxResult
+	SettingTransport = settings.Transport
+	SettingBrowser   = settings.Browser
+	SettingAttach    = settings.Attach
+	settingEndpoints = settings.Endpoints
+	settingProfiles  = settings.Profiles
 )
 
 // A Config is the user's settings for one pack, as they stood when read. Every
 // value in it has been checked against its [Setting].
 type Config struct {
-	settings map[string]Setting
-	values   map[string]string
+	file *settings.File
 }
 
 // ConfigPath returns where the pack's settings are kept.
-func (at place) ConfigPath() string { return filepath.Join(at.StateDir(), configFile) }
+func (at location) ConfigPath() string { return filepath.Join(at.StateDir(), settings.FileName) }
 
 // Settings returns the keys that the pack's config may hold.
 func (p *Pack) Settings() map[string]Setting {
-	all := maps.Clone(commonSettings)
-	for key, s := range p.Manifest.Settings {
-		if p.home.standIn && s.StandIn != "" {
-			s.Default = s.StandIn
-		}
-		all[key] = s
+	all := map[string]Setting{}
+	for key, s := range p.declared() {
+		all[key] = Setting(s)
 	}
 	return all
 }
 
+func (p *Pack) declared() map[string]settings.Setting {
+	own := map[string]settings.Setting{}
+	for key, s := range p.Manifest.Settings {
+		own[key] = settings.Setting(s)
+	}
+	return settings.Declared(own, p.home.standIn)
+}
+
 // Config reads the pack's settings.
 func (p *Pack) Config() (*Config, error) {
-	c, err := p.readConfig()
+	file, err := p.readConfig()
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.values)) {
-		if _, err := c.check(key, c.values[key]); err != nil {
-			return nil, fmt.Errorf("%s: %w. To remove it, run: %s", p.ConfigPath(), err, p.Command("config", "--unset", key))
-		}
+	key, err := file.Check()
+	if err == nil {
+		key = settingProfiles
+		profiles, _ := file.Lookup(key)
+		err = p.checkOverrides(map[string]string{key: profiles})
 	}
-	if err := p.checkOverrides(map[string]string{settingProfiles: c.values[settingProfiles]}); err != nil {
-		return nil, fmt.Errorf("%s: %w. To remove it, run: %s", p.ConfigPath(), err, p.Command("config", "--unset", settingProfiles))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w. To remove it, run: %s", p.ConfigPath(), err, p.Command("config", "--unset", key))
 	}
-	return c, nil
+	return &Config{file: file}, nil
 }
 
-func (p *Pack) readConfig() (*Config, error) {
-	c := &Config{settings: p.Settings(), values: map[string]string{}}
+func (p *Pack) readConfig() (*settings.File, error) {
 	if p.IsSealed() {
-		return c, nil
+		return settings.New(p.declared()), nil
 	}
-	var doc jsontext.Value
-	_, err := p.state().read(configFile, &doc)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	c.flatten("", doc)
-	delete(c.values, "format")
-	return c, nil
-}
-
-func (c *Config) flatten(prefix string, doc jsontext.Value) {
-	for name, v := range fixtures.Members(doc) {
-		switch key := prefix + name; {
-		case v.Kind() == 'n':
-		case c.settings[key].Type == "json":
-			c.values[key] = string(v)
-		case v.Kind() == '{':
-			c.flatten(key+".", v)
-		default:
-			c.values[key] = fixtures.Text(v)
-		}
-	}
-}
-
-func (c *Config) check(key, text string) (jsontext.Value, error) {
-	s, ok := c.settings[key]
-	if !ok {
-		return nil, fmt.Errorf("%q is not a setting of this pack, which has %s", key, strings.Join(slices.Sorted(maps.Keys(c.settings)), ", "))
-	}
-	v, err := s.parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
-	}
-	return v, nil
+	return settings.Read(p.state(), p.declared())
 }
 
 // Lookup returns a setting's value, or its default, and whether the user set it.
 func (c *Config) Lookup(key string) (value string, set bool) {
-	if value, set = c.values[key]; set {
-		return value, true
-	}
-	return c.settings[key].Default, false
+	return c.file.Lookup(key)
 }
 
 // String returns a setting's value or its default.
@@ -135,23 +126,19 @@ func (p *Pack) Configure(ctx context.Context, values map[string]string) error {
 		return err
 	}
 	defer unlock()
-	c, err := p.readConfig()
+	file, err := p.readConfig()
 	if err != nil {
 		return err
 	}
 	for key, text := range values {
-		if _, stored := c.values[key]; text == "" && (stored || c.settings[key].Type != "") {
-			delete(c.values, key)
-		} else if _, err := c.check(key, text); err != nil {
+		if err := file.Set(key, text); err != nil {
 			return err
-		} else {
-			c.values[key] = text
 		}
 	}
 	if err := p.checkOverrides(values); err != nil {
 		return err
 	}
-	data, err := encode(c.nest(""))
+	data, err := file.Encode()
 	if err != nil {
 		return err
 	}
@@ -167,26 +154,4 @@ func (p *Pack) ConfigureByTool(ctx context.Context, values map[string]string) er
 		}
 	}
 	return p.Configure(ctx, values)
-}
-
-// nest turns dotted keys into objects. It keeps what it cannot check as text,
-// so that mending one key loses no other.
-func (c *Config) nest(prefix string) map[string]jsontext.Value {
-	doc := map[string]jsontext.Value{}
-	if prefix == "" {
-		doc["format"] = strconv.AppendInt(nil, fixtures.Format, 10)
-	}
-	for key, text := range c.values {
-		rest, ok := strings.CutPrefix(key, prefix)
-		if !ok {
-			continue
-		}
-		// Nothing here can fail to encode: it is all strings and valid JSON.
-		if name, _, deeper := strings.Cut(rest, "."); deeper {
-			doc[name], _ = json.Marshal(c.nest(prefix+name+"."), json.Deterministic(true))
-		} else if doc[name], _ = c.check(key, text); doc[name] == nil {
-			doc[name], _ = jsontext.AppendQuote(nil, text)
-		}
-	}
-	return doc
 }

@@ -9,41 +9,33 @@ import (
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 // findingsDir is where the pending fixtures of checks and live calls are kept.
-func (at place) findingsDir() string { return filepath.Join(at.StateDir(), "findings") }
+func (at location) findingsDir() string { return filepath.Join(at.StateDir(), "findings") }
 
-func (at place) findings() layer { return layer{os.DirFS(at.findingsDir()), at.findingsDir()} }
+func (at location) findings() store.Folder { return store.At(at.findingsDir()) }
 
 // changeFindings edits the home's pending files under their lock. Whoever also
 // needs the pack's lock takes that first.
-func (at place) changeFindings(ctx context.Context, edit func(c *change) error) error {
+func (at location) changeFindings(ctx context.Context, edit func(c *store.Change) error) error {
 	if err := os.MkdirAll(at.findingsDir(), 0o700); err != nil {
 		return fmt.Errorf("findings cannot be kept: %w; set KALKA_HOME to a folder that you can write to", err)
 	}
-	unlock, err := lockDir(ctx, at.findingsDir(), true)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	c := newChange()
-	if err := edit(c); err != nil {
-		return err
-	}
-	return c.commit(at.findingsDir(), true)
+	return store.Update(ctx, at.findingsDir(), true, edit)
 }
 
 // pendingOn reads a route's pending files in the pack and in one home.
-func (p *Pack) pendingOn(ctx context.Context, at place, route fixtures.Route) (inPack, inHome *pending, err error) {
+func (p *Pack) pendingOn(ctx context.Context, at location, route fixtures.Route) (inPack, inHome *pending.File, err error) {
 	err = p.reading(ctx, func() error {
-		if inPack, err = readPending(p.top(), route); err != nil {
+		if inPack, err = pending.Read(p.top(), route); err != nil {
 			return err
 		}
-		home := place{dir: at.findingsDir()}
-		return home.reading(ctx, func() error {
-			inHome, err = readPending(at.findings(), route)
+		return store.Reading(ctx, at.findingsDir(), func() error {
+			inHome, err = pending.Read(at.findings(), route)
 			return err
 		})
 	})
@@ -58,7 +50,7 @@ type openSample struct {
 
 // openSamples returns the pending traffic of a variant, oldest first. Of a
 // sample that a changed contract has come to allow, it returns no findings.
-func (p *Pack) openSamples(ctx context.Context, at place, c *contracts.Contract, v *contracts.Variant) ([]openSample, error) {
+func (p *Pack) openSamples(ctx context.Context, at location, c *contracts.Contract, v *contracts.Variant) ([]openSample, error) {
 	if !v.Known() {
 		return nil, nil
 	}
@@ -71,9 +63,9 @@ func (p *Pack) openSamples(ctx context.Context, at place, c *contracts.Contract,
 	for i, s := range slices.Concat(inPack.Samples, inHome.Samples) {
 		var elsewhere []string
 		if i < len(inPack.Samples) {
-			elsewhere = inHome.clearedAt(s.Fixture.Time)
+			elsewhere = inHome.ClearedAt(s.Fixture.Time)
 		}
-		if findings := s.open(c, elsewhere); len(findings) > 0 || len(s.Cleared)+len(elsewhere) == 0 {
+		if findings := s.Open(c, elsewhere); len(findings) > 0 || len(s.Cleared)+len(elsewhere) == 0 {
 			open = append(open, openSample{s.Fixture, findings})
 		}
 	}
@@ -83,7 +75,7 @@ func (p *Pack) openSamples(ctx context.Context, at place, c *contracts.Contract,
 
 // Pending returns the traffic that is pending against the variant of an operation that is sent, oldest first.
 func (p *Pack) Pending(ctx context.Context, c *contracts.Contract) ([]*fixtures.Fixture, error) {
-	open, err := p.openSamples(ctx, p.place, c, c.Active())
+	open, err := p.openSamples(ctx, p.location, c, c.Active())
 	var list []*fixtures.Fixture
 	for _, s := range open {
 		list = append(list, s.fixture)
@@ -95,10 +87,10 @@ func (p *Pack) Pending(ctx context.Context, c *contracts.Contract) ([]*fixtures.
 // operation that is sent. It reads them from disk each time. An error means
 // that they are unknown, and must be taken as a block.
 func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.Findings, error) {
-	places := []place{p.place}
+	places := []location{p.location}
 	if p.home.standIn && !p.Builtin() {
 		// Both homes share a folder's contracts, so what is known to break them counts in both.
-		actual := p.place
+		actual := p.location
 		actual.home.standIn = false
 		places = append(places, actual)
 	}
@@ -123,33 +115,33 @@ func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.F
 // standing finding and shows its field sound lifts it.
 func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep ...contracts.Severity) error {
 	checked = slices.DeleteFunc(slices.Clone(checked), func(ch *contracts.Checked) bool {
-		name := fileOf(pendingDir, ch.Contract.RouteOf(ch.Variant))
-		return !worthKeeping(ch, keep) && !exists(filepath.Join(p.findingsDir(), name)) && !exists(filepath.Join(p.dir, name))
+		name := pending.Name(ch.Contract.RouteOf(ch.Variant))
+		return !worthKeeping(ch, keep) && !store.Exists(filepath.Join(p.findingsDir(), name)) && !store.Exists(filepath.Join(p.dir, name))
 	})
 	if len(checked) == 0 || p.IsSealed() {
 		return nil // the usual case, and no reason to touch the disk
 	}
 	return p.reading(ctx, func() error {
-		return p.changeFindings(ctx, func(c *change) error {
-			files := newPendingSet(p.findings())
+		return p.changeFindings(ctx, func(c *store.Change) error {
+			files := pending.NewSet(p.findings())
 			for _, ch := range checked {
 				// A file that cannot be read blocks as it is, and its error says how to mend it.
-				if inHome, err := files.get(ch.Contract.RouteOf(ch.Variant)); err == nil && worthKeeping(ch, keep) {
-					inHome.add(p.storable(ch))
+				if inHome, err := files.Get(ch.Contract.RouteOf(ch.Variant)); err == nil && worthKeeping(ch, keep) {
+					inHome.Add(p.storable(ch))
 				}
 			}
 			for _, ch := range checked {
 				route := ch.Contract.RouteOf(ch.Variant)
-				inHome, err := files.get(route)
+				inHome, err := files.Get(route)
 				if err != nil {
 					continue
 				}
-				inHome.clear(ch, p.contractsOn(route))
-				if inPack, err := readPending(p.top(), route); err == nil {
-					inHome.clearElsewhere(ch, inPack)
+				inHome.Clear(ch, p.contractsOn(route))
+				if inPack, err := pending.Read(p.top(), route); err == nil {
+					inHome.ClearElsewhere(ch, inPack)
 				}
 			}
-			files.save(c)
+			files.Save(c)
 			return nil
 		})
 	})
@@ -183,39 +175,14 @@ func (p *Pack) contractsOn(route fixtures.Route) []*contracts.Contract {
 	return found
 }
 
-// A pendingSet is the pending files of one layer that a change has touched.
-type pendingSet struct {
-	from  layer
-	byKey map[string]*pending
-}
-
-func newPendingSet(from layer) *pendingSet { return &pendingSet{from, map[string]*pending{}} }
-
-func (s *pendingSet) get(route fixtures.Route) (*pending, error) {
-	if s.byKey[route.Key()] == nil {
-		pd, err := readPending(s.from, route)
-		if err != nil {
-			return nil, err
-		}
-		s.byKey[route.Key()] = pd
-	}
-	return s.byKey[route.Key()], nil
-}
-
-func (s *pendingSet) save(c *change) {
-	for _, pd := range s.byKey {
-		pd.save(c)
-	}
-}
-
 // forget drops the home's pending traffic on some routes.
-func (at place) forget(ctx context.Context, routes []fixtures.Route) error {
-	if len(routes) == 0 || !exists(at.findingsDir()) {
+func (at location) forget(ctx context.Context, routes []fixtures.Route) error {
+	if len(routes) == 0 || !store.Exists(at.findingsDir()) {
 		return nil
 	}
-	return at.changeFindings(ctx, func(c *change) error {
+	return at.changeFindings(ctx, func(c *store.Change) error {
 		for _, route := range routes {
-			c.remove(fileOf(pendingDir, route))
+			c.Remove(pending.Name(route))
 		}
 		return nil
 	})

@@ -9,6 +9,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/har/hartest"
 )
 
@@ -80,7 +81,7 @@ func TestOnlyNewerTrafficThatShowsTheFieldLiftsAFinding(t *testing.T) {
 func TestUnreadableFindingsBlock(t *testing.T) {
 	r := shopRig(t)
 	r.verify(get(2, "/cart", noTotal))
-	names, err := filepath.Glob(filepath.Join(r.open().findingsDir(), pendingDir, "*"))
+	names, err := filepath.Glob(filepath.Join(r.open().findingsDir(), store.PendingDir, "*"))
 	assert.NilError(t, err)
 	for _, damage := range []string{"", "{", `{"format":1}`} {
 		assert.NilError(t, os.WriteFile(names[0], []byte(damage), 0o600))
@@ -145,7 +146,7 @@ func TestAcceptFollowsAMovedRoute(t *testing.T) {
 }
 
 func TestPrintedCommandsAreOneWordAnArgument(t *testing.T) {
-	at := place{ref: "my packs/it's", home: HomeAt("h").StandIn()}
+	at := location{ref: "my packs/it's", home: HomeAt("h").StandIn()}
 	assert.Equal(t, at.Command("contracts bind", "op", "items[].id", "$x"),
 		`kalka contracts bind --pack 'my packs/it'\''s' --stand-in op 'items[].id' '$x'`)
 }

@@ -11,6 +11,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/har/hartest"
 )
@@ -37,9 +38,9 @@ func TestReadingOnTwoCoresGivesTheSameBytes(t *testing.T) {
 				assert.NilError(t, err)
 				assert.NilError(t, inTurn.Add(e))
 			}
-			got, err := encode(together.Fixtures())
+			got, err := store.Encode(together.Fixtures())
 			assert.NilError(t, err)
-			want, err := encode(inTurn.Fixtures())
+			want, err := store.Encode(inTurn.Fixtures())
 			assert.NilError(t, err)
 			assert.Equal(t, string(got), string(want))
 			assert.DeepEqual(t, together.snapshot().summary, inTurn.snapshot().summary)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -27,7 +29,7 @@ type Imported struct {
 // Importing the same Traffic again revises what it gave the last time.
 func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported, error) {
 	var done *Imported
-	err := p.update(ctx, func(p *Pack, c *change) error {
+	err := p.update(ctx, func(p *Pack, c *store.Change) error {
 		set, err := p.loadFixtures(ctx)
 		if err != nil {
 			return err
@@ -35,7 +37,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		seen := t.snapshot()
 		done = &Imported{Summary: seen.summary, Fixtures: seen.Fixtures}
 		templates := slices.Concat(p.Manifest.Templates, p.overlay.Templates)
-		inPack := newPendingSet(p.top())
+		inPack := pending.NewSet(p.top())
 		if replace {
 			templates, err = p.startAfresh(set, inPack, templates, seen.Fixtures)
 		} else {
@@ -47,7 +49,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		had := func(r fixtures.Route) bool { return set.get(r) != nil && !slices.Contains(t.draft.routes, r) }
 		verdict := p.verifyEach(seen.Sources, had)
 		outdated := dropOutdated(verdict, set)
-		held, err := p.hold(verdict, inPack)
+		broken, err := p.keepPending(verdict, inPack)
 		if err != nil {
 			return err
 		}
@@ -58,7 +60,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		}
 		for _, f := range slices.Concat(seen.Sources...) {
 			switch from := func(ch *contracts.Checked) bool { return ch.Fixture == f }; {
-			case slices.ContainsFunc(held, from):
+			case slices.ContainsFunc(broken, from):
 			case slices.ContainsFunc(outdated, from):
 				done.Outdated = append(done.Outdated, f.Route)
 			default:
@@ -71,9 +73,9 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			}
 		}
 		done.Held = p.Advise(verdict.Findings().Only(contracts.Breaking))
-		t.draft = draft{done.New, held, without(seen.Templates, templates)}
+		t.draft = draft{done.New, broken, without(seen.Templates, templates)}
 		set.save(c)
-		inPack.save(c)
+		inPack.Save(c)
 		p.overlay.noteGeneration(verdict)
 		p.saveManifest(c, p.Manifest.withHosts(t.hosts, seen), fixtures.JoinTemplates(templates, seen.Templates))
 		return p.Remember(ctx, verdict.Checked)
@@ -86,23 +88,23 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 // turns out to be optional.
 type draft struct {
 	routes    []fixtures.Route
-	held      []*contracts.Checked
+	broken    []*contracts.Checked
 	templates []fixtures.Template
 }
 
 // withdraw takes the draft's conclusions back out, and returns the other templates.
-func (d draft) withdraw(set *fixtureSet, inPack *pendingSet, templates []fixtures.Template, now []*fixtures.Fixture) ([]fixtures.Template, error) {
+func (d draft) withdraw(set *fixtureSet, inPack *pending.Set, templates []fixtures.Template, now []*fixtures.Fixture) ([]fixtures.Template, error) {
 	for _, route := range d.routes {
 		if !slices.ContainsFunc(now, func(f *fixtures.Fixture) bool { return f.Route == route }) {
 			set.drop(route)
 		}
 	}
-	for _, ch := range d.held {
-		pd, err := inPack.get(ch.Contract.RouteOf(ch.Variant))
+	for _, ch := range d.broken {
+		pd, err := inPack.Get(ch.Contract.RouteOf(ch.Variant))
 		if err != nil {
 			return nil, err
 		}
-		pd.Samples = slices.DeleteFunc(pd.Samples, func(s *sample) bool { return s.Fixture.Time.Equal(ch.Fixture.Time) })
+		pd.Samples = slices.DeleteFunc(pd.Samples, func(s *pending.Sample) bool { return s.Fixture.Time.Equal(ch.Fixture.Time) })
 	}
 	return without(templates, d.templates), nil
 }
@@ -129,36 +131,36 @@ func dropOutdated(verdict *contracts.Verdict, set *fixtureSet) (outdated []*cont
 	return outdated
 }
 
-// hold makes pending the fixtures that break a contract, and returns their checks.
-func (p *Pack) hold(verdict *contracts.Verdict, inPack *pendingSet) ([]*contracts.Checked, error) {
-	var held []*contracts.Checked
-	files := make([]*pending, len(verdict.Checked))
+// keepPending makes pending the fixtures that break a contract, and returns their checks.
+func (p *Pack) keepPending(verdict *contracts.Verdict, inPack *pending.Set) ([]*contracts.Checked, error) {
+	var broken []*contracts.Checked
+	files := make([]*pending.File, len(verdict.Checked))
 	for i, ch := range verdict.Checked {
 		var err error
-		if files[i], err = inPack.get(ch.Contract.RouteOf(ch.Variant)); err != nil {
+		if files[i], err = inPack.Get(ch.Contract.RouteOf(ch.Variant)); err != nil {
 			return nil, err
 		}
 		if ch.Findings.Break() {
-			files[i].add(ch)
-			held = append(held, ch)
+			files[i].Add(ch)
+			broken = append(broken, ch)
 		}
 	}
 	for i, ch := range verdict.Checked {
-		files[i].clear(ch, p.contractsOn(files[i].Route))
+		files[i].Clear(ch, p.contractsOn(files[i].Route))
 	}
-	return held, nil
+	return broken, nil
 }
 
 // startAfresh drops the user's fixtures, and what is pending on the routes that
 // the new traffic shows. It returns the templates that are worth keeping: those
 // that traffic would not give again.
-func (p *Pack) startAfresh(set *fixtureSet, inPack *pendingSet, templates []fixtures.Template, now []*fixtures.Fixture) (_ []fixtures.Template, err error) {
+func (p *Pack) startAfresh(set *fixtureSet, inPack *pending.Set, templates []fixtures.Template, now []*fixtures.Fixture) (_ []fixtures.Template, err error) {
 	if len(now) == 0 {
 		return nil, errors.New("the traffic holds nothing to import, so the fixtures were not replaced: check the file, and --host")
 	}
 	for _, f := range now {
 		if f.Outcomes[fixtures.OK] != nil {
-			inPack.byKey[f.Route.Key()] = &pending{Format: fixtures.Format, Route: f.Route}
+			inPack.Discard(f.Route)
 		}
 	}
 	for key := range set.own {
@@ -177,15 +179,15 @@ func (p *Pack) startAfresh(set *fixtureSet, inPack *pendingSet, templates []fixt
 
 // saveManifest stores m with these templates. Of a built-in pack it stores only
 // the templates, in the overlay.
-func (p *Pack) saveManifest(c *change, m Manifest, templates []fixtures.Template) {
+func (p *Pack) saveManifest(c *store.Change, m Manifest, templates []fixtures.Template) {
 	if p.Builtin() {
 		own := *p.overlay
 		own.Templates = without(templates, p.Manifest.Templates)
-		c.put(overlayFile, own)
+		c.Put(store.Overlay, overlayFile, own)
 		return
 	}
 	m.Templates = templates
-	c.put(manifestFile, &m)
+	c.Put(store.Manifest, manifestFile, &m)
 }
 
 // withHosts returns the manifest with the hosts of some traffic, which was

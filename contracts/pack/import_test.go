@@ -12,6 +12,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/har/hartest"
 	"github.com/kalka-mcp/kalka/redact/vault"
@@ -43,15 +44,15 @@ func TestImportsAtOnceLoseNothing(t *testing.T) {
 }
 
 func TestAnInterruptedChangeIsAllOrNothing(t *testing.T) {
-	for dir, wantRoutes := range map[string]int{stagingDir: 3, commitDir: 4} {
+	for dir, wantRoutes := range map[string]int{".kalka-staging": 3, store.CommitDir: 4} {
 		r := shopRig(t)
-		c := newChange()
-		c.files["fixtures/new.json"] = []byte(`{"format":1,"route":"GET shop.example/new","outcomes":{}}`)
-		assert.NilError(t, c.stage(filepath.Join(r.dir, dir), false))
+		left := filepath.Join(r.dir, dir, store.FixturesDir)
+		assert.NilError(t, os.MkdirAll(left, 0o700))
+		assert.NilError(t, os.WriteFile(filepath.Join(left, "new.json"), []byte(`{"format":1,"route":"GET shop.example/new","outcomes":{}}`), 0o600))
 
 		assert.Equal(t, len(r.routes()), wantRoutes, dir)
 		r.add(get(1, "/cart", soundCart))
-		assert.Assert(t, !exists(filepath.Join(r.dir, dir)))
+		assert.Assert(t, !store.Exists(filepath.Join(r.dir, dir)))
 	}
 }
 
@@ -122,7 +123,7 @@ func TestSavingTrafficAsItGrowsEndsLikeOneImport(t *testing.T) {
 
 func TestFilesThatCannotBeRead(t *testing.T) {
 	for _, tc := range [][4]string{
-		{manifestFile, `"format": 1`, `"format": 2`, "pack.json has format 2, and this kalka reads format 1: upgrade kalka"},
+		{manifestFile, `"format": 1`, `"format": 3`, "pack.json has format 3, and this kalka reads manifest files up to format 2: upgrade kalka"},
 		{manifestFile, `"format": 1`, `"format": 1.0`, `pack.json:2: /format has the wrong type of value`},
 		{manifestFile, `"hosts"`, `"hots"`, `pack.json:3: "hots" is not a key here`},
 		{manifestFile, `"shop.example/cart",`, `"shop.example/{a}{b}",`, "at most one between two slashes"},

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
-	"github.com/kalka-mcp/kalka/fixtures/packs"
 )
 
 // A source is the file that a contract's active variant was read from.
@@ -30,8 +30,8 @@ type source struct {
 	misfit, overridden error
 }
 
-func (at place) load(ctx context.Context) (*Pack, error) {
-	p := &Pack{place: at, Manifest: &Manifest{}, sources: map[string]*source{}}
+func (at location) load(ctx context.Context) (*Pack, error) {
+	p := &Pack{location: at, Manifest: &Manifest{}, sources: map[string]*source{}}
 	err := at.reading(ctx, func() error {
 		p.stamp = at.takeStamp()
 		from := at.top()
@@ -57,26 +57,28 @@ func (at place) load(ctx context.Context) (*Pack, error) {
 	return p, nil
 }
 
-func (p *Pack) loadManifest(from layer) error {
-	_, err := from.read(manifestFile, p.Manifest)
+func (p *Pack) loadManifest(from store.Folder) error {
+	_, err := from.Read(store.Manifest, manifestFile, p.Manifest)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && p.create:
 		p.Manifest = &Manifest{Format: fixtures.Format, AddHosts: true}
+	case missing && p.builtins == nil:
+		return fmt.Errorf("%s is not a pack: it has no %s. To make it, run: %s", p.ref, manifestFile, p.Command("import-har", "FILE"))
 	case missing:
 		return fmt.Errorf("%s is not a pack: it has no %s, and is not built in (%s). To make it, run: %s",
-			p.ref, manifestFile, strings.Join(packs.Names(), ", "), p.Command("import-har", "FILE"))
+			p.ref, manifestFile, strings.Join(p.builtins, ", "), p.Command("import-har", "FILE"))
 	case err != nil:
 		return err
 	}
 	if p.profiles, err = p.Manifest.resolve(); err != nil {
-		return fmt.Errorf("%s: %w", from.show(manifestFile), err)
+		return fmt.Errorf("%s: %w", from.Show(manifestFile), err)
 	}
 	p.overrideProfiles()
 	return nil
 }
 
-func (p *Pack) loadContracts(from layer) error {
-	names, err := from.list(contractsDir)
+func (p *Pack) loadContracts(from store.Folder) error {
+	names, err := from.List(store.ContractsDir)
 	if err != nil {
 		return err
 	}
@@ -92,9 +94,9 @@ func (p *Pack) loadContracts(from layer) error {
 		}
 		name, text, c := file.name, file.text, file.contract
 		if other := p.sources[c.Operation]; other != nil {
-			return fmt.Errorf("%s and %s are both the operation %s: rename or remove one", other.shown, from.show(name), c.Operation)
+			return fmt.Errorf("%s and %s are both the operation %s: rename or remove one", other.shown, from.Show(name), c.Operation)
 		}
-		p.sources[c.Operation] = &source{name: name, shown: from.show(name), text: text}
+		p.sources[c.Operation] = &source{name: name, shown: from.Show(name), text: text}
 		p.Contracts = append(p.Contracts, c)
 		renamed[strings.TrimSuffix(path.Base(name), ".json")] = c.Operation
 	}
@@ -120,18 +122,18 @@ type contractRead struct {
 
 // readContracts reads and adopts files on every core, since no command can go on
 // before it has them all. It returns them in order.
-func (p *Pack) readContracts(from layer, names []string) []contractRead {
+func (p *Pack) readContracts(from store.Folder, names []string) []contractRead {
 	files := make([]contractRead, len(names))
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < len(names); i = int(next.Add(1)) - 1 {
 			f := &files[i]
 			f.name, f.contract = names[i], &contracts.Contract{}
-			if f.text, f.err = from.read(f.name, f.contract); f.err != nil {
+			if f.text, f.err = from.Read(store.Contract, f.name, f.contract); f.err != nil {
 				continue
 			}
 			if err := p.adopt(f.contract); err != nil {
-				f.err = fmt.Errorf("%s: %w", from.show(f.name), err)
+				f.err = fmt.Errorf("%s: %w", from.Show(f.name), err)
 			}
 		}
 	}
@@ -195,28 +197,21 @@ func (p *Pack) loadFixtures(ctx context.Context) (*fixtureSet, error) {
 }
 
 // readFixtures applies the pack's templates, which a person may have corrected.
-func (p *Pack) readFixtures(from layer) (map[string]*fixtures.Fixture, []string, error) {
-	names, err := from.list(fixturesDir)
+func (p *Pack) readFixtures(from store.Folder) (map[string]*fixtures.Fixture, []string, error) {
+	names, err := from.List(store.FixturesDir)
 	byKey := map[string]*fixtures.Fixture{}
 	for _, name := range names {
 		f := &fixtures.Fixture{}
-		if _, err := from.read(name, f); err != nil {
+		if _, err := from.Read(store.Fixture, name, f); err != nil {
 			return nil, nil, err
 		}
-		if err := validFixture(f); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", from.show(name), err)
+		if err := store.CheckFixture(f); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", from.Show(name), err)
 		}
 		f.Route = p.router.Rehome(f.Route)
 		byKey[f.Route.Key()] = byKey[f.Route.Key()].Join(f)
 	}
 	return byKey, names, err
-}
-
-func validFixture(f *fixtures.Fixture) error {
-	if f == nil || f.Route == (fixtures.Route{}) || slices.Contains(slices.Collect(maps.Values(f.Outcomes)), nil) {
-		return errors.New("a fixture needs a route, and an object for each outcome: restore the file, or remove it and import again")
-	}
-	return nil
 }
 
 func (s *fixtureSet) get(route fixtures.Route) *fixtures.Fixture { return s.byKey[route.Key()] }
@@ -234,13 +229,13 @@ func (s *fixtureSet) sorted() []*fixtures.Fixture {
 	return slices.SortedFunc(maps.Values(s.byKey), func(a, b *fixtures.Fixture) int { return fixtures.CompareRoutes(a.Route, b.Route) })
 }
 
-func (s *fixtureSet) save(c *change) {
+func (s *fixtureSet) save(c *store.Change) {
 	for _, name := range s.files {
-		c.remove(name)
+		c.Remove(name)
 	}
 	for key := range s.own {
 		stored := *s.byKey[key]
 		stored.Time = time.Time{} // when a person used a service is no part of its outline
-		c.put(fileOf(fixturesDir, stored.Route), &stored)
+		c.Put(store.Fixture, store.FileOf(store.FixturesDir, stored.Route), &stored)
 	}
 }

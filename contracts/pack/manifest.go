@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -116,7 +117,7 @@ func (m *Manifest) validate() error {
 		}
 	}
 	for key, s := range m.Settings {
-		if err := s.validate(key); err != nil {
+		if err := settings.Validate(key, settings.Setting(s)); err != nil {
 			return fmt.Errorf("setting %q: %w", key, err)
 		}
 	}

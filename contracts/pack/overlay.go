@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -30,18 +31,18 @@ type overlayContract struct {
 	Variants  []*contracts.Variant `json:"variants"`
 }
 
-func contractFile(operation string) string { return path.Join(contractsDir, operation+".json") }
+func contractFile(operation string) string { return path.Join(store.ContractsDir, operation+".json") }
 
 func (p *Pack) loadOverlay() error {
-	p.overlay = &overlay{Format: fixtures.Format}
+	p.overlay = &overlay{}
 	if !p.Builtin() || p.IsSealed() {
 		return nil
 	}
 	top := p.top()
-	if _, err := top.read(overlayFile, p.overlay); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := top.Read(store.Overlay, overlayFile, p.overlay); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	names, err := top.list(contractsDir)
+	names, err := top.List(store.ContractsDir)
 	for i, c := range p.Contracts {
 		if name := contractFile(c.Operation); slices.Contains(names, name) {
 			p.Contracts[i], p.sources[c.Operation].misfit = p.overlaid(c, name)
@@ -85,13 +86,13 @@ func (o *overlay) noteGeneration(verdict *contracts.Verdict) {
 // itself and the reason.
 func (p *Pack) overlaid(c *contracts.Contract, name string) (*contracts.Contract, error) {
 	var own overlayContract
-	text, err := p.top().read(name, &own)
+	text, err := p.top().Read(store.OverlayContract, name, &own)
 	if err != nil {
 		return c, err
 	}
 	merged := *c
 	merged.Variants = slices.Clone(own.Variants)
-	src := &source{name: name, shown: p.top().show(name), text: text}
+	src := &source{name: name, shown: p.top().Show(name), text: text}
 	if err := p.adopt(&merged); err != nil {
 		return c, fmt.Errorf("%s: %w", src.shown, err)
 	}
@@ -112,21 +113,21 @@ func (p *Pack) overlaid(c *contracts.Contract, name string) (*contracts.Contract
 
 // saveContract stores a contract in which some variants have changed. Of a
 // built-in one it stores only those, with the user's earlier ones.
-func (p *Pack) saveContract(ch *change, c *contracts.Contract) {
+func (p *Pack) saveContract(ch *store.Change, c *contracts.Contract) {
 	src, old := p.sources[c.Operation], p.Contract(c.Operation)
 	c = withoutConfigVariant(c)
 	switch {
 	case src == nil:
-		ch.put(contractFile(c.Operation), c)
+		ch.Put(store.Contract, contractFile(c.Operation), c)
 	case !p.Builtin():
-		ch.put(src.name, c)
+		ch.Put(store.Contract, src.name, c)
 	default:
-		own := overlayContract{Format: fixtures.Format, Operation: c.Operation}
+		own := overlayContract{Operation: c.Operation}
 		for _, v := range c.Variants {
 			if slices.Contains(src.own, v.Name) || !slices.Contains(old.Variants, v) {
 				own.Variants = append(own.Variants, v)
 			}
 		}
-		ch.put(contractFile(c.Operation), own)
+		ch.Put(store.OverlayContract, contractFile(c.Operation), own)
 	}
 }

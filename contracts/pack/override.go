@@ -41,7 +41,8 @@ func (p *Pack) overrides(key string) map[string]jsontext.Value {
 	if err != nil {
 		return nil
 	}
-	return maps.Collect(fixtures.Members(jsontext.Value(config.String(key))))
+	entries, _ := config.Lookup(key)
+	return maps.Collect(fixtures.Members(jsontext.Value(entries)))
 }
 
 // overrideEndpoints makes each entry a variant, within the allow-list and the
@@ -67,14 +68,14 @@ func (p *Pack) withEndpoint(c *contracts.Contract, entry jsontext.Value) (*contr
 	}
 	v := *c.Active()
 	v.Name, v.Generation, v.Absent, v.Evidence.Request = configVariant, "", false, contracts.Reported
-	place := v.Route.Host + v.Route.Path
+	target := v.Route.Host + v.Route.Path
 	if e.Path != "" {
 		base, named := p.Manifest.Bases[e.Base]
 		if !named {
 			base = cmp.Or(strings.TrimPrefix(e.Base, "https://"), p.baseOf(v.Route))
 		}
 		path, query, _ := strings.Cut(e.Path, "?")
-		place = strings.TrimSuffix(base, "/") + "/" + strings.TrimPrefix(path, "/")
+		target = strings.TrimSuffix(base, "/") + "/" + strings.TrimPrefix(path, "/")
 		if query != "" {
 			fields := contracts.NewComposite('{')
 			for pair := range strings.SplitSeq(query, "&") {
@@ -84,7 +85,7 @@ func (p *Pack) withEndpoint(c *contracts.Contract, entry jsontext.Value) (*contr
 			v.Query = fields.Value()
 		}
 	}
-	route, err := fixtures.ParseRoute(cmp.Or(strings.ToUpper(e.Method), v.Route.Method) + " " + place)
+	route, err := fixtures.ParseRoute(cmp.Or(strings.ToUpper(e.Method), v.Route.Method) + " " + target)
 	if err != nil {
 		return nil, fmt.Errorf("give a method, a base (%s) and a path", strings.Join(slices.Sorted(maps.Keys(p.Manifest.Bases)), ", "))
 	}

@@ -14,10 +14,18 @@ import (
 	"sync/atomic"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/fixtures/packs"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
+)
+
+// The files at the top of a pack's folder, and of an overlay.
+const (
+	manifestFile = "pack.json"
+	overlayFile  = "overlay.json"
 )
 
 // A Pack is one service as it stood when it was opened. Nothing that it exposes
@@ -26,7 +34,7 @@ type Pack struct {
 	Manifest  *Manifest
 	Contracts []*contracts.Contract // sorted by operation
 
-	place
+	location
 	profiles map[string]*contracts.Profile
 	overlay  *overlay
 	sources  map[string]*source // by operation
@@ -40,16 +48,18 @@ type Pack struct {
 	whole *atomic.Pointer[Pack]
 }
 
-// A place says where a pack's parts are.
-type place struct {
+// A location says where a pack's parts are.
+type location struct {
 	ref    string // what follows --pack
 	home   Home
-	key    string   // its folder's name in the home
-	base   *layer   // of a built-in pack
-	dir    string   // where changes go: the pack's own folder, or its overlay
-	create bool     // a folder without a manifest is a new pack
-	sealed []string // the only operations of a pack that ignores the home
-	locked bool     // this snapshot belongs to an update, which holds dir's lock
+	key    string        // its folder's name in the home
+	base   *store.Folder // of a built-in pack
+	dir    string        // where changes go: the pack's own folder, or its overlay
+	create bool          // a folder without a manifest is a new pack
+	sealed []string      // the only operations of a pack that ignores the home
+	locked bool          // this snapshot belongs to an update, which holds dir's lock
+	// builtins names the built-in packs that ref was not among, for a message.
+	builtins []string
 }
 
 // Open opens a pack: ref is a folder, or the name of a built-in pack.
@@ -83,8 +93,8 @@ func OpenManifest(ref string, home Home) (*Pack, error) {
 	if !at.Builtin() {
 		return at.load(context.Background())
 	}
-	p := &Pack{place: at, Manifest: &Manifest{}, whole: new(atomic.Pointer[Pack])}
-	if _, err := at.base.read(manifestFile, p.Manifest); err != nil {
+	p := &Pack{location: at, Manifest: &Manifest{}, whole: new(atomic.Pointer[Pack])}
+	if _, err := at.base.Read(store.Manifest, manifestFile, p.Manifest); err != nil {
 		return nil, err
 	}
 	if p.profiles, err = p.Manifest.inherit(); err != nil {
@@ -94,27 +104,43 @@ func OpenManifest(ref string, home Home) (*Pack, error) {
 	return p, nil
 }
 
-func locate(ref string, home Home) (place, error) {
+func locate(ref string, home Home) (location, error) {
 	if ref == "" {
-		return place{}, fmt.Errorf("no pack was named: give a folder, or one of %s", strings.Join(packs.Names(), ", "))
+		return location{}, fmt.Errorf("no pack was named: give a folder, or one of %s", strings.Join(packs.Names(), ", "))
 	}
 	if slices.Contains(packs.Names(), ref) {
 		fsys, err := fs.Sub(packs.FS(), ref)
 		return embedded(ref, fsys, home), err
 	}
+	at, err := locateDir(ref, home)
+	at.builtins = packs.Names()
+	return at, err
+}
+
+// OpenDir is Open for a pack in a folder, whatever its name. A program that
+// opens packs only with OpenDir and [OpenFS] does not link the built-in ones.
+func OpenDir(dir string, home Home) (*Pack, error) {
+	at, err := locateDir(dir, home)
+	if err != nil {
+		return nil, err
+	}
+	return at.load(context.Background())
+}
+
+func locateDir(ref string, home Home) (location, error) {
 	if filepath.Base(ref) == manifestFile {
 		ref = filepath.Dir(ref)
 	}
 	dir, err := realPath(ref)
 	if err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return place{}, fmt.Errorf("%s is a file, and a pack is a folder: name the folder that holds %s", ref, manifestFile)
+		return location{}, fmt.Errorf("%s is a file, and a pack is a folder: name the folder that holds %s", ref, manifestFile)
 	}
 	digest := sha256.Sum256([]byte(dir))
-	key := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), letters(digest[:10]))
-	return place{ref: ref, home: home, key: key, dir: dir}, nil
+	key := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), store.Letters(digest[:10]))
+	return location{ref: ref, home: home, key: key, dir: dir}, nil
 }
 
 var unsafeInName = lazyregexp.New(`[^\w-]`)
@@ -127,8 +153,8 @@ func OpenFS(name string, fsys fs.FS, home Home) (*Pack, error) {
 	return embedded(name, fsys, home).load(context.Background())
 }
 
-func embedded(name string, fsys fs.FS, home Home) place {
-	at := place{ref: name, home: home, key: name, base: &layer{fsys, name}}
+func embedded(name string, fsys fs.FS, home Home) location {
+	at := location{ref: name, home: home, key: name, base: &store.Folder{FS: fsys, Shown: name}}
 	at.dir = filepath.Join(at.StateDir(), "overlay")
 	return at
 }
@@ -148,16 +174,16 @@ func realPath(name string) (string, error) {
 }
 
 // Ref returns the name or folder by which the pack was opened.
-func (at place) Ref() string { return at.ref }
+func (at location) Ref() string { return at.ref }
 
 // Builtin reports whether the pack is embedded, so that changes go to an overlay.
-func (at place) Builtin() bool { return at.base != nil }
+func (at location) Builtin() bool { return at.base != nil }
 
 // Home returns the home in which the pack was opened.
-func (at place) Home() Home { return at.home }
+func (at location) Home() Home { return at.home }
 
 // StateDir returns the pack's own folder in the home.
-func (at place) StateDir() string { return filepath.Join(at.home.Dir(), "packs", at.key) }
+func (at location) StateDir() string { return filepath.Join(at.home.Dir(), "packs", at.key) }
 
 // Vault returns the vault that holds the pack's session.
 func (p *Pack) Vault() *vault.Vault {
@@ -169,12 +195,12 @@ func (p *Pack) Vault() *vault.Vault {
 
 // CAVault returns the vault that holds the key of the capture proxy's CA. It is
 // apart from the session, which comes and goes.
-func (at place) CAVault() *vault.Vault {
+func (at location) CAVault() *vault.Vault {
 	return vault.Open(filepath.Join(at.home.Dir(), "vault", at.key+".ca.json"))
 }
 
 // BrowserProfile returns the folder of the browser profile that captures and the tab transport share.
-func (at place) BrowserProfile() string { return filepath.Join(at.StateDir(), "browser") }
+func (at location) BrowserProfile() string { return filepath.Join(at.StateDir(), "browser") }
 
 // Sealed returns a built-in pack exactly as it was shipped, cut down to the named
 // operations. It reads no overlay, setting or finding, and keeps none.
@@ -182,39 +208,35 @@ func (p *Pack) Sealed(ctx context.Context, operations ...string) (*Pack, error) 
 	if !p.Builtin() || len(operations) == 0 {
 		return nil, errors.New("only a built-in pack can be sealed, to at least one operation")
 	}
-	at := p.place
+	at := p.location
 	at.sealed = operations
 	return at.load(ctx)
 }
 
 // IsSealed reports whether the pack came from Sealed.
-func (at place) IsSealed() bool { return at.sealed != nil }
+func (at location) IsSealed() bool { return at.sealed != nil }
 
-func (at place) state() layer { return layer{os.DirFS(at.StateDir()), at.StateDir()} }
+func (at location) state() store.Folder { return store.At(at.StateDir()) }
 
 // top returns the layer that changes go to.
-func (at place) top() layer {
+func (at location) top() store.Folder {
 	if at.Builtin() {
-		return layer{os.DirFS(at.dir), at.dir}
+		return store.At(at.dir)
 	}
-	return layer{os.DirFS(at.dir), at.ref}
+	return store.Folder{FS: os.DirFS(at.dir), Shown: at.ref}
 }
 
 // reading runs read while no change is being made to the pack.
-func (at place) reading(ctx context.Context, read func() error) error {
-	if !at.locked && !at.IsSealed() && exists(at.dir) {
-		unlock, err := lockDir(ctx, at.dir, false)
-		if err != nil {
-			return err
-		}
-		defer unlock()
+func (at location) reading(ctx context.Context, read func() error) error {
+	if at.locked || at.IsSealed() {
+		return read()
 	}
-	return read()
+	return store.Reading(ctx, at.dir, read)
 }
 
 // update runs edit on the pack as it now stands, and commits what edit asks
 // for. Nobody else changes the pack meanwhile.
-func (at place) update(ctx context.Context, edit func(p *Pack, c *change) error) error {
+func (at location) update(ctx context.Context, edit func(p *Pack, c *store.Change) error) error {
 	mode := fs.FileMode(0o777)
 	if at.Builtin() {
 		mode = 0o700
@@ -222,21 +244,14 @@ func (at place) update(ctx context.Context, edit func(p *Pack, c *change) error)
 	if err := os.MkdirAll(at.dir, mode); err != nil {
 		return fmt.Errorf("the pack's folder cannot be made: %w", err)
 	}
-	unlock, err := lockDir(ctx, at.dir, true)
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	at.locked = true
-	p, err := at.load(ctx)
-	if err != nil {
-		return err
-	}
-	c := newChange()
-	if err := edit(p, c); err != nil {
-		return err
-	}
-	return c.commit(at.dir, at.Builtin())
+	return store.Update(ctx, at.dir, at.Builtin(), func(c *store.Change) error {
+		p, err := at.load(ctx)
+		if err != nil {
+			return err
+		}
+		return edit(p, c)
+	})
 }
 
 // Current returns the pack as it stands now, which is p itself if nothing has changed.
@@ -263,16 +278,16 @@ func (p *Pack) currentWhole(ctx context.Context) (now *Pack, err error) {
 }
 
 // takeStamp sums up, without reading them, the files that a Pack is made from.
-func (at place) takeStamp() string {
+func (at location) takeStamp() string {
 	top := at.top()
-	names, err := top.list(contractsDir)
+	names, err := top.List(store.ContractsDir)
 	stamp := fmt.Append(nil, err)
-	for _, name := range append(names, manifestFile, overlayFile, commitDir, configFile) {
+	for _, name := range append(names, manifestFile, overlayFile, store.CommitDir, settings.FileName) {
 		from := top
-		if name == configFile { // which can override endpoints and profiles
+		if name == settings.FileName { // which can override endpoints and profiles
 			from = at.state()
 		}
-		if info, err := fs.Stat(from.fsys, name); !errors.Is(err, fs.ErrNotExist) {
+		if info, err := fs.Stat(from.FS, name); !errors.Is(err, fs.ErrNotExist) {
 			stamp = fmt.Append(stamp, name, err)
 			if err == nil {
 				stamp = fmt.Append(stamp, info.Size(), info.ModTime().UnixNano())

@@ -3,12 +3,15 @@ package pack
 import (
 	"context"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/session"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
-	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -29,21 +32,14 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 		return SavedSession{}, nil
 	}
 	t.mu.Lock()
-	found, credentials := t.session.secrets()
-	values := map[string]string{}
-	for key, picked := range t.session.settings {
-		values[key] = picked.value
-	}
+	found, credentials := t.session.Secrets()
+	values := t.session.Settings()
 	t.mu.Unlock()
 	had, err := p.Vault().Read()
 	if err != nil {
 		return SavedSession{}, err
 	}
-	// A sanitised export can still hold a custom header with a token. Its lack of cookies gives it away.
-	sanitised := len(found.Cookies) == 0 && slices.ContainsFunc(p.Manifest.Capture.LoggedIn, func(mark string) bool {
-		return strings.HasPrefix(mark, partCookie+".")
-	})
-	saved := SavedSession{LoggedIn: p.LoggedIn(found) && !sanitised, Credentials: credentials}
+	saved := SavedSession{LoggedIn: p.LoggedIn(found) && !session.Sanitised(found, p.Manifest.Capture.LoggedIn), Credentials: credentials}
 	keep := !saved.LoggedIn && p.LoggedIn(had)
 	if keep && !p.Manifest.Login { // where kalka logs in, traffic never shows the login, and still shows the device
 		return saved, nil
@@ -57,11 +53,7 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 		return saved, nil
 	}
 	return saved, p.Vault().Update(ctx, func(s *vault.Secrets) error {
-		maps.Copy(s.Hosts, found.Hosts)
-		s.Cookies = slices.DeleteFunc(s.Cookies, func(old vault.Cookie) bool {
-			return slices.ContainsFunc(found.Cookies, func(c vault.Cookie) bool { return c.Domain == old.Domain })
-		})
-		s.Cookies = append(s.Cookies, found.Cookies...)
+		session.Replace(s, found)
 		return nil
 	})
 }
@@ -69,41 +61,43 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 // LoggedIn reports whether secrets hold a login: one of the credentials that
 // the pack names for it or, if it names none, any credential at all.
 func (p *Pack) LoggedIn(s *vault.Secrets) bool {
-	marks := p.Manifest.Capture.LoggedIn
-	shows := func(part, name string) bool {
-		if len(marks) == 0 {
-			return part == partCookie || redact.IsSecretName(name)
-		}
-		return slices.Contains(marks, part+"."+name)
-	}
-	for _, host := range s.Hosts {
-		for part, values := range map[string]map[string]string{fixtures.PartHeader: host.Headers, fixtures.PartQuery: host.Query} {
-			for name := range values {
-				if shows(part, name) {
-					return true
-				}
-			}
-		}
-	}
-	for name := range s.Values {
-		if shows("vault", name) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(s.Cookies, func(c vault.Cookie) bool { return shows(partCookie, c.Name) })
+	return session.LoggedIn(s, p.Manifest.Capture.LoggedIn)
 }
 
-// addSettings notes the settings that a successful call of an operation shows.
-func (sp *sessionPicker) addSettings(b binding, e *har.Exchange) {
-	for key, sources := range sp.pack.Manifest.Capture.Settings {
+// CookiesSetBy returns the cookies that an answer sets, less any for a domain
+// that its host may not speak for.
+func CookiesSetBy(e *har.Exchange) []vault.Cookie { return session.CookiesSetBy(e) }
+
+func (p *Pack) newPicker() *session.Picker {
+	return session.NewPicker(func(host string) bool {
+		return !p.Manifest.AddHosts && p.Manifest.Allows(&url.URL{Host: host})
+	})
+}
+
+// pickSession shows an exchange to a picker, by the rules of its operation.
+func (p *Pack) pickSession(picker *session.Picker, e *har.Exchange) {
+	recipe := p.ProfileFor(contracts.HostOf(e.URL)).Session
+	_, _, found := p.lookup(e)
+	if len(found) > 0 {
+		recipe = found[0].variant.Resolved.Session
+	}
+	for _, b := range found {
+		p.pickSettings(picker, b, e)
+	}
+	picker.Add(e, recipe)
+}
+
+// pickSettings notes the settings that a successful call of an operation shows.
+func (p *Pack) pickSettings(picker *session.Picker, b binding, e *har.Exchange) {
+	for key, sources := range p.Manifest.Capture.Settings {
 		for _, source := range sources {
 			if source.Operation != b.contract.Operation || e.Status/100 != 2 {
 				continue
 			}
 			value := source.valueIn(b.variant.Route, e)
-			_, invalid := sp.pack.Manifest.Settings[key].parse(value)
-			if old := sp.settings[key]; value != "" && invalid == nil && (old == nil || !e.Time.Before(old.time)) {
-				sp.settings[key] = &pick{value: value, time: e.Time}
+			_, invalid := settings.Parse(settings.Setting(p.Manifest.Settings[key]), value)
+			if value != "" && invalid == nil {
+				picker.AddSetting(key, value, e.Time)
 			}
 		}
 	}

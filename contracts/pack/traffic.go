@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/session"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 )
@@ -34,7 +35,7 @@ type Traffic struct {
 
 	mu       sync.Mutex
 	recorder *fixtures.Recorder
-	session  *sessionPicker
+	session  *session.Picker
 	entries  int
 	skipped  map[string]int
 	plain    map[string]bool // loopback hosts seen without TLS
@@ -45,7 +46,7 @@ func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
 	t := &Traffic{pack: p, hosts: opts.Hosts, skipped: map[string]int{}, plain: map[string]bool{}}
 	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records})
 	if opts.Session {
-		t.session = newSessionPicker(p)
+		t.session = p.newPicker()
 	}
 	return t
 }
@@ -72,7 +73,7 @@ func (t *Traffic) Add(e *har.Exchange) error {
 		t.plain[e.URL.Host] = true
 	}
 	if t.session != nil {
-		t.session.add(e)
+		t.pack.pickSession(t.session, e)
 	}
 	return t.recorder.Add(e)
 }

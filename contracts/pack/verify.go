@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -163,12 +164,12 @@ func (p *Pack) Contradictions(ctx context.Context) (contracts.Findings, error) {
 			if !v.Known() {
 				continue
 			}
-			pd, readErr := readPending(p.top(), c.RouteOf(v))
+			pd, readErr := pending.Read(p.top(), c.RouteOf(v))
 			if readErr != nil {
 				return nil, readErr
 			}
 			for _, s := range pd.Samples {
-				found = append(found, s.open(c, nil)...)
+				found = append(found, s.Open(c, nil)...)
 			}
 		}
 	}

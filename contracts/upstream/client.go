@@ -59,7 +59,13 @@ type Client struct {
 
 // Open returns a client for a pack in the user's home: ref is a folder, or the
 // name of a built-in pack.
-func Open(ref string, opts Options) (*Client, error) {
+func Open(ref string, opts Options) (*Client, error) { return openWith(pack.Open, ref, opts) }
+
+// OpenDir is Open for a pack in a folder, whatever its name. A program that does
+// not call Open or [pack.Open] does not link the built-in packs.
+func OpenDir(dir string, opts Options) (*Client, error) { return openWith(pack.OpenDir, dir, opts) }
+
+func openWith(open func(string, pack.Home) (*pack.Pack, error), ref string, opts Options) (*Client, error) {
 	home, err := pack.DefaultHome()
 	if err != nil {
 		return nil, err
@@ -67,7 +73,7 @@ func Open(ref string, opts Options) (*Client, error) {
 	if opts.StandIn != nil {
 		home = home.StandIn()
 	}
-	p, err := pack.Open(ref, home)
+	p, err := open(ref, home)
 	if err != nil {
 		return nil, err
 	}

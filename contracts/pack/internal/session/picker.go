@@ -1,10 +1,11 @@
-package pack
+// Package session finds a person's session in their traffic, and tells whether
+// it holds a login. It works in memory: the vault stores what it finds.
+package session
 
 import (
 	"cmp"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +20,9 @@ import (
 // maxPicked bounds the names remembered from one body of traffic.
 const maxPicked = 10_000
 
-// A sessionPicker gathers the newest credentials that traffic shows, by host.
-type sessionPicker struct {
-	pack     *Pack
+// A Picker gathers the newest credentials that traffic shows, by host.
+type Picker struct {
+	listed   func(host string) bool
 	picked   map[pickKey]*pick
 	domains  map[pickKey]vault.Cookie // cookies as a server set them, under their own domain
 	settings map[string]*pick
@@ -39,20 +40,32 @@ type pick struct {
 	varies bool
 }
 
-func newSessionPicker(p *Pack) *sessionPicker {
-	return &sessionPicker{pack: p, picked: map[pickKey]*pick{}, domains: map[pickKey]vault.Cookie{}, settings: map[string]*pick{}, api: map[string]bool{}}
+// NewPicker returns an empty picker. listed reports whether a person has put a
+// host on the pack's list, so that its credentials count even if it gave no JSON.
+func NewPicker(listed func(host string) bool) *Picker {
+	return &Picker{listed: listed, picked: map[pickKey]*pick{}, domains: map[pickKey]vault.Cookie{}, settings: map[string]*pick{}, api: map[string]bool{}}
 }
 
-func (sp *sessionPicker) add(e *har.Exchange) {
+// AddSetting notes a value that traffic showed for a setting. The newest counts.
+func (sp *Picker) AddSetting(key, value string, at time.Time) {
+	if old := sp.settings[key]; old == nil || !at.Before(old.time) {
+		sp.settings[key] = &pick{value: value, time: at}
+	}
+}
+
+// Settings returns the newest value of each setting.
+func (sp *Picker) Settings() map[string]string {
+	values := map[string]string{}
+	for key, picked := range sp.settings {
+		values[key] = picked.value
+	}
+	return values
+}
+
+// Add takes the credentials of one exchange. recipe, unless nil, lists the only
+// headers and query parameters that belong to the session.
+func (sp *Picker) Add(e *har.Exchange, recipe []string) {
 	host := contracts.HostOf(e.URL)
-	recipe := sp.pack.ProfileFor(host).Session
-	_, _, found := sp.pack.lookup(e)
-	if len(found) > 0 {
-		recipe = found[0].variant.Resolved.Session
-	}
-	for _, b := range found {
-		sp.addSettings(b, e)
-	}
 	sp.api[host] = sp.api[host] || fixtures.Document(e.Response.Body) != nil || e.Withheld
 	if e.Status != http.StatusUnauthorized { // what was turned down is no session
 		for name, values := range e.Request.Header {
@@ -82,7 +95,7 @@ func (sp *sessionPicker) add(e *har.Exchange) {
 	}
 }
 
-func (sp *sessionPicker) offer(key pickKey, value string, at time.Time, recipe []string) {
+func (sp *Picker) offer(key pickKey, value string, at time.Time, recipe []string) {
 	if recipe != nil && !slices.Contains(recipe, fixtures.Path{{Name: key.part}, {Name: key.name}}.String()) {
 		return
 	}
@@ -98,8 +111,8 @@ func (sp *sessionPicker) offer(key pickKey, value string, at time.Time, recipe [
 	}
 }
 
-// secrets returns the session, and how many of its parts are credentials.
-func (sp *sessionPicker) secrets() (s *vault.Secrets, credentials int) {
+// Secrets returns the session, and how many of its parts are credentials.
+func (sp *Picker) Secrets() (s *vault.Secrets, credentials int) {
 	s = &vault.Secrets{Hosts: map[string]vault.Host{}}
 	for _, key := range slices.SortedFunc(maps.Keys(sp.picked), func(a, b pickKey) int {
 		return cmp.Or(sp.picked[a].time.Compare(sp.picked[b].time), cmp.Compare(a.host+a.name, b.host+b.name))
@@ -133,7 +146,7 @@ func (sp *sessionPicker) secrets() (s *vault.Secrets, credentials int) {
 
 // cookie binds a cookie to the domain it was set for or, if the traffic does
 // not show that, to the one host it was sent to.
-func (sp *sessionPicker) cookie(key pickKey, value string) vault.Cookie {
+func (sp *Picker) cookie(key pickKey, value string) vault.Cookie {
 	for domain, ok := key.host, true; ok; _, domain, ok = strings.Cut(domain, ".") {
 		if c, set := sp.domains[pickKey{domain, partCookie, key.name}]; set && (domain == key.host || !c.HostOnly) {
 			if c.Value != value {
@@ -147,8 +160,8 @@ func (sp *sessionPicker) cookie(key pickKey, value string) vault.Cookie {
 
 // reachesAPI keeps out of the vault the credentials of hosts that only served
 // pages or assets, unless the pack lists its hosts itself.
-func (sp *sessionPicker) reachesAPI(key pickKey, c vault.Cookie) bool {
-	if !sp.pack.Manifest.AddHosts && sp.pack.Manifest.Allows(&url.URL{Host: key.host}) {
+func (sp *Picker) reachesAPI(key pickKey, c vault.Cookie) bool {
+	if sp.listed(key.host) {
 		return true
 	}
 	for host, api := range sp.api {

@@ -1,48 +1,51 @@
-package pack
+package store
 
 import (
 	"bytes"
-	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // A change to a folder is written in full to stagingDir, which is then renamed
-// to commitDir. That rename is the moment at which the change happens: before
+// to CommitDir. That rename is the moment at which the change happens: before
 // it the old files are untouched, and after it only renames remain, which need
 // no free space and which the next process finishes if this one dies.
 const (
 	stagingDir = ".kalka-staging"
-	commitDir  = ".kalka-commit"
+	// CommitDir exists only while a change that has happened is being finished.
+	CommitDir = ".kalka-commit"
 )
 
-// A change is a set of files to write, by slash-separated name. An empty file
-// stands for one to remove.
-type change struct {
-	files map[string][]byte
+// A Change is a set of files to write and remove, by slash-separated name. Its
+// zero value is empty and ready to use.
+type Change struct {
+	files map[string][]byte // an empty file stands for one to remove
 	err   error
 }
 
-func newChange() *change { return &change{files: map[string][]byte{}} }
-
-func (c *change) put(name string, v any) {
-	data, err := encode(v)
-	c.files[name], c.err = data, errors.Join(c.err, err)
+// Put writes the struct v, in the lowest format of its kind that can say what v holds.
+func (c *Change) Put(kind Kind, name string, v any) {
+	data, err := kind.encode(v)
+	c.set(name, data)
+	c.err = errors.Join(c.err, err)
 }
 
-func (c *change) remove(name string) { c.files[name] = nil }
+// Remove removes a file, which need not exist.
+func (c *Change) Remove(name string) { c.set(name, nil) }
 
-// commit applies the change to dir, whose lock the caller holds. private makes
+func (c *Change) set(name string, data []byte) {
+	if c.files == nil {
+		c.files = map[string][]byte{}
+	}
+	c.files[name] = data
+}
+
+// Commit applies the change to dir, whose lock the caller holds. private makes
 // the files owner-only.
-func (c *change) commit(dir string, private bool) error {
+func (c *Change) Commit(dir string, private bool) error {
 	if c.err != nil {
 		return c.err
 	}
@@ -58,7 +61,7 @@ func (c *change) commit(dir string, private bool) error {
 	staging := filepath.Join(dir, stagingDir)
 	err := c.stage(staging, private)
 	if err == nil {
-		err = os.Rename(staging, filepath.Join(dir, commitDir))
+		err = os.Rename(staging, filepath.Join(dir, CommitDir))
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed in %s: %w", dir, errors.Join(err, os.RemoveAll(staging)))
@@ -67,7 +70,7 @@ func (c *change) commit(dir string, private bool) error {
 	return finish(dir)
 }
 
-func (c *change) stage(staging string, private bool) error {
+func (c *Change) stage(staging string, private bool) error {
 	mask := fs.FileMode(0o777)
 	if private {
 		mask = 0o700
@@ -88,7 +91,7 @@ func (c *change) stage(staging string, private bool) error {
 			return err
 		}
 	}
-	for _, dir := range []string{contractsDir, fixturesDir, pendingDir, "."} {
+	for _, dir := range []string{ContractsDir, FixturesDir, PendingDir, "."} {
 		syncDir(filepath.Join(staging, dir))
 	}
 	return nil
@@ -96,7 +99,7 @@ func (c *change) stage(staging string, private bool) error {
 
 // finish completes a committed change, and drops one that was not committed.
 func finish(dir string) error {
-	committed := filepath.Join(dir, commitDir)
+	committed := filepath.Join(dir, CommitDir)
 	err := fs.WalkDir(os.DirFS(committed), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -117,10 +120,10 @@ func finish(dir string) error {
 	if _, statErr := os.Stat(committed); err != nil && statErr == nil {
 		return fmt.Errorf("a change to %s could not be completed, and is tried again next time: %w", dir, err)
 	}
-	for _, sub := range []string{contractsDir, fixturesDir, pendingDir, "."} {
+	for _, sub := range []string{ContractsDir, FixturesDir, PendingDir, "."} {
 		syncDir(filepath.Join(dir, sub))
 	}
-	_ = os.Remove(filepath.Join(dir, pendingDir)) // succeeds only once it is empty
+	_ = os.Remove(filepath.Join(dir, PendingDir)) // succeeds only once it is empty
 	return errors.Join(os.RemoveAll(committed), os.RemoveAll(filepath.Join(dir, stagingDir)))
 }
 
@@ -131,39 +134,3 @@ func syncDir(dir string) {
 		_ = f.Close()
 	}
 }
-
-// lockDir locks a folder that exists, for writing or for reading, and finishes
-// whatever a process that died left half done. It locks the folder itself, so
-// that nothing is added to a pack that lives in a repository.
-func lockDir(ctx context.Context, dir string, write bool) (unlock func(), err error) {
-	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	if isWindows { // which locks only files
-		lock = flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("kalka-%x.lock", sha256.Sum256([]byte(dir)))))
-	}
-	try := lock.TryRLockContext
-	if write {
-		try = lock.TryLockContext
-	}
-	if _, err := try(ctx, 5*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
-	}
-	unlock = func() { _ = lock.Unlock() } // closing the file releases it in any case
-	switch interrupted := exists(filepath.Join(dir, commitDir)); {
-	case interrupted && !write:
-		unlock()
-		return lockDir(ctx, dir, true)
-	case interrupted, write && exists(filepath.Join(dir, stagingDir)):
-		if err := finish(dir); err != nil {
-			unlock()
-			return nil, err
-		}
-	}
-	return unlock, nil
-}
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-const isWindows = runtime.GOOS == "windows"

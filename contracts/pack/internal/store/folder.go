@@ -1,4 +1,7 @@
-package pack
+// Package store reads and writes a pack's files. A [Folder] reads them, a
+// [Change] writes several at once or none, and [Lock] keeps processes apart.
+// Each [Kind] of file has a format number of its own.
+package store
 
 import (
 	"bytes"
@@ -6,8 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,29 +25,30 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
-// The names inside a pack's folder, and inside its folder in the home.
+// The folders inside a pack.
 const (
-	manifestFile = "pack.json"
-	overlayFile  = "overlay.json"
-	configFile   = "config.json"
-	contractsDir = "contracts"
-	fixturesDir  = "fixtures"
-	pendingDir   = "pending"
+	ContractsDir = "contracts"
+	FixturesDir  = "fixtures"
+	PendingDir   = "pending"
 )
 
-// A layer is a folder of pack files.
-type layer struct {
-	fsys  fs.FS
-	shown string // its name in messages
+// A Folder is a folder of pack files, on disk or embedded.
+type Folder struct {
+	FS    fs.FS
+	Shown string // its name in messages
 }
 
-func (l layer) show(name string) string { return filepath.Join(l.shown, filepath.FromSlash(name)) }
+// At returns the folder dir on disk.
+func At(dir string) Folder { return Folder{FS: os.DirFS(dir), Shown: dir} }
 
-// list returns the JSON files in a folder, which need not exist.
-func (l layer) list(dir string) ([]string, error) {
-	entries, err := fs.ReadDir(l.fsys, dir)
+// Show returns the name of one of the folder's files, for a message.
+func (f Folder) Show(name string) string { return filepath.Join(f.Shown, filepath.FromSlash(name)) }
+
+// List returns the JSON files in a folder, which need not exist.
+func (f Folder) List(dir string) ([]string, error) {
+	entries, err := fs.ReadDir(f.FS, dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s cannot be read: %w", l.show(dir), err)
+		return nil, fmt.Errorf("%s cannot be read: %w", f.Show(dir), err)
 	}
 	var names []string
 	for _, entry := range entries {
@@ -53,48 +60,30 @@ func (l layer) list(dir string) ([]string, error) {
 	return names, nil
 }
 
-// read decodes a file into v, and returns its text. The error for a missing
+// Read decodes a file into v, and returns its text. The error for a missing
 // file is [fs.ErrNotExist].
-func (l layer) read(name string, v any) ([]byte, error) {
-	data, err := fs.ReadFile(l.fsys, name)
+func (f Folder) Read(kind Kind, name string, v any) ([]byte, error) {
+	data, err := fs.ReadFile(f.FS, name)
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be read: %w", l.show(name), err)
+		return nil, fmt.Errorf("%s cannot be read: %w", f.Show(name), err)
 	}
 	if len(data) > 0 && data[0] >= 0x80 { // a byte order mark, as Windows editors write
 		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-			return nil, fmt.Errorf("%s is not text: %w", l.show(name), err)
+			return nil, fmt.Errorf("%s is not text: %w", f.Show(name), err)
 		}
 	}
 	// Another format may not fit v, so its version is the better thing to report.
 	undecoded := json.Unmarshal(data, v, json.RejectUnknownMembers(true))
-	if undecoded == nil && string(formatKey.First(data)) == strconv.Itoa(fixtures.Format) {
+	if undecoded == nil && kind.reads(data) {
 		return data, nil
 	}
-	if err := checkFormat(l.show(name), data); err != nil {
+	if err := kind.check(f.Show(name), data); err != nil {
 		return nil, err
 	}
 	if undecoded != nil {
-		return nil, explain(l.show(name), data, undecoded)
+		return nil, explain(f.Show(name), data, undecoded)
 	}
 	return data, nil
-}
-
-var formatKey = fixtures.Path{{Name: "format"}}
-
-// checkFormat reports a file that is not in a format that this kalka reads.
-func checkFormat(file string, data []byte) error {
-	var head struct {
-		Format int `json:"format"`
-	}
-	switch err := json.Unmarshal(data, &head); {
-	case err != nil:
-		return explain(file, data, err)
-	case head.Format > fixtures.Format:
-		return fmt.Errorf("%s has format %d, and this kalka reads format %d: upgrade kalka", file, head.Format, fixtures.Format)
-	case head.Format < 1:
-		return fmt.Errorf(`%s has no format version: add "format": %d`, file, fixtures.Format)
-	}
-	return nil
 }
 
 // explain words a decoding error like a compiler's: file, line and cause.
@@ -111,35 +100,44 @@ func explain(file string, data []byte, err error) error {
 			cause = meaning.Err.Error()
 		}
 	}
-	return fmt.Errorf("%s:%d: %s", file, lineAt(data, int(offset)), cause)
+	return fmt.Errorf("%s:%d: %s", file, LineAt(data, int(offset)), cause)
 }
 
-func lineAt(data []byte, offset int) int {
+// LineAt returns the number of the line on which an offset lies.
+func LineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:min(offset, len(data))], []byte("\n"))
 }
 
-// encode gives every file the same stable layout.
-func encode(v any) ([]byte, error) {
+// Encode gives every file the same stable layout.
+func Encode(v any) ([]byte, error) {
 	data, err := json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(data, '\n'), err
 }
 
-// fileOf names the file of a route. The letters at the end come from the
+// FileOf names the file of a route. The letters at the end come from the
 // template, not from any value, and keep apart routes that read alike.
-func fileOf(dir string, route fixtures.Route) string {
+func FileOf(dir string, route fixtures.Route) string {
 	words := strings.FieldsFunc(strings.ToLower(route.Host+" "+strings.Join(route.Words(), " ")+" "+route.Tag), func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.' && r != '-'
 	})
 	name := strings.TrimLeft(strings.Join(append(words, strings.ToLower(route.Method)), "_"), ".-")
 	digest := sha256.Sum256([]byte(route.Key()))
-	return path.Join(dir, fmt.Sprintf("%.100s.%s.json", name, letters(digest[:8])))
+	return path.Join(dir, fmt.Sprintf("%.100s.%s.json", name, Letters(digest[:8])))
 }
 
-// letters spells bytes in a way that no file system folds and nobody takes for an id.
-func letters(data []byte) string {
+// Letters spells bytes in a way that no file system folds and nobody takes for an id.
+func Letters(data []byte) string {
 	text := make([]byte, len(data))
 	for i, b := range data {
 		text[i] = 'a' + b%26
 	}
 	return string(text)
+}
+
+// CheckFixture reports a stored fixture that lacks a part.
+func CheckFixture(f *fixtures.Fixture) error {
+	if f == nil || f.Route == (fixtures.Route{}) || slices.Contains(slices.Collect(maps.Values(f.Outcomes)), nil) {
+		return errors.New("a fixture needs a route, and an object for each outcome: restore the file, or remove it and import again")
+	}
+	return nil
 }

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Lock locks a folder that exists, for writing or for reading, and finishes
+// whatever a process that died left half done. It locks the folder itself, so
+// that nothing is added to a pack that lives in a repository.
+func Lock(ctx context.Context, dir string, write bool) (unlock func(), err error) {
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if runtime.GOOS == "windows" { // which locks only files
+		lock = flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("kalka-%x.lock", sha256.Sum256([]byte(dir)))))
+	}
+	try := lock.TryRLockContext
+	if write {
+		try = lock.TryLockContext
+	}
+	if _, err := try(ctx, 5*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
+	}
+	unlock = func() { _ = lock.Unlock() } // closing the file releases it in any case
+	switch interrupted := Exists(filepath.Join(dir, CommitDir)); {
+	case interrupted && !write:
+		unlock()
+		return Lock(ctx, dir, true)
+	case interrupted, write && Exists(filepath.Join(dir, stagingDir)):
+		if err := finish(dir); err != nil {
+			unlock()
+			return nil, err
+		}
+	}
+	return unlock, nil
+}
+
+// Exists reports whether a file is there, or may be.
+func Exists(name string) bool {
+	_, err := os.Lstat(name)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Reading runs read while no change is being made to dir, which need not exist.
+func Reading(ctx context.Context, dir string, read func() error) error {
+	if !Exists(dir) {
+		return read()
+	}
+	unlock, err := Lock(ctx, dir, false)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return read()
+}
+
+// Update runs edit under the lock of dir, which exists, and commits what edit
+// asks for. private makes the files owner-only.
+func Update(ctx context.Context, dir string, private bool, edit func(*Change) error) error {
+	unlock, err := Lock(ctx, dir, true)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var c Change
+	if err := edit(&c); err != nil {
+		return err
+	}
+	return c.Commit(dir, private)
+}
