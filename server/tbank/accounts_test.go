@@ -76,7 +76,7 @@ func TestListOperations(t *testing.T) {
 	has(t, c.OK("list_operations", `{"account_id":"5001234567"}`), "total", "6", "truncated", "false",
 		"operations.0.amount", "-1249.90", "operations.0.card_id", standin.Card, "operations.4.amount", "90000.00",
 		"operations.1.description", "Подписка на облачное хранилище, ежемесяч…",
-		"spent", "["+rub("6600.20")+","+usd("9.99")+"]", "received", "["+rub("90000.00")+"]")
+		"spent", "["+rub("1600.20")+","+usd("9.99")+"]", "received", "["+rub("90000.00")+"]", "moved_to_own_accounts", "["+rub("5000.00")+"]")
 	sent := r.Sent(operations)[0]
 	assert.Equal(t, span(t, sent), 30*day)
 	assert.Check(t, is.Regexp(`^start=\d+&end=\d+$`, ownQuery(sent)), "no isSuspicious, and no account")
@@ -135,14 +135,14 @@ func TestUntidyOperations(t *testing.T) {
 		return fmt.Sprintf(`{"id":%q,"account":"1","type":%q,"amount":{"value":%d,"currency":"RUB"},"operationTime":{"milliseconds":%d}%s}`, id, kind, value, ms, more)
 	}
 	r.Answer("/v1/operations", 200, ok("["+strings.Join([]string{
-		row("old", "Debit", 1, 1000, `,"category":"Такси","payment":false`), // fields that are only hinted at may be anything
-		row("new", "Debit", 20, 4000, `,"category":{"name":"Аптеки"},"payment":{"paymentId":77}`),
-		row("new", "Debit", 20, 4000, ""),
+		row("old", "Debit", 1, 1000, `,"category":{"name":"Такси"}`),
+		row("new", "Debit", 20, 4000, `,"category":{"name":"Другое"},"spendingCategory":{"name":"Аптеки"},"payment":{"paymentId":77}`),
+		row("new", "Debit", 20, 4000, ""), // an id is no key
 		row("declined", "Debit", 300, 3000, `,"status":"FAILED"`),
 		row("old", "Credit", 1, 1000, ""),
 	}, ",")+"]"))
-	has(t, c.OK("list_operations", ""), "total", "4", "spent", "["+rub("21.00")+"]", "received", "["+rub("1.00")+"]", "failed_not_in_totals", "1",
-		"operations.0.category", "Аптеки", "operations.0.payment_id", "77", "operations.1.id", "declined", "operations.2.category", "Такси", "operations.2.payment_id", "")
+	has(t, c.OK("list_operations", ""), "total", "5", "spent", "["+rub("41.00")+"]", "received", "["+rub("1.00")+"]", "failed_not_in_totals", "1",
+		"operations.0.category", "Аптеки", "operations.0.payment_id", "77", "operations.2.id", "declined", "operations.3.category", "Такси", "operations.3.payment_id", "")
 	for _, args := range []string{`{"offset":-1}`, `{"limit":-1}`} {
 		c.Fails("list_operations", args, "INVALID_ARGUMENT")
 	}

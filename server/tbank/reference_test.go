@@ -87,7 +87,7 @@ func TestCoreToolsAsListed(t *testing.T) {
 	core := strings.Fields("session accounts cards data documents messenger invest help")
 	c := servertest.Connect(t, service, servertest.Options{Server: server.Options{Toolsets: core}})
 	c.Snapshot("core_tools.json")
-	assert.Equal(t, len(c.Names()), 35)
+	assert.Equal(t, len(c.Names()), 36)
 	t.Logf("listed in %d bytes", len(c.Listing()))
 	assert.Check(t, len(c.Listing()) < 24_000)
 

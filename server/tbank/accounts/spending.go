@@ -14,53 +14,159 @@ import (
 )
 
 type spendingArgs struct {
-	AccountID upstream.ID `json:"account_id,omitzero" about:"All accounts if left out"`
-	Days      int         `json:"days" default:"30" min:"1" max:"3660"`
+	periodArgs
+	Compare bool `json:"compare,omitzero" about:"Also give the period before: as many whole months, or as many days"`
 }
 
-type spending struct {
-	Period bank.Period `json:"period"`
-	// Spent is the bank's own figure, which outranks the sum of the categories.
-	Spent      bank.Money `json:"spent"`
-	Earned     bank.Money `json:"earned"`
-	Categories []category `json:"categories"`
+// outgoings are what was spent in a period, in all and under each name.
+type outgoings struct {
+	total  bank.Totals
+	byName map[server.Text]bank.Totals
 }
 
-type category struct {
+func newOutgoings() outgoings {
+	return outgoings{total: bank.Totals{}, byName: map[server.Text]bank.Totals{}}
+}
+
+func (o outgoings) add(name server.Text, m bank.Money) {
+	if o.byName[name] == nil {
+		o.byName[name] = bank.Totals{}
+	}
+	o.byName[name].Add(m)
+}
+
+// A part is what was spent under one name, in one currency.
+type part struct {
 	Name    server.Text `json:"name"`
 	Spent   bank.Money  `json:"spent"`
 	Percent string      `json:"percent,omitzero"`
+	Before  bank.Money  `json:"spent_before,omitzero"`
+	Change  bank.Money  `json:"change,omitzero"`
+}
+
+// parts lists the names, the largest first. With an earlier period, it has the names of both.
+func (o outgoings) parts(before *outgoings) []part {
+	if before != nil {
+		for name, totals := range before.byName {
+			for currency := range totals {
+				o.add(name, bank.NewMoney(decimal.Zero, currency))
+			}
+		}
+	}
+	var parts []part
+	for name, totals := range o.byName {
+		for _, spent := range totals.List() {
+			p := part{Name: name, Spent: spent, Percent: share(spent.Amount.Number(), o.total[spent.Currency])}
+			if before != nil {
+				earlier := before.byName[name][spent.Currency]
+				p.Before = bank.NewMoney(earlier, spent.Currency)
+				p.Change = bank.NewMoney(spent.Amount.Number().Sub(earlier), spent.Currency)
+			}
+			parts = append(parts, p)
+		}
+	}
+	slices.SortFunc(parts, func(a, b part) int {
+		return cmp.Or(cmp.Compare(a.Spent.Currency, b.Spent.Currency), b.Spent.Amount.Number().Cmp(a.Spent.Amount.Number()), cmp.Compare(a.Name, b.Name))
+	})
+	return parts
+}
+
+// A summary is the bank's own figures, which outrank the sum of the categories.
+type summary struct {
+	Period bank.Period `json:"period"`
+	Spent  bank.Money  `json:"spent"`
+	Earned bank.Money  `json:"earned"`
+}
+
+type spending struct {
+	summary
+	Before     *summary `json:"before,omitzero"`
+	Categories []part   `json:"categories"`
 }
 
 func (t tools) spending(ctx context.Context, a spendingArgs) (spending, error) {
-	period := bank.LastDays(a.Days)
-	answer, err := accountapi.New(t.Upstream).Spending(ctx, accountapi.SpendingArgs{Start: period.Start.UnixMilli(), End: period.End.UnixMilli(), AccountID: bank.Given(a.AccountID)})
+	period, err := a.period()
 	if err != nil {
 		return spending{}, err
 	}
-	byName := map[string]bank.Totals{}
-	for _, interval := range answer.Intervals {
-		for _, group := range interval.Groups.Or(nil) {
-			name := cmp.Or(group.Category.Or(""), group.Group.Or(""), group.Key.Or(""), "unknown")
-			if byName[name] == nil {
-				byName[name] = bank.Totals{}
-			}
-			byName[name].Add(unsigned(bank.MoneyOf(group.Amount)))
-		}
-	}
-	if len(byName) == 0 && a.AccountID != "" {
+	figures, now, err := t.byCategory(ctx, a.AccountID, period)
+	if err == nil && len(now.byName) == 0 && a.AccountID != "" {
 		err = t.checkAccount(ctx, a.AccountID)
 	}
-	out := spending{Period: period, Spent: unsigned(bank.MoneyIn(answer.Spent)), Earned: unsigned(bank.MoneyIn(answer.Earned))}
-	for name, totals := range byName {
-		for _, spent := range totals.List() {
-			out.Categories = append(out.Categories, category{server.Text(name), spent, share(spent, out.Spent)})
+	if err != nil || !a.Compare {
+		return spending{summary: figures, Categories: now.parts(nil)}, err
+	}
+	earlier, before, err := t.byCategory(ctx, a.AccountID, period.Before())
+	return spending{summary: figures, Before: &earlier, Categories: now.parts(&before)}, err
+}
+
+func (t tools) byCategory(ctx context.Context, id upstream.ID, period bank.Period) (summary, outgoings, error) {
+	spent := newOutgoings()
+	answer, err := accountapi.New(t.Upstream).Spending(ctx, accountapi.SpendingArgs{Start: period.Start.UnixMilli(), End: period.End.UnixMilli(), AccountID: bank.Given(id)})
+	if err != nil {
+		return summary{}, spent, err
+	}
+	for _, interval := range answer.Intervals {
+		for _, group := range interval.Groups.Or(nil) {
+			spent.add(cmp.Or(bank.Text(group.Category), bank.Text(group.Group), bank.Text(group.Key), "unknown"), unsigned(bank.MoneyOf(group.Amount)))
 		}
 	}
-	slices.SortFunc(out.Categories, func(a, b category) int {
-		return cmp.Or(cmp.Compare(a.Spent.Currency, b.Spent.Currency), b.Spent.Amount.Number().Cmp(a.Spent.Amount.Number()), cmp.Compare(a.Name, b.Name))
-	})
-	return out, err
+	figures := summary{Period: period, Spent: unsigned(bank.MoneyIn(answer.Spent)), Earned: unsigned(bank.MoneyIn(answer.Earned))}
+	spent.total.Add(figures.Spent)
+	return figures, spent, nil
+}
+
+type merchantArgs struct {
+	spendingArgs
+	Limit  int `json:"limit" default:"30" about:"0 for all"`
+	Offset int `json:"offset,omitzero"`
+}
+
+type periodTotal struct {
+	Period bank.Period  `json:"period"`
+	Spent  []bank.Money `json:"spent"`
+}
+
+type merchantSpending struct {
+	periodTotal
+	Before *periodTotal `json:"before,omitzero"`
+	bank.Page
+	Coverage  string `json:"coverage"`
+	Merchants []part `json:"merchants"`
+}
+
+func (t tools) merchants(ctx context.Context, a merchantArgs) (merchantSpending, error) {
+	period, err := a.period()
+	if err != nil {
+		return merchantSpending{}, err
+	}
+	now, err := t.byMerchant(ctx, a.AccountID, period)
+	if err != nil {
+		return merchantSpending{}, err
+	}
+	out := merchantSpending{periodTotal: periodTotal{Period: period, Spent: now.total.List()}, Coverage: bank.Coverage}
+	var before *outgoings
+	if a.Compare {
+		earlier, err := t.byMerchant(ctx, a.AccountID, period.Before())
+		if err != nil {
+			return merchantSpending{}, err
+		}
+		before, out.Before = &earlier, &periodTotal{Period: period.Before(), Spent: earlier.total.List()}
+	}
+	out.Merchants, out.Page = bank.Cut(now.parts(before), a.Offset, a.Limit)
+	return out, nil
+}
+
+func (t tools) byMerchant(ctx context.Context, id upstream.ID, period bank.Period) (outgoings, error) {
+	found, err := t.operationsOn(ctx, id, period)
+	spent := newOutgoings()
+	for _, o := range found {
+		if o.Spending() {
+			spent.add(o.Party(), o.Unsigned())
+			spent.total.Add(o.Unsigned())
+		}
+	}
+	return spent, err
 }
 
 func unsigned(m bank.Money) bank.Money {
@@ -70,23 +176,26 @@ func unsigned(m bank.Money) bank.Money {
 	return bank.NewMoney(m.Amount.Number().Abs(), m.Currency)
 }
 
-// share returns a percentage, or "" if the two cannot be compared.
-func share(part, whole bank.Money) string {
-	if part.Currency != whole.Currency || whole.Amount.Number().IsZero() {
+// share returns a percentage, or "" if there is no whole.
+func share(some, whole decimal.Decimal) string {
+	if whole.IsZero() {
 		return ""
 	}
-	return part.Amount.Number().Mul(decimal.NewFromInt(100)).Div(whole.Amount.Number()).StringFixed(1)
+	return some.Mul(decimal.NewFromInt(100)).Div(whole).StringFixed(1)
 }
 
 type histogramArgs struct {
-	spendingArgs
+	periodArgs
 	Period   string `json:"period" default:"day" max:"32"`
 	GroupBy  string `json:"group_by" default:"category" max:"32"`
 	MaxChars int    `json:"max_chars" default:"5000" about:"0 for all"`
 }
 
 func (t tools) histogram(ctx context.Context, a histogramArgs) (server.Excerpt, error) {
-	period := bank.LastDays(a.Days)
+	period, err := a.period()
+	if err != nil {
+		return server.Excerpt{}, err
+	}
 	answer, err := accountapi.New(t.Upstream).OperationsHistogram(ctx, accountapi.OperationsHistogramArgs{
 		Start: period.Start.UnixMilli(), End: period.End.UnixMilli(), Period: a.Period, GroupBy: a.GroupBy, AccountID: bank.Given(a.AccountID),
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
 )
 
@@ -30,7 +31,7 @@ type catalogue struct {
 }
 
 func (t tools) providers(ctx context.Context, a providersArgs) (catalogue, error) {
-	group, query := strings.TrimSpace(a.Group), fold(a.Query)
+	group, query := strings.TrimSpace(a.Group), bank.Fold(a.Query)
 	switch {
 	case a.ProviderID != "":
 		p, err := remit.Find(ctx, t.Session, a.ProviderID, group, a.Pages)
@@ -41,7 +42,7 @@ func (t tools) providers(ctx context.Context, a providersArgs) (catalogue, error
 	page, err := remit.ReadPage(ctx, t.Session, group, a.Page)
 	out := catalogue{Page: a.Page, Pages: page.Pages, Total: page.Total, Providers: []remit.Provider{}}
 	for _, p := range page.Providers {
-		if strings.Contains(fold(string(p.Name)+" "+string(p.ID)), query) {
+		if strings.Contains(bank.Fold(string(p.Name)+" "+string(p.ID)), query) {
 			out.Providers = append(out.Providers, remit.Provider{ID: p.ID, Name: p.Name})
 		}
 	}
@@ -62,8 +63,4 @@ func (t tools) groups(ctx context.Context) (catalogue, error) {
 		}
 	}
 	return out, err
-}
-
-func fold(text string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "ё", "е")
 }

@@ -90,17 +90,27 @@ func (b *Bank) listOperations(r Request) answer {
 	}
 	var rows []string
 	for _, o := range found {
-		when, card := "operationTime", fmt.Sprintf(`"card":%q,`, o.card)
-		if o.card == "" {
-			when, card = "debitingTime", ""
-		}
-		if id, isPayment := strings.CutPrefix(o.id, paymentOperation); isPayment {
-			card += fmt.Sprintf(`"status":"OK","payment":{"paymentId":%q},`, id)
-		}
-		rows = append(rows, fmt.Sprintf(`{"id":%q,"account":%q,%s"type":%q,"amount":%s,"description":%s,%q:{"milliseconds":%d},"isSuspicious":false}`,
-			o.id, o.account, card, o.kind, money(o.amount, o.currency), quote(o.description), when, o.time.UnixMilli()))
+		rows = append(rows, o.row())
 	}
 	return result(list(rows))
+}
+
+// row returns the operation as the bank lists it. One with no card has only the day of its posting.
+func (o operation) row() string {
+	at := fmt.Sprintf(`{"milliseconds":%d}`, o.time.UnixMilli())
+	members := fmt.Sprintf(`"id":%q,"account":%q,"type":%q,"status":"OK","amount":%s,"description":%s,"spendingCategory":{"id":"1","name":%s},"debitingTime":%s,"isSuspicious":false`,
+		o.id, o.account, o.kind, money(o.amount, o.currency), quote(o.description), quote(o.category), at)
+	if o.card != "" {
+		members += fmt.Sprintf(`,"card":%q,"operationTime":%s,"merchant":{"name":%s}`, o.card, at, quote(o.description))
+	}
+	provider := "other"
+	if o.inner {
+		provider = "transfer-inner"
+	}
+	if id, isPayment := strings.CutPrefix(o.id, paymentOperation); isPayment || o.inner {
+		members += fmt.Sprintf(`,"payment":{"paymentId":%q,"providerId":%q}`, id, provider)
+	}
+	return "{" + members + "}"
 }
 
 func (b *Bank) histogram(r Request) answer {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 // cities are those whose ids are known. The bank has more, and no directory of them.
@@ -29,7 +30,9 @@ var nicknames = map[string]int{"мск": 1, "moscow": 1, "спб": 2, "пите�
 
 // cityNamed returns a known city's id, or 0.
 func cityNamed(name string) int {
-	key := func(name string) string { return fold(strings.NewReplacer("-", " ", "_", " ", ".", " ").Replace(name)) }
+	key := func(name string) string {
+		return bank.Fold(strings.NewReplacer("-", " ", "_", " ", ".", " ").Replace(name))
+	}
 	name = key(name)
 	for id, city := range cities {
 		if city != "" && (name == key(city) || name == key(latin(city))) {

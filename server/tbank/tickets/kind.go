@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 // A kind is one sort of event.
@@ -27,7 +28,7 @@ var kinds = []kind{
 }
 
 func kindOf(name string) (kind, error) {
-	name = fold(name)
+	name = bank.Fold(name)
 	for _, k := range kinds {
 		if name == k.segment || slices.Contains(k.aliases, name) {
 			return k, nil
@@ -36,15 +37,10 @@ func kindOf(name string) (kind, error) {
 	return kind{}, invalid("kind must be movie, concert, spectacle or exhibition.")
 }
 
-// fold makes names comparable: without case, and with ё as е.
-func fold(text string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.Join(strings.Fields(text), " ")), "ё", "е")
-}
-
 // mentions reports whether each word of a query is in one of the texts.
 func mentions(query string, in ...server.Text) bool {
-	for word := range strings.FieldsSeq(fold(query)) {
-		if !slices.ContainsFunc(in, func(text server.Text) bool { return strings.Contains(fold(string(text)), word) }) {
+	for word := range strings.FieldsSeq(bank.Fold(query)) {
+		if !slices.ContainsFunc(in, func(text server.Text) bool { return strings.Contains(bank.Fold(string(text)), word) }) {
 			return false
 		}
 	}

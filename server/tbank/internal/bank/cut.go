@@ -3,6 +3,7 @@ package bank
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -47,4 +48,10 @@ func Excerpt(answer upstream.Raw, maxChars int) server.Excerpt {
 		e.Truncated.More = "For the whole, call again with max_chars=0."
 	}
 	return e
+}
+
+// Fold returns text as it is compared with what a person has typed: in lower
+// case, with single spaces, and with е for ё.
+func Fold(text string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.Join(strings.Fields(text), " ")), "ё", "е")
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 )
 
 // unknown stands for what the bank did not say.
@@ -99,4 +101,30 @@ func (t Totals) List() []Money {
 		list = append(list, NewMoney(t[currency], currency))
 	}
 	return list
+}
+
+// scalarIn returns a member of what may be an object, as [Scalar] does.
+func scalarIn(o upstream.Optional[upstream.Raw], key string) server.Text {
+	if v := o.Or(nil); v.Kind() == '{' {
+		return Scalar(upstream.Some(contracts.Argument(v, key)))
+	}
+	return ""
+}
+
+// Funds is what an account holds, under a name that says whose it is. Embed it in a result.
+type Funds struct {
+	Balance         *Money `json:"balance,omitzero"`
+	AvailableCredit *Money `json:"available_credit,omitzero"`
+}
+
+// FundsOf returns the funds of an account.
+func FundsOf(a accountapi.AccountsResultItem) Funds {
+	funds := MoneyIn(a.Balance)
+	if funds.Currency == unknown {
+		funds.Currency = cmp.Or(Currency(a.Currency), unknown)
+	}
+	if a.Type == "Credit" {
+		return Funds{AvailableCredit: &funds}
+	}
+	return Funds{Balance: &funds}
 }

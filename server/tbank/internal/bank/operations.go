@@ -6,44 +6,39 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 )
 
-// Funds is what an account holds, under a name that says whose it is. Embed it in a result.
-type Funds struct {
-	Balance         *Money `json:"balance,omitzero"`
-	AvailableCredit *Money `json:"available_credit,omitzero"`
-}
-
-// FundsOf returns the funds of an account.
-func FundsOf(a accountapi.AccountsResultItem) Funds {
-	held := MoneyIn(a.Balance)
-	if held.Currency == unknown {
-		held.Currency = cmp.Or(Currency(a.Currency), unknown)
-	}
-	if a.Type == "Credit" {
-		return Funds{AvailableCredit: &held}
-	}
-	return Funds{Balance: &held}
-}
-
 // An Operation is one movement of money.
 type Operation struct {
+	// ID is no key: a fee can share its operation's, and every debit of another bank's card has "0".
 	ID   upstream.ID `json:"id"`
 	Time string      `json:"time,omitzero"`
-	// Amount is negative for money out.
-	Amount      upstream.Decimal `json:"amount"`
-	Currency    server.Text      `json:"currency"`
-	Description server.LongText  `json:"description"`
-	AccountID   upstream.ID      `json:"account_id"`
-	CardID      server.Text      `json:"card_id,omitzero"`
-	Status      server.Text      `json:"status,omitzero"`
-	Category    server.Text      `json:"category,omitzero"`
-	PaymentID   server.Text      `json:"payment_id,omitzero"`
+	// Amount is what moved on the account, and is negative for money out.
+	Amount   upstream.Decimal `json:"amount"`
+	Currency server.Text      `json:"currency"`
+	// Original is the sum of the purchase or of the sender, if that is another.
+	Original    Money           `json:"original,omitzero"`
+	Description server.LongText `json:"description"`
+	AccountID   upstream.ID     `json:"account_id"`
+	CardID      server.Text     `json:"card_id,omitzero"`
+	Status      server.Text     `json:"status,omitzero"`
+	Category    server.Text     `json:"category,omitzero"`
+	Merchant    server.Text     `json:"merchant,omitzero"`
+	PaymentID   server.Text     `json:"payment_id,omitzero"`
+	// Unposted marks money that the bank has set aside, and not yet debited.
+	Unposted bool `json:"not_yet_posted,omitzero"`
+	// Inner and OutsideCard mark movements of the person's own money, which are not spending.
+	Inner       bool `json:"between_own_accounts,omitzero"`
+	OutsideCard bool `json:"from_other_banks_card,omitzero"`
 }
+
+// InnerProvider is the provider of a transfer between the person's own accounts.
+const InnerProvider = "transfer-inner"
+
+type operationRow = accountapi.OperationsResultItem
 
 // Operations returns those operations of a period that keep accepts, each once
 // and newest first. The bank gives every account's at once.
@@ -52,82 +47,88 @@ func (s *Session) Operations(ctx context.Context, p Period, keep func(Operation)
 	if err != nil {
 		return nil, err
 	}
-	when := func(row accountapi.OperationsResultItem) int64 { return cmp.Or(row.Time.Or(0), row.Debited.Or(0)) }
-	slices.SortStableFunc(rows, func(a, b accountapi.OperationsResultItem) int { return cmp.Compare(when(b), when(a)) })
-	var kept []Operation
-	seen := map[[3]string]bool{}
+	slices.SortStableFunc(rows, func(a, b operationRow) int { return cmp.Compare(timeOf(b), timeOf(a)) })
+	// The bank can list a purchase twice: as it was authorised, and as it was
+	// posted. Each posting stands for one authorisation, and no more.
+	postings := map[movement]int{}
 	for _, row := range rows {
-		amount := row.Amount.Value.Number().Abs()
-		if row.Type == "Debit" {
-			amount = amount.Neg()
+		if o := operationOf(row); !o.Unposted && !o.failed() {
+			postings[movementOf(row, o)]++
 		}
-		money := NewMoney(amount, Currency(row.Amount.Currency))
-		o := Operation{
-			ID: row.ID, Time: Millis(when(row)), Amount: money.Amount, Currency: money.Currency,
-			Description: server.LongText(row.Description.Or("")), AccountID: row.AccountID, CardID: Text(row.CardID),
-			Status: Scalar(row.Status), Category: nameOf(row.Category), PaymentID: scalarIn(row.Payment, "paymentId"),
-		}
-		// Nothing says that the two sides of one movement have different ids.
-		if key := [3]string{string(o.ID), string(o.AccountID), amount.String()}; !seen[key] && keep(o) {
-			kept, seen[key] = append(kept, o), true
+	}
+	var kept []Operation
+	for _, row := range rows {
+		o := operationOf(row)
+		if m := movementOf(row, o); o.Unposted && postings[m] > 0 {
+			postings[m]--
+		} else if keep(o) {
+			kept = append(kept, o)
 		}
 	}
 	return kept, nil
 }
 
-// scalarIn returns a member of what may be an object, as [Scalar] does.
-func scalarIn(o upstream.Optional[upstream.Raw], key string) server.Text {
-	if v := o.Or(nil); v.Kind() == '{' {
-		return Scalar(upstream.Some(contracts.Argument(v, key)))
+func timeOf(row operationRow) int64 { return cmp.Or(row.Time.Or(0), row.Debited.Or(0)) }
+
+func operationOf(row operationRow) Operation {
+	signed := func(m Money) Money {
+		if row.Type == "Debit" {
+			return NewMoney(m.Amount.Number().Abs().Neg(), m.Currency)
+		}
+		return NewMoney(m.Amount.Number().Abs(), m.Currency)
 	}
-	return ""
+	original := signed(MoneyOf(row.Amount))
+	moved := original
+	if onAccount, ok := row.AccountAmount.Get(); ok {
+		moved = signed(MoneyOf(onAccount))
+	}
+	o := Operation{
+		ID: row.ID, Time: Millis(timeOf(row)), Amount: moved.Amount, Currency: moved.Currency,
+		Description: server.LongText(row.Description.Or("")), AccountID: row.AccountID, CardID: Text(row.CardID), Status: Text(row.Status),
+		Category: cmp.Or(Text(row.SpendingCategory), Text(row.Category)), Merchant: cmp.Or(Text(row.Merchant), Text(row.Brand)),
+		PaymentID: server.Text(row.PaymentID.Or("")),
+		Inner:     row.Inner.Or(false) || row.Provider.Or("") == InnerProvider, OutsideCard: row.OutsideCard.Or(false),
+	}
+	if original.Currency != moved.Currency || !original.Amount.Number().Equal(moved.Amount.Number()) {
+		o.Original = original
+	}
+	_, posted := row.Debited.Get()
+	o.Unposted = !posted && !o.OutsideCard && !o.failed()
+	return o
 }
 
-// failed reports whether the bank declined the operation. The word is assumed: no
-// source gives the statuses of this API.
+// A movement is what an authorisation and its posting agree in.
+type movement struct {
+	account          upstream.ID
+	amount           string
+	currency         server.Text
+	payment          server.Text // of a transfer, whose two times can differ
+	party            server.Text
+	mcc, unixSeconds int64
+}
+
+func movementOf(row operationRow, o Operation) movement {
+	m := movement{account: o.AccountID, amount: o.Amount.Number().String(), currency: o.Currency, payment: o.PaymentID}
+	if o.PaymentID == "" {
+		m.party, m.mcc, m.unixSeconds = o.Party(), row.MCC.Or(0), timeOf(row)/1000
+	}
+	return m
+}
+
+// Party names whoever was paid, or paid in.
+func (o Operation) Party() server.Text {
+	return cmp.Or(o.Merchant, server.Text(o.Description), unknown)
+}
+
+// Spending reports whether the operation is money that the person has spent.
+func (o Operation) Spending() bool {
+	return o.out() && !o.failed() && !o.Inner && !o.OutsideCard
+}
+
+// Unsigned returns the sum that moved, whichever way.
+func (o Operation) Unsigned() Money { return NewMoney(o.Amount.Number().Abs(), o.Currency) }
+
+func (o Operation) out() bool { return o.Amount.Number().IsNegative() }
+
+// failed reports whether the bank declined the operation.
 func (o Operation) failed() bool { return strings.EqualFold(string(o.Status), "FAILED") }
-
-// StatementArgs say how much of a list of operations is shown. Embed them.
-type StatementArgs struct {
-	Limit   int `json:"limit" default:"50" about:"0 for all"`
-	Offset  int `json:"offset,omitzero"`
-	DescLen int `json:"desc_len" default:"40" about:"Characters of each description; 0 for all"`
-}
-
-// A Statement is a page of operations, with totals over all of them.
-type Statement struct {
-	Period Period `json:"period"`
-	Page
-	// Coverage is always [Coverage].
-	Coverage   string      `json:"coverage"`
-	Spent      []Money     `json:"spent"`
-	Received   []Money     `json:"received"`
-	Failed     int         `json:"failed_not_in_totals,omitzero"`
-	Operations []Operation `json:"operations"`
-}
-
-// Coverage says that nothing shows whether the bank answers a period in full.
-const Coverage = "bank_completeness_unknown"
-
-// NewStatement adds up the operations of a period, and cuts them.
-func NewStatement(p Period, all []Operation, a StatementArgs) Statement {
-	spent, received, failed := Totals{}, Totals{}, 0
-	for _, o := range all {
-		if o.failed() {
-			failed++
-			continue
-		}
-		side := received
-		if o.Amount.Number().IsNegative() {
-			side = spent
-		}
-		side.Add(NewMoney(o.Amount.Number().Abs(), o.Currency))
-	}
-	st := Statement{Period: p, Coverage: Coverage, Spent: spent.List(), Received: received.List(), Failed: failed}
-	st.Operations, st.Page = Cut(all, a.Offset, a.Limit)
-	for i, o := range st.Operations {
-		short, _ := Shorten(string(o.Description), a.DescLen)
-		st.Operations[i].Description = server.LongText(short)
-	}
-	return st
-}

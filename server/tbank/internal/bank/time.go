@@ -45,3 +45,19 @@ func LastDays(days int) Period {
 
 // MarshalText implements [encoding.TextMarshaler].
 func (p Period) MarshalText() ([]byte, error) { return []byte(Time(p.Start) + "/" + Time(p.End)), nil }
+
+// Before returns the period that ends where p starts. That is as many calendar
+// months if p is whole months, and otherwise as long as p.
+func (p Period) Before() Period {
+	start, next := p.Start.In(Moscow), p.End.Add(time.Millisecond).In(Moscow)
+	before := Period{Start: start.Add(-next.Sub(start)), End: start.Add(-time.Millisecond)}
+	if startsMonth(start) && startsMonth(next) {
+		months := (next.Year()-start.Year())*12 + int(next.Month()-start.Month())
+		before.Start = start.AddDate(0, -months, 0)
+	}
+	return before
+}
+
+func startsMonth(t time.Time) bool {
+	return t.Equal(time.Date(t.Year(), t.Month(), 1, 0, 0, 0, 0, t.Location()))
+}

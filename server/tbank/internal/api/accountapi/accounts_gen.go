@@ -29,6 +29,7 @@ type AccountsResultItem struct {
 	Debt        upstream.Optional[AccountsResultItemDebt]        `json:"debt,omitzero"`
 	Cards       upstream.Optional[[]AccountsResultItemCard]      `json:"cards,omitzero"`
 	Card        upstream.Optional[AccountsResultItemCard2]       `json:"card,omitzero"`
+	SharedBy    upstream.Optional[string]                        `json:"shared_by,omitzero"`
 }
 
 // AccountsResultItemBalance is [].balance in [AccountsResult].

@@ -27,21 +27,35 @@ type OperationsResult = []OperationsResultItem
 
 // OperationsResultItem is [] in [OperationsResult].
 type OperationsResultItem struct {
-	ID          upstream.ID                     `json:"id"`
-	AccountID   upstream.ID                     `json:"account_id"`
-	CardID      upstream.Optional[string]       `json:"card_id,omitzero"`
-	Type        string                          `json:"type"`
-	Amount      OperationsResultItemAmount      `json:"amount"`
-	Description upstream.Optional[string]       `json:"description,omitzero"`
-	Time        upstream.Optional[int64]        `json:"time,omitzero"`
-	Debited     upstream.Optional[int64]        `json:"debited,omitzero"`
-	Status      upstream.Optional[upstream.Raw] `json:"status,omitzero"`
-	Category    upstream.Optional[upstream.Raw] `json:"category,omitzero"`
-	Payment     upstream.Optional[upstream.Raw] `json:"payment,omitzero"`
+	ID               upstream.ID                                          `json:"id"`
+	AccountID        upstream.ID                                          `json:"account_id"`
+	CardID           upstream.Optional[string]                            `json:"card_id,omitzero"`
+	Type             string                                               `json:"type"`
+	Amount           OperationsResultItemAmount                           `json:"amount"`
+	Description      upstream.Optional[string]                            `json:"description,omitzero"`
+	Time             upstream.Optional[int64]                             `json:"time,omitzero"`
+	Debited          upstream.Optional[int64]                             `json:"debited,omitzero"`
+	AccountAmount    upstream.Optional[OperationsResultItemAccountAmount] `json:"account_amount,omitzero"`
+	Status           upstream.Optional[string]                            `json:"status,omitzero"`
+	OutsideCard      upstream.Optional[bool]                              `json:"outside_card,omitzero"`
+	Inner            upstream.Optional[bool]                              `json:"inner,omitzero"`
+	MCC              upstream.Optional[int64]                             `json:"mcc,omitzero"`
+	Category         upstream.Optional[string]                            `json:"category,omitzero"`
+	SpendingCategory upstream.Optional[string]                            `json:"spending_category,omitzero"`
+	Merchant         upstream.Optional[string]                            `json:"merchant,omitzero"`
+	Brand            upstream.Optional[string]                            `json:"brand,omitzero"`
+	PaymentID        upstream.Optional[upstream.ID]                       `json:"payment_id,omitzero"`
+	Provider         upstream.Optional[string]                            `json:"provider,omitzero"`
 }
 
 // OperationsResultItemAmount is [].amount in [OperationsResult].
 type OperationsResultItemAmount struct {
+	Value    upstream.Decimal                `json:"value"`
+	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+}
+
+// OperationsResultItemAccountAmount is [].account_amount in [OperationsResult].
+type OperationsResultItemAccountAmount struct {
 	Value    upstream.Decimal                `json:"value"`
 	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
 }
