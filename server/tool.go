@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,6 +41,26 @@ type Spec struct {
 	// answer has drifted returns the finding with the intact fields, which are
 	// masked by their names and not by the tool's own code.
 	NoPartial bool
+	// Calls names the operations without which the tool cannot finish. A service
+	// that lists them can say whether the tool is ready without running it.
+	Calls []string
+	// CallsIfPresent names operations that the tool does without on an account
+	// that is known not to have them.
+	CallsIfPresent []string
+}
+
+// Operations returns the operations that the tool calls on an account, given
+// which ones that account is known not to have.
+func (s Spec) Operations(absent func(operation string) bool) []string {
+	return slices.Concat(s.Calls, slices.DeleteFunc(slices.Clone(s.CallsIfPresent), absent))
+}
+
+// Running returns the Spec of the tool that is running, or the zero Spec outside a tool.
+func Running(ctx context.Context) Spec {
+	if r := runOf(ctx); r != nil {
+		return r.tool.Spec
+	}
+	return Spec{}
 }
 
 func (s Spec) readOnly() bool { return s.Effect == contracts.Read && !s.Local }

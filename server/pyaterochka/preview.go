@@ -112,7 +112,7 @@ func (v *visit) checkSlot(ctx context.Context, co checkout) (deliveryView, error
 // cautions are what the person should know before paying, though it stops nothing.
 func (v *visit) cautions(ctx context.Context, c *cart, open []payment.Attempt) []string {
 	var list []string
-	for _, operation := range v.called(cancelling) {
+	for _, operation := range v.called("cancel_order") {
 		if e := server.AsError(v.blocked(ctx, operation)); e != nil {
 			list = append(list, "kalka cannot cancel an order yet, so this one could be cancelled only on the site or in the app. "+
 				"Once an order is under way, this teaches it: "+v.pack.TeachCommand("order_cancel"))

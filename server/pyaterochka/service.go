@@ -56,34 +56,21 @@ func New(p *pack.Pack, opts upstream.Options) (server.Service, error) {
 		return server.Service{}, err
 	}
 	s := &service{client: client}
-	s.rows = s.table()
-	tools := make([]server.Tool, len(s.rows))
-	for i, r := range s.rows {
-		tools[i] = r.tool
+	s.tools = s.table()
+	for i, tool := range s.tools {
+		// The result of cart_get holds the whole answer, most of which no tool shows.
+		s.tools[i].NoPartial = slices.Contains(tool.Calls, "cart_get")
 	}
 	text := instructions
 	if p.Home().IsStandIn() {
 		text = "This server talks to a made-up stand-in, not to the real shop: nothing is bought or paid.\n" + text
 	}
-	return server.Service{Name: "pyaterochka", Instructions: text, Tools: tools, Prompts: skills.Prompts("pyaterochka")}, nil
+	return server.Service{Name: "pyaterochka", Instructions: text, Tools: slices.Clone(s.tools), Prompts: skills.Prompts("pyaterochka")}, nil
 }
 
 type service struct {
 	client *upstream.Client
-	rows   []row
-}
-
-// A row is a tool, with what it depends on.
-type row struct {
-	tool server.Tool
-	needs
-}
-
-// needs lists the operations that a tool calls.
-type needs struct {
-	always []string
-	// unlessAbsent have a fallback where the person has recorded them as absent.
-	unlessAbsent []string
+	tools  []server.Tool
 }
 
 // A visit is one run of a tool: the client, with the pack and its settings as they
@@ -93,37 +80,43 @@ type visit struct {
 	pack    *pack.Pack
 	config  *pack.Config
 	journal *payment.Journal
-	rows    []row
+	tools   []server.Tool
 }
 
-// newRow makes a tool of a method of visit. A tool with an untaught operation
-// says so before it sends anything.
-func newRow[In, Out any](s *service, spec server.Spec, n needs, run func(*visit, context.Context, In) (Out, error)) row {
-	// The result of cart_get holds the whole answer, most of which no tool shows.
-	spec.NoPartial = slices.Contains(n.always, "cart_get")
-	return row{server.NewTool(spec, func(ctx context.Context, in In) (out Out, err error) {
-		p, err := s.client.Pack(ctx)
+func (s *service) newVisit(ctx context.Context) (*visit, error) {
+	p, err := s.client.Pack(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config, err := p.Config()
+	if err != nil {
+		return nil, server.Errorf(upstream.NotAllowed, "%s", err.Error())
+	}
+	return &visit{api: api.New(s.client), pack: p, config: config, journal: payment.JournalOf(p), tools: s.tools}, nil
+}
+
+// visiting makes a tool's function of a method of visit. A tool with an untaught
+// operation says so before it sends anything.
+func visiting[In, Out any](s *service, run func(*visit, context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (out Out, err error) {
+		v, err := s.newVisit(ctx)
 		if err != nil {
 			return out, err
 		}
-		config, err := p.Config()
-		if err != nil {
-			return out, server.Errorf(upstream.NotAllowed, "%s", err.Error())
-		}
-		v := &visit{api.New(s.client), p, config, payment.JournalOf(p), s.rows}
-		for _, operation := range v.called(n) {
-			if u := p.Unverified(p.Contract(operation)); u != nil {
+		for _, operation := range server.Running(ctx).Operations(v.absent) {
+			if u := v.pack.Unverified(v.pack.Contract(operation)); u != nil {
 				return out, u
 			}
 		}
 		out, err = run(v, ctx, in)
 		return out, v.advise(err)
-	}), n}
+	}
 }
 
-// called returns the operations that a tool calls on this account.
-func (v *visit) called(n needs) []string {
-	return slices.Concat(n.always, slices.DeleteFunc(slices.Clone(n.unlessAbsent), v.absent))
+// called returns the operations that the named tool calls on this account.
+func (v *visit) called(name string) []string {
+	i := slices.IndexFunc(v.tools, func(t server.Tool) bool { return t.Name == name })
+	return v.tools[i].Operations(v.absent)
 }
 
 // absent reports whether the person has recorded that their account has no such operation.

@@ -68,9 +68,9 @@ func (v *visit) status(ctx context.Context, _ struct{}) (statusView, error) {
 			view.Checkout.OpenAttempts = append(view.Checkout.OpenAttempts, attemptView{a.ID, string(a.State), server.Text(a.Refs[refOrder]), roubles(a.Amount)})
 		}
 	}
-	for _, r := range v.rows {
+	for _, tool := range v.tools {
 		// The catalogue needs no login, but does need the headers that any capture saves.
-		view.add(r.tool.Name, obstacleOf(v.hindrance(ctx, r, view.Session || r.tool.Toolset == setCatalog && !secrets.Empty())))
+		view.add(tool.Name, obstacleOf(v.hindrance(ctx, tool.Spec, view.Session || tool.Toolset == setCatalog && !secrets.Empty())))
 	}
 	if !view.Session {
 		view.Onboarding = v.onboarding()
@@ -89,10 +89,10 @@ func (view *statusView) add(tool string, o *obstacle) {
 }
 
 // hindrance returns the first thing that keeps a tool from working, or nil.
-func (v *visit) hindrance(ctx context.Context, r row, session bool) error {
-	operations := v.called(r.needs)
-	if r.tool.Name == "confirm_order" { // which is no use without a preview
-		operations = v.called(previewing)
+func (v *visit) hindrance(ctx context.Context, tool server.Spec, session bool) error {
+	operations := tool.Operations(v.absent)
+	if tool.Name == "confirm_order" { // which is no use without a preview
+		operations = v.called("checkout_preview")
 	}
 	if len(operations) > 0 && !session {
 		return server.Errorf(upstream.SessionExpired, "No session is saved.").Then(v.pack.SessionCommand())
@@ -101,11 +101,11 @@ func (v *visit) hindrance(ctx context.Context, r row, session bool) error {
 		if err := v.blocked(ctx, operation); err != nil {
 			return err
 		}
-		if _, err := v.store(); err != nil && (operation == "cart_get" || v.pack.Contract(operation).Args.Field("store_id") != nil) && r.tool.Name != "view_cart" {
+		if _, err := v.store(); err != nil && (operation == "cart_get" || v.pack.Contract(operation).Args.Field("store_id") != nil) && tool.Name != "view_cart" {
 			return err
 		}
 	}
-	if r.tool.Name == "confirm_order" {
+	if tool.Name == "confirm_order" {
 		return v.canPay()
 	}
 	return nil

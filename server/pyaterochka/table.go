@@ -15,92 +15,135 @@ const (
 	setOrders   = "orders"
 )
 
-func calls(operations ...string) needs { return needs{always: operations} }
-
-// onCart is calls for a tool that first finds and reads the cart.
-func onCart(operations ...string) needs {
-	return calls(slices.Concat([]string{"cart_list", "cart_get"}, operations)...)
+// onCart lists the operations of a tool that first finds and reads the cart.
+func onCart(operations ...string) []string {
+	return slices.Concat([]string{"cart_list", "cart_get"}, operations)
 }
 
-func (n needs) orWithout(operations ...string) needs {
-	n.unlessAbsent = operations
-	return n
-}
+func (s *service) table() []server.Tool {
+	return []server.Tool{
+		server.NewTool(server.Spec{
+			Name: "pyaterochka_status", Effect: contracts.Read,
+			Description: "Say whether there is a session and a store, whether paying is on, which tools are ready, and what unblocks the others. Sends nothing.",
+		}, visiting(s, (*visit).status)),
 
-func (s *service) table() []row {
-	spec := func(effect contracts.Effect) func(toolset, name, description string) server.Spec {
-		return func(toolset, name, description string) server.Spec {
-			return server.Spec{Name: name, Toolset: toolset, Description: description, Effect: effect}
-		}
+		server.NewTool(server.Spec{
+			Name: "set_store", Toolset: setCatalog, Effect: contracts.Read, Local: true,
+			Description: "Save the store to shop in, by its SAP code.",
+		}, visiting(s, (*visit).setStore)),
+		server.NewTool(server.Spec{
+			Name: "find_nearest_store", Toolset: setCatalog, Effect: contracts.Read, Local: true,
+			Calls:       []string{"store_find"},
+			Description: "Find the store that delivers to a point that the person has chosen, or to the saved one. With select, save it as the store.",
+		}, visiting(s, (*visit).findStore)),
+		server.NewTool(server.Spec{
+			Name: "list_categories", Toolset: setCatalog, Effect: contracts.Read,
+			Calls:       []string{"categories"},
+			Description: "List the store's categories and their subcategories.",
+		}, visiting(s, (*visit).listCategories)),
+		server.NewTool(server.Spec{
+			Name: "search_products", Toolset: setCatalog, Effect: contracts.Read,
+			Calls:       []string{"search"},
+			Description: "Search the store, best in Russian. Gives live prices, and the price per kilogram or litre where it can be worked out.",
+		}, visiting(s, (*visit).search)),
+		server.NewTool(server.Spec{
+			Name: "list_category_products", Toolset: setCatalog, Effect: contracts.Read,
+			Calls:       []string{"category_products"},
+			Description: "List one page of a category's products, with live prices.",
+		}, visiting(s, (*visit).listCategory)),
+		server.NewTool(server.Spec{
+			Name: "get_product", Toolset: setCatalog, Effect: contracts.Read,
+			Calls:       []string{"product_get"},
+			Description: "Show one product: price, stock, ingredients, nutrients and attributes.",
+		}, visiting(s, (*visit).getProduct)),
+
+		server.NewTool(server.Spec{
+			Name: "view_cart", Toolset: setCart, Effect: contracts.Read,
+			Calls:       onCart(),
+			Description: "Show the live cart, which the site and the app share. total is the sum to pay.",
+		}, visiting(s, (*visit).viewCart)),
+		server.NewTool(server.Spec{
+			Name: "add_to_cart", Toolset: setCart, Effect: contracts.Write,
+			Calls:       onCart("product_unit", "cart_add", "cart_set"),
+			Description: "Add an amount of a product to whatever the cart holds of it, and show the cart.",
+		}, visiting(s, (*visit).addToCart)),
+		server.NewTool(server.Spec{
+			Name: "update_cart_item", Toolset: setCart, Effect: contracts.Write,
+			Calls:       onCart("product_unit", "cart_add", "cart_set", "cart_delete"),
+			Description: "Set the exact amount of a product in the cart, and show the cart. 0 removes it.",
+		}, visiting(s, (*visit).updateItem)),
+		server.NewTool(server.Spec{
+			Name: "clear_cart", Toolset: setCart, Effect: contracts.Write, Destructive: true,
+			Calls: onCart(), CallsIfPresent: []string{"cart_clear"},
+			Description: "Remove everything from the cart, including what was added on the site or in the app.",
+		}, visiting(s, (*visit).clearCart)),
+
+		server.NewTool(server.Spec{
+			Name: "list_delivery_intervals", Toolset: setCheckout, Effect: contracts.Read,
+			Calls:       onCart("delivery_intervals"),
+			Description: "List the kinds of delivery and the time slots on offer for the cart.",
+		}, visiting(s, (*visit).listIntervals)),
+		server.NewTool(server.Spec{
+			Name: "select_delivery_interval", Toolset: setCheckout, Effect: contracts.Write,
+			Calls: onCart("order_update"), CallsIfPresent: []string{"delivery_intervals"},
+			Description: "Choose how the cart is delivered: express, auto, or INTERVAL with a slot.",
+		}, visiting(s, (*visit).selectInterval)),
+		server.NewTool(server.Spec{
+			Name: "set_order_details", Toolset: setCheckout, Effect: contracts.Write,
+			Calls:       onCart("order_update"),
+			Description: "Set the flat, entrance, floor or comment of the delivery. What is left out stays as it is.",
+		}, visiting(s, (*visit).setDetails)),
+		server.NewTool(server.Spec{
+			Name: "list_payment_methods", Toolset: setCheckout, Effect: contracts.Read,
+			Calls:       []string{"payment_methods"},
+			Description: "List the account's ways to pay, masked.",
+		}, visiting(s, (*visit).listMethods)),
+		server.NewTool(server.Spec{
+			Name: "select_payment_method", Toolset: setCheckout, Effect: contracts.Write, Local: true,
+			Calls: onCart("payment_methods"), CallsIfPresent: []string{"payment_method_select"},
+			Description: "Choose how the cart will be paid for. Pays nothing.",
+		}, visiting(s, (*visit).selectMethod)),
+		server.NewTool(server.Spec{
+			Name: "clear_preferred_payment_method", Toolset: setCheckout, Effect: contracts.Read, Local: true,
+			Description: "Forget the remembered way to pay. It stays in the account.",
+		}, visiting(s, (*visit).forgetMethod)),
+		server.NewTool(server.Spec{
+			Name: "checkout_preview", Toolset: setCheckout, Effect: contracts.Write,
+			Calls: onCart("payment_methods"), CallsIfPresent: []string{"payment_method_select", "cart_revise"},
+			Description: "Have the shop recalculate the cart, and show the exact total and what is still missing. Pays nothing. " +
+				"A ready preview has a confirmation_token, which lasts a few minutes and which any change to the cart voids.",
+		}, visiting(s, (*visit).preview)),
+		server.NewTool(server.Spec{
+			Name: "confirm_order", Toolset: setCheckout, Effect: contracts.Money,
+			Calls: onCart("payment_methods"),
+			Description: "Place the order and CHARGE the person's money. Call it only once they have agreed to the total of the latest checkout_preview, " +
+				"and never twice. It may give a payment_url, which only the person may open.",
+		}, visiting(s, (*visit).confirm)),
+
+		server.NewTool(server.Spec{
+			Name: "active_orders", Toolset: setOrders, Effect: contracts.Read,
+			Calls:       []string{"active_orders"},
+			Description: "List the orders that are under way.",
+		}, visiting(s, (*visit).activeOrders)),
+		server.NewTool(server.Spec{
+			Name: "order_history", Toolset: setOrders, Effect: contracts.Read,
+			Calls:       []string{"order_history"},
+			Description: "List one page of past orders.",
+		}, visiting(s, (*visit).history)),
+		server.NewTool(server.Spec{
+			Name: "get_order_status", Toolset: setOrders, Effect: contracts.Read,
+			Calls:       []string{"order_get"},
+			Description: "Show one order's status and total.",
+		}, visiting(s, (*visit).orderStatus)),
+		server.NewTool(server.Spec{
+			Name: "list_cancel_reasons", Toolset: setOrders, Effect: contracts.Read,
+			CallsIfPresent: []string{"cancel_reasons"},
+			Description:    "List the reasons that can be given for cancelling an order.",
+		}, visiting(s, (*visit).listReasons)),
+		server.NewTool(server.Spec{
+			Name: "cancel_order", Toolset: setOrders, Effect: contracts.Write, Destructive: true,
+			Calls: []string{"order_get", "order_cancel"}, CallsIfPresent: []string{"cancel_reasons"},
+			Description: "Cancel an order that the person has named. It cannot be undone.",
+		}, visiting(s, (*visit).cancel)),
 	}
-	read, write, money := spec(contracts.Read), spec(contracts.Write), spec(contracts.Money)
-	local := func(s server.Spec) server.Spec { s.Local = true; return s }
-	final := func(s server.Spec) server.Spec { s.Destructive = true; return s }
-
-	return []row{
-		newRow(s, read("", "pyaterochka_status",
-			"Say whether there is a session and a store, whether paying is on, which tools are ready, and what unblocks the others. Sends nothing."),
-			calls(), (*visit).status),
-
-		newRow(s, local(read(setCatalog, "set_store", "Save the store to shop in, by its SAP code.")),
-			calls(), (*visit).setStore),
-		newRow(s, local(read(setCatalog, "find_nearest_store",
-			"Find the store that delivers to a point that the person has chosen, or to the saved one. With select, save it as the store.")),
-			calls("store_find"), (*visit).findStore),
-		newRow(s, read(setCatalog, "list_categories", "List the store's categories and their subcategories."),
-			calls("categories"), (*visit).listCategories),
-		newRow(s, read(setCatalog, "search_products",
-			"Search the store, best in Russian. Gives live prices, and the price per kilogram or litre where it can be worked out."),
-			calls("search"), (*visit).search),
-		newRow(s, read(setCatalog, "list_category_products", "List one page of a category's products, with live prices."),
-			calls("category_products"), (*visit).listCategory),
-		newRow(s, read(setCatalog, "get_product", "Show one product: price, stock, ingredients, nutrients and attributes."),
-			calls("product_get"), (*visit).getProduct),
-
-		newRow(s, read(setCart, "view_cart", "Show the live cart, which the site and the app share. total is the sum to pay."),
-			onCart(), (*visit).viewCart),
-		newRow(s, write(setCart, "add_to_cart", "Add an amount of a product to whatever the cart holds of it, and show the cart."),
-			onCart("product_unit", "cart_add", "cart_set"), (*visit).addToCart),
-		newRow(s, write(setCart, "update_cart_item", "Set the exact amount of a product in the cart, and show the cart. 0 removes it."),
-			onCart("product_unit", "cart_add", "cart_set", "cart_delete"), (*visit).updateItem),
-		newRow(s, final(write(setCart, "clear_cart", "Remove everything from the cart, including what was added on the site or in the app.")),
-			onCart().orWithout("cart_clear"), (*visit).clearCart),
-
-		newRow(s, read(setCheckout, "list_delivery_intervals", "List the kinds of delivery and the time slots on offer for the cart."),
-			onCart("delivery_intervals"), (*visit).listIntervals),
-		newRow(s, write(setCheckout, "select_delivery_interval", "Choose how the cart is delivered: express, auto, or INTERVAL with a slot."),
-			onCart("order_update").orWithout("delivery_intervals"), (*visit).selectInterval),
-		newRow(s, write(setCheckout, "set_order_details", "Set the flat, entrance, floor or comment of the delivery. What is left out stays as it is."),
-			onCart("order_update"), (*visit).setDetails),
-		newRow(s, read(setCheckout, "list_payment_methods", "List the account's ways to pay, masked."),
-			calls("payment_methods"), (*visit).listMethods),
-		newRow(s, local(write(setCheckout, "select_payment_method", "Choose how the cart will be paid for. Pays nothing.")),
-			onCart("payment_methods").orWithout("payment_method_select"), (*visit).selectMethod),
-		newRow(s, local(read(setCheckout, "clear_preferred_payment_method", "Forget the remembered way to pay. It stays in the account.")),
-			calls(), (*visit).forgetMethod),
-		newRow(s, write(setCheckout, "checkout_preview",
-			"Have the shop recalculate the cart, and show the exact total and what is still missing. Pays nothing. "+
-				"A ready preview has a confirmation_token, which lasts a few minutes and which any change to the cart voids."),
-			previewing, (*visit).preview),
-		newRow(s, money(setCheckout, "confirm_order",
-			"Place the order and CHARGE the person's money. Call it only once they have agreed to the total of the latest checkout_preview, "+
-				"and never twice. It may give a payment_url, which only the person may open."),
-			onCart("payment_methods"), (*visit).confirm),
-
-		newRow(s, read(setOrders, "active_orders", "List the orders that are under way."),
-			calls("active_orders"), (*visit).activeOrders),
-		newRow(s, read(setOrders, "order_history", "List one page of past orders."),
-			calls("order_history"), (*visit).history),
-		newRow(s, read(setOrders, "get_order_status", "Show one order's status and total."),
-			calls("order_get"), (*visit).orderStatus),
-		newRow(s, read(setOrders, "list_cancel_reasons", "List the reasons that can be given for cancelling an order."),
-			calls().orWithout("cancel_reasons"), (*visit).listReasons),
-		newRow(s, final(write(setOrders, "cancel_order", "Cancel an order that the person has named. It cannot be undone.")),
-			cancelling, (*visit).cancel),
-	}
 }
-
-var (
-	previewing = onCart("payment_methods").orWithout("payment_method_select", "cart_revise")
-	cancelling = calls("order_get", "order_cancel").orWithout("cancel_reasons")
-)
