@@ -134,7 +134,7 @@ func (c *commandOptions) finish(ctx context.Context, cmd *cobra.Command, p *pack
 		return err
 	}
 	if verified.Unkept != nil {
-		run.Problem(fmt.Errorf("the findings could not be kept, so they block no write: %w", verified.Unkept))
+		run.Problem(fmt.Errorf("the findings could not be saved, so verify again once that is mended: %w", verified.Unkept))
 	}
 	first := len(p.Contracts) == 0
 	if len(seen) > 0 && (first || c.save) {

@@ -90,7 +90,7 @@ func (o *verifyOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if r.Unkept != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: the findings could not be kept, so they block no write:", redact.Error(r.Unkept))
+		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: the findings could not be saved, so verify again once that is mended:", redact.Error(r.Unkept))
 	}
 	if r.OwnFixtures && o.format != "text" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "No new traffic was compared.")

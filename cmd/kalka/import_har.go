@@ -45,7 +45,7 @@ a contract is not merged: it is kept as pending, and blocks the writes that depe
 	o.ref = packFlag(cmd)
 	o.learning.addFlags(cmd)
 	cmd.Flags().Var(&o.hosts, "host", "take only this host, on any port; *.shop.example takes subdomains (repeatable)")
-	cmd.Flags().BoolVar(&o.replace, "replace", false, "start the pack's fixtures afresh")
+	cmd.Flags().BoolVar(&o.replace, "replace", false, "start the pack's fixtures afresh; pending traffic stays")
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print the summary as JSON")
 	cmd.Flags().BoolVar(&o.saveSession, "save-session", false, "put the traffic's credentials in the vault, for kalka serve (the default for a built-in shop)")
 	cmd.Flags().StringVar(&o.transport, "transport", "", "also set how requests are sent, by `name`: http or chrome")
@@ -175,6 +175,10 @@ func printImport(w io.Writer, p *pack.Pack, done *pack.Imported) {
 	}
 	for _, route := range done.Outdated {
 		fmt.Fprintf(w, "\nLeft out: %s. This traffic is older than a change that you have accepted there.\n", route)
+	}
+	if len(done.PlainHTTP) > 0 {
+		fmt.Fprintf(w, "\nRecorded over plain HTTP: %s. That can be verified, but kalka calls other machines only with TLS.\n"+
+			"To serve it, forward its port to this machine, as ssh -L does, and record it there.\n", strings.Join(done.PlainHTTP, ", "))
 	}
 	if len(done.New) > 0 && !p.Builtin() {
 		fmt.Fprintln(w, "\nA lone plain word in a path, such as a login, cannot be told from a route word. If a route\nabove holds one, make it a {parameter} under templates in pack.json, and import again.")

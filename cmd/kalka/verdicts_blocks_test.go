@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -13,7 +14,6 @@ import (
 var blockVerdicts = []verdictRow{
 	{
 		name: "plain-http",
-		todo: true,
 		then: func(c *trafficCase) {
 			listed := strings.Contains(filesIn(c.t, c.dir)["p/pack.json"], `"plain_http"`)
 			assert.Check(c.t, listed || strings.Contains(c.imported.output(), "plain HTTP"), c.imported.output())
@@ -21,7 +21,6 @@ var blockVerdicts = []verdictRow{
 	},
 	{
 		name: "future-dates",
-		todo: true,
 		then: func(c *trafficCase) {
 			c.run(1, "contracts", "verify", "--har", c.file("broken"))
 			c.run(0, "contracts", "verify", "--har", c.file("same"))
@@ -33,14 +32,13 @@ var blockVerdicts = []verdictRow{
 			assert.Check(c.t, !c.blocked())
 			broken, err := os.ReadFile(c.file("broken"))
 			assert.NilError(c.t, err)
-			now := strings.ReplaceAll(string(broken), "2026-01-04T00:00:00Z", time.Now().UTC().Format(time.RFC3339Nano))
+			now := regexp.MustCompile(`2026-01-04T[\d:]+Z`).ReplaceAllString(string(broken), time.Now().UTC().Format(time.RFC3339))
 			c.run(0, "import-har", c.write("now.har", []byte(now)))
 			assert.Check(c.t, c.blocked(), "today's drift was taken for older than the future's")
 		},
 	},
 	{
 		name: "standing-finding",
-		todo: true,
 		then: func(c *trafficCase) {
 			c.run(0, "import-har", c.file("broken"))
 			c.run(0, "import-har", "--replace", c.file("before"))

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,18 +15,33 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
-// findingsDir is where the pending fixtures of checks and live calls are kept.
+// Pending traffic lies in up to four places. An import puts it in the pack's own
+// folder. A check puts it in the home, twice: under the pack's folder name, which
+// outlasts any edit to the contract, and under [pending.SharedName], which
+// outlasts a move of the folder. What cannot be written stays in memory.
+
+// findingsDir is where the pack's own checks and live calls keep pending traffic.
 func (at location) findingsDir() string { return filepath.Join(at.StateDir(), "findings") }
 
-func (at location) findings() store.Folder { return store.At(at.findingsDir()) }
+// sharedDir is where all the packs in folders keep it.
+func (at location) sharedDir() string { return filepath.Join(at.home.Dir(), "findings") }
 
-// changeFindings edits the home's pending files under their lock. Whoever also
-// needs the pack's lock takes that first.
-func (at location) changeFindings(ctx context.Context, edit func(c *store.Change) error) error {
-	if err := os.MkdirAll(at.findingsDir(), 0o700); err != nil {
+// changeFindings edits the pending files in a folder of the home, under its
+// lock. Whoever also needs the pack's lock takes that first.
+func changeFindings(ctx context.Context, dir string, edit func(*store.Change) error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("findings cannot be kept: %w; set KALKA_HOME to a folder that you can write to", err)
 	}
-	return store.Update(ctx, at.findingsDir(), true, edit)
+	return store.Update(ctx, dir, true, edit)
+}
+
+// readFindings reads one pending file in a folder of the home.
+func readFindings(ctx context.Context, dir, name string, route fixtures.Route) (pd *pending.File, err error) {
+	err = store.Reading(ctx, dir, func() error {
+		pd, err = pending.ReadNamed(store.At(dir), name, route)
+		return err
+	})
+	return pd, err
 }
 
 // pendingOn reads a route's pending files in the pack and in one home.
@@ -34,18 +50,39 @@ func (p *Pack) pendingOn(ctx context.Context, at location, route fixtures.Route)
 		if inPack, err = pending.Read(p.top(), route); err != nil {
 			return err
 		}
-		return store.Reading(ctx, at.findingsDir(), func() error {
-			inHome, err = pending.Read(at.findings(), route)
-			return err
-		})
+		inHome, err = readFindings(ctx, at.findingsDir(), pending.Name(route), route)
+		return err
 	})
 	return inPack, inHome, err
 }
+
+// strays returns the samples of a variant that may be missing from the pack's
+// own files: those of a copy of the pack, and those that could not be saved.
+func (at location) strays(ctx context.Context, c *contracts.Contract, v *contracts.Variant) ([]*pending.Sample, error) {
+	var samples []*pending.Sample
+	for _, d := range at.unsaved.All() {
+		if d.Route().Key() == c.RouteOf(v).Key() {
+			samples = append(samples, d.Sample)
+		}
+	}
+	if !at.sharesFindings() {
+		return samples, nil
+	}
+	shared, err := readFindings(ctx, at.sharedDir(), pending.SharedName(c, v), c.RouteOf(v))
+	if err != nil {
+		return nil, err
+	}
+	return append(samples, shared.Samples...), nil
+}
+
+// sharesFindings reports whether the shared folder may hold anything for the pack.
+func (at location) sharesFindings() bool { return !at.Builtin() && store.Exists(at.sharedDir()) }
 
 // An openSample is pending traffic with the findings that still stand against a contract.
 type openSample struct {
 	fixture  *fixtures.Fixture
 	findings contracts.Findings
+	time     time.Time // of the fixture or, if that is undated, when it was kept
 }
 
 // openSamples returns the pending traffic of a variant, oldest first. Of a
@@ -55,7 +92,8 @@ func (p *Pack) openSamples(ctx context.Context, at location, c *contracts.Contra
 		return nil, nil
 	}
 	inPack, inHome, err := p.pendingOn(ctx, at, c.RouteOf(v))
-	if err != nil {
+	strays, straysErr := at.strays(ctx, c, v)
+	if err := cmp.Or(err, straysErr); err != nil {
 		return nil, fmt.Errorf("the findings against %s cannot be read (%w); to discard them, run: %s",
 			c.Operation, err, at.Command("contracts reset", "--pending", c.Operation))
 	}
@@ -66,10 +104,18 @@ func (p *Pack) openSamples(ctx context.Context, at location, c *contracts.Contra
 			elsewhere = inHome.ClearedAt(s.Fixture.Time)
 		}
 		if findings := s.Open(c, elsewhere); len(findings) > 0 || len(s.Cleared)+len(elsewhere) == 0 {
-			open = append(open, openSample{s.Fixture, findings})
+			open = append(open, openSample{fixture: s.Traffic(), findings: findings, time: s.Fixture.Time})
 		}
 	}
-	slices.SortStableFunc(open, func(a, b openSample) int { return a.fixture.Time.Compare(b.fixture.Time) })
+	for _, s := range strays {
+		if slices.ContainsFunc(inHome.Samples, func(own *pending.Sample) bool { return own.Fixture.Time.Equal(s.Fixture.Time) }) {
+			continue
+		}
+		if findings := s.Open(c, nil); findings.Break() {
+			open = append(open, openSample{fixture: s.Traffic(), findings: findings, time: s.Fixture.Time})
+		}
+	}
+	slices.SortStableFunc(open, func(a, b openSample) int { return a.time.Compare(b.time) })
 	return open, nil
 }
 
@@ -87,11 +133,15 @@ func (p *Pack) Pending(ctx context.Context, c *contracts.Contract) ([]*fixtures.
 // operation that is sent. It reads them from disk each time. An error means
 // that they are unknown, and must be taken as a block.
 func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.Findings, error) {
+	if len(p.unsaved.All()) > 0 {
+		_ = p.Remember(ctx, nil) // if the disk is still full, they go on blocking from memory
+	}
 	places := []location{p.location}
 	if p.home.standIn && !p.Builtin() {
 		// Both homes share a folder's contracts, so what is known to break them counts in both.
 		actual := p.location
 		actual.home.standIn = false
+		actual.unsaved = pending.NewUnsaved(actual.home.Dir())
 		places = append(places, actual)
 	}
 	var standing contracts.Findings
@@ -106,63 +156,12 @@ func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.F
 		if len(standing) > 0 {
 			break
 		}
+		if v := c.Active(); v.Known() && !p.IsSealed() && at.unsaved.Marked(c.RouteOf(v)) {
+			return nil, fmt.Errorf("drift was seen in %s, and could not be saved, as on a full disk; verify that traffic again or, to discard it, run: %s",
+				c.Operation, at.Command("contracts reset", "--pending", c.Operation))
+		}
 	}
 	return standing.Sort(), nil
-}
-
-// Remember keeps in the home what checks have found: traffic with a finding of
-// one of the given severities becomes pending, and traffic that is newer than a
-// standing finding and shows its field sound lifts it.
-func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep ...contracts.Severity) error {
-	checked = slices.DeleteFunc(slices.Clone(checked), func(ch *contracts.Checked) bool {
-		name := pending.Name(ch.Contract.RouteOf(ch.Variant))
-		return !worthKeeping(ch, keep) && !store.Exists(filepath.Join(p.findingsDir(), name)) && !store.Exists(filepath.Join(p.dir, name))
-	})
-	if len(checked) == 0 || p.IsSealed() {
-		return nil // the usual case, and no reason to touch the disk
-	}
-	return p.reading(ctx, func() error {
-		return p.changeFindings(ctx, func(c *store.Change) error {
-			files := pending.NewSet(p.findings())
-			for _, ch := range checked {
-				// A file that cannot be read blocks as it is, and its error says how to mend it.
-				if inHome, err := files.Get(ch.Contract.RouteOf(ch.Variant)); err == nil && worthKeeping(ch, keep) {
-					inHome.Add(p.storable(ch))
-				}
-			}
-			for _, ch := range checked {
-				route := ch.Contract.RouteOf(ch.Variant)
-				inHome, err := files.Get(route)
-				if err != nil {
-					continue
-				}
-				inHome.Clear(ch, p.contractsOn(route))
-				if inPack, err := pending.Read(p.top(), route); err == nil {
-					inHome.ClearElsewhere(ch, inPack)
-				}
-			}
-			files.Save(c)
-			return nil
-		})
-	})
-}
-
-// worthKeeping also takes the first sight of an answer, for accept or bind to learn from.
-func worthKeeping(ch *contracts.Checked, severities []contracts.Severity) bool {
-	ok := ch.Fixture.Outcomes[fixtures.OK]
-	return len(ch.Findings.Only(severities...)) > 0 ||
-		len(severities) > 0 && ch.Variant.Evidence.Answer == contracts.Assumed && ok != nil && ok.Answer != nil
-}
-
-// storable returns a check whose fixture holds no keys that are data, and has a time.
-func (p *Pack) storable(ch *contracts.Checked) *contracts.Checked {
-	kept := *ch
-	kept.Fixture.Generalize(p.Manifest.Maps, p.records(ch.Fixture.Route))
-	kept.Fixture = (*fixtures.Fixture)(nil).Join(ch.Fixture)
-	if kept.Fixture.Time.IsZero() {
-		kept.Fixture.Time = time.Now().UTC()
-	}
-	return &kept
 }
 
 func (p *Pack) contractsOn(route fixtures.Route) []*contracts.Contract {
@@ -173,17 +172,4 @@ func (p *Pack) contractsOn(route fixtures.Route) []*contracts.Contract {
 		}
 	}
 	return found
-}
-
-// forget drops the home's pending traffic on some routes.
-func (at location) forget(ctx context.Context, routes []fixtures.Route) error {
-	if len(routes) == 0 || !store.Exists(at.findingsDir()) {
-		return nil
-	}
-	return at.changeFindings(ctx, func(c *store.Change) error {
-		for _, route := range routes {
-			c.Remove(pending.Name(route))
-		}
-		return nil
-	})
 }

@@ -192,6 +192,8 @@ func TestReplaceLiftsNothingThatItDoesNotShow(t *testing.T) {
 	_, err := p.Import(t.Context(), p.NewTraffic(TrafficOptions{}), true)
 	assert.ErrorContains(t, err, "were not replaced")
 	r.importWith(TrafficOptions{}, true, get(1, "/cart", soundCart))
+	assert.Equal(t, r.blockers(addItem), "FIELD_REMOVED total", "older traffic lifted it")
+	r.importWith(TrafficOptions{}, true, get(3, "/cart", soundCart))
 	assert.Equal(t, r.blockers(addItem), "")
 }
 

@@ -3,6 +3,7 @@ package pack
 import (
 	"context"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ type Imported struct {
 	Outdated []fixtures.Route
 	// Held is the drift for which traffic was kept as pending instead of merged.
 	Held contracts.Findings
+	// PlainHTTP lists the hosts, other than this machine, that the traffic reached
+	// without TLS. kalka calls them with TLS all the same.
+	PlainHTTP []string
 }
 
 // Import adds traffic to the pack. Traffic that breaks a contract is not merged:
@@ -29,17 +33,18 @@ type Imported struct {
 // Importing the same Traffic again revises what it gave the last time.
 func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported, error) {
 	var done *Imported
+	var broken []*contracts.Checked
 	err := p.update(ctx, func(p *Pack, c *store.Change) error {
 		set, err := p.loadFixtures(ctx)
 		if err != nil {
 			return err
 		}
 		seen := t.snapshot()
-		done = &Imported{Summary: seen.summary, Fixtures: seen.Fixtures}
+		done = &Imported{Summary: seen.summary, Fixtures: seen.Fixtures, PlainHTTP: seen.plainElsewhere()}
 		templates := slices.Concat(p.Manifest.Templates, p.overlay.Templates)
 		inPack := pending.NewSet(p.top())
 		if replace {
-			templates, err = p.startAfresh(set, inPack, templates, seen.Fixtures)
+			templates, err = p.startAfresh(set, templates, seen.Fixtures)
 		} else {
 			templates, err = t.draft.withdraw(set, inPack, templates, seen.Fixtures)
 		}
@@ -49,7 +54,8 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		had := func(r fixtures.Route) bool { return set.get(r) != nil && !slices.Contains(t.draft.routes, r) }
 		verdict := p.verifyEach(seen.Sources, had)
 		outdated := dropOutdated(verdict, set)
-		broken, err := p.keepPending(verdict, inPack)
+		broken = slices.DeleteFunc(slices.Clone(verdict.Checked), func(ch *contracts.Checked) bool { return !ch.Findings.Break() })
+		kept, err := p.keepPending(verdict, inPack)
 		if err != nil {
 			return err
 		}
@@ -58,10 +64,11 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 				done.New = append(done.New, f.Route)
 			}
 		}
+		isBroken, isOutdated := fixturesOf(broken), fixturesOf(outdated)
 		for _, f := range slices.Concat(seen.Sources...) {
-			switch from := func(ch *contracts.Checked) bool { return ch.Fixture == f }; {
-			case slices.ContainsFunc(broken, from):
-			case slices.ContainsFunc(outdated, from):
+			switch {
+			case isBroken[f]:
+			case isOutdated[f]:
 				done.Outdated = append(done.Outdated, f.Route)
 			default:
 				set.put(set.get(f.Route).Join(f))
@@ -73,14 +80,25 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			}
 		}
 		done.Held = p.Advise(verdict.Findings().Only(contracts.Breaking))
-		t.draft = draft{done.New, broken, without(seen.Templates, templates)}
+		t.draft = draft{routes: done.New, pending: kept, templates: without(seen.Templates, templates)}
 		set.save(c)
 		inPack.Save(c)
 		p.overlay.noteGeneration(verdict)
 		p.saveManifest(c, p.Manifest.withHosts(t.hosts, seen), fixtures.JoinTemplates(templates, seen.Templates))
 		return p.Remember(ctx, verdict.Checked)
 	})
+	if err != nil && len(broken) > 0 {
+		_ = p.Remember(ctx, broken, contracts.Breaking) // the drift blocks either way, and err says what is wrong with the disk
+	}
 	return done, err
+}
+
+func fixturesOf(checks []*contracts.Checked) map[*fixtures.Fixture]bool {
+	set := map[*fixtures.Fixture]bool{}
+	for _, ch := range checks {
+		set[ch.Fixture] = true
+	}
+	return set
 }
 
 // A draft is what one Traffic last added to the pack. More traffic can overturn
@@ -88,7 +106,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 // turns out to be optional.
 type draft struct {
 	routes    []fixtures.Route
-	broken    []*contracts.Checked
+	pending   []pending.Drift
 	templates []fixtures.Template
 }
 
@@ -99,12 +117,12 @@ func (d draft) withdraw(set *fixtureSet, inPack *pending.Set, templates []fixtur
 			set.drop(route)
 		}
 	}
-	for _, ch := range d.broken {
-		pd, err := inPack.Get(ch.Contract.RouteOf(ch.Variant))
+	for _, drift := range d.pending {
+		pd, err := inPack.Get(drift.Route())
 		if err != nil {
 			return nil, err
 		}
-		pd.Samples = slices.DeleteFunc(pd.Samples, func(s *pending.Sample) bool { return s.Fixture.Time.Equal(ch.Fixture.Time) })
+		pd.Samples = slices.DeleteFunc(pd.Samples, func(s *pending.Sample) bool { return s.Fixture.Time.Equal(drift.Sample.Fixture.Time) })
 	}
 	return without(templates, d.templates), nil
 }
@@ -122,7 +140,7 @@ func without(templates, others []fixtures.Template) []fixtures.Template {
 func dropOutdated(verdict *contracts.Verdict, set *fixtureSet) (outdated []*contracts.Checked) {
 	verdict.Checked = slices.DeleteFunc(verdict.Checked, func(ch *contracts.Checked) bool {
 		stored, made := set.get(ch.Contract.RouteOf(ch.Variant)), ch.Fixture.Time
-		old := ch.Findings.Break() && stored != nil && !made.IsZero() && made.Before(stored.Since)
+		old := ch.Findings.Break() && stored != nil && !pending.IsUndated(ch.Fixture) && made.Before(stored.Since)
 		if old {
 			outdated = append(outdated, ch)
 		}
@@ -131,9 +149,9 @@ func dropOutdated(verdict *contracts.Verdict, set *fixtureSet) (outdated []*cont
 	return outdated
 }
 
-// keepPending makes pending the fixtures that break a contract, and returns their checks.
-func (p *Pack) keepPending(verdict *contracts.Verdict, inPack *pending.Set) ([]*contracts.Checked, error) {
-	var broken []*contracts.Checked
+// keepPending makes pending the fixtures that break a contract, and returns them.
+func (p *Pack) keepPending(verdict *contracts.Verdict, inPack *pending.Set) ([]pending.Drift, error) {
+	var kept []pending.Drift
 	files := make([]*pending.File, len(verdict.Checked))
 	for i, ch := range verdict.Checked {
 		var err error
@@ -141,27 +159,23 @@ func (p *Pack) keepPending(verdict *contracts.Verdict, inPack *pending.Set) ([]*
 			return nil, err
 		}
 		if ch.Findings.Break() {
-			files[i].Add(ch)
-			broken = append(broken, ch)
+			sample := pending.NewSample(ch.Fixture)
+			files[i].Add(ch.Contract, sample)
+			kept = append(kept, pending.Drift{Contract: ch.Contract, Variant: ch.Variant, Sample: sample})
 		}
 	}
 	for i, ch := range verdict.Checked {
 		files[i].Clear(ch, p.contractsOn(files[i].Route))
 	}
-	return broken, nil
+	return kept, nil
 }
 
-// startAfresh drops the user's fixtures, and what is pending on the routes that
-// the new traffic shows. It returns the templates that are worth keeping: those
-// that traffic would not give again.
-func (p *Pack) startAfresh(set *fixtureSet, inPack *pending.Set, templates []fixtures.Template, now []*fixtures.Fixture) (_ []fixtures.Template, err error) {
+// startAfresh drops the user's fixtures. What is pending stays, unless the new
+// traffic lifts it as any other would. It returns the templates that are worth
+// keeping: those that traffic would not give again.
+func (p *Pack) startAfresh(set *fixtureSet, templates []fixtures.Template, now []*fixtures.Fixture) (_ []fixtures.Template, err error) {
 	if len(now) == 0 {
 		return nil, errors.New("the traffic holds nothing to import, so the fixtures were not replaced: check the file, and --host")
-	}
-	for _, f := range now {
-		if f.Outcomes[fixtures.OK] != nil {
-			inPack.Discard(f.Route)
-		}
 	}
 	for key := range set.own {
 		route := set.byKey[key].Route
@@ -200,7 +214,7 @@ func (m Manifest) withHosts(chosen []string, seen snapshot) Manifest {
 		if host := strings.TrimRight(f.Route.Hostname(), "."); !contracts.MatchAnyHost(m.Hosts, host) {
 			m.Hosts = append(m.Hosts, host)
 		}
-		if seen.plain[f.Route.Host] {
+		if seen.plain[f.Route.Host] && IsLoopback(&url.URL{Host: f.Route.Host}) {
 			m.PlainHTTP = append(m.PlainHTTP, f.Route.Host)
 		}
 	}

@@ -208,7 +208,7 @@ func (p *Pack) readFixtures(from store.Folder) (map[string]*fixtures.Fixture, []
 		if err := store.CheckFixture(f); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", from.Show(name), err)
 		}
-		f.Route = p.router.Rehome(f.Route)
+		f.Route, f.Since = p.router.Rehome(f.Route), fixtures.Believed(f.Since)
 		byKey[f.Route.Key()] = byKey[f.Route.Key()].Join(f)
 	}
 	return byKey, names, err

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -50,14 +51,15 @@ type Pack struct {
 
 // A location says where a pack's parts are.
 type location struct {
-	ref    string // what follows --pack
-	home   Home
-	key    string        // its folder's name in the home
-	base   *store.Folder // of a built-in pack
-	dir    string        // where changes go: the pack's own folder, or its overlay
-	create bool          // a folder without a manifest is a new pack
-	sealed []string      // the only operations of a pack that ignores the home
-	locked bool          // this snapshot belongs to an update, which holds dir's lock
+	ref     string // what follows --pack
+	home    Home
+	key     string           // its folder's name in the home
+	base    *store.Folder    // of a built-in pack
+	dir     string           // where changes go: the pack's own folder, or its overlay
+	create  bool             // a folder without a manifest is a new pack
+	sealed  []string         // the only operations of a pack that ignores the home
+	locked  bool             // this snapshot belongs to an update, which holds dir's lock
+	unsaved *pending.Unsaved // shared by all the snapshots of one Open
 	// builtins names the built-in packs that ref was not among, for a message.
 	builtins []string
 }
@@ -140,7 +142,7 @@ func locateDir(ref string, home Home) (location, error) {
 	}
 	digest := sha256.Sum256([]byte(dir))
 	key := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), store.Letters(digest[:10]))
-	return location{ref: ref, home: home, key: key, dir: dir}, nil
+	return location{ref: ref, home: home, key: key, dir: dir, unsaved: pending.NewUnsaved(home.Dir())}, nil
 }
 
 var unsafeInName = lazyregexp.New(`[^\w-]`)
@@ -154,7 +156,7 @@ func OpenFS(name string, fsys fs.FS, home Home) (*Pack, error) {
 }
 
 func embedded(name string, fsys fs.FS, home Home) location {
-	at := location{ref: name, home: home, key: name, base: &store.Folder{FS: fsys, Shown: name}}
+	at := location{ref: name, home: home, key: name, base: &store.Folder{FS: fsys, Shown: name}, unsaved: pending.NewUnsaved(home.Dir())}
 	at.dir = filepath.Join(at.StateDir(), "overlay")
 	return at
 }

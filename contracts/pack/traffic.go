@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kalka-mcp/kalka/contracts"
@@ -38,7 +40,7 @@ type Traffic struct {
 	session  *session.Picker
 	entries  int
 	skipped  map[string]int
-	plain    map[string]bool // loopback hosts seen without TLS
+	plain    map[string]bool // hosts seen without TLS
 }
 
 // NewTraffic returns empty traffic.
@@ -69,8 +71,8 @@ func (t *Traffic) Add(e *har.Exchange) error {
 		t.skipped[SkipOtherHost]++
 		return nil
 	}
-	if e.URL.Scheme == "http" && IsLoopback(e.URL) {
-		t.plain[e.URL.Host] = true
+	if e.URL.Scheme == "http" {
+		t.plain[strings.Clone(e.URL.Host)] = true
 	}
 	if t.session != nil {
 		t.pack.pickSession(t.session, e)
@@ -133,6 +135,17 @@ type snapshot struct {
 	*fixtures.Recording
 	summary Summary
 	plain   map[string]bool
+}
+
+// plainElsewhere returns the hosts of routes that were reached without TLS, and are not this machine.
+func (s snapshot) plainElsewhere() []string {
+	var hosts []string
+	for _, f := range s.Fixtures {
+		if s.plain[f.Route.Host] && !IsLoopback(&url.URL{Host: f.Route.Host}) {
+			hosts = append(hosts, f.Route.Host)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }
 
 // A Summary counts what traffic held. Imported and the skipped add up to Entries.

@@ -25,7 +25,8 @@ type Report struct {
 	Blocked []string
 	// OwnFixtures says that no new traffic was compared.
 	OwnFixtures bool
-	// Unkept says why the findings could not be kept in the home, and so block nothing.
+	// Unkept says why the findings could not be kept in the home. They block
+	// this process, and others only if an empty file could still be made there.
 	Unkept error
 	// Expired lists the pack's ignores whose date has passed.
 	Expired contracts.Ignores

@@ -31,6 +31,8 @@ type File struct {
 	// Elsewhere, in the home, records what has been cleared of the samples in
 	// the pack's own folder, which a check never writes to.
 	Elsewhere []*clearance `json:"cleared_in_pack,omitempty"`
+
+	name string
 }
 
 // A Sample is traffic on the route or, for ROUTE_MOVED, on its successor.
@@ -38,6 +40,32 @@ type Sample struct {
 	Fixture *fixtures.Fixture `json:"fixture"`
 	// Cleared holds the keys of findings that newer traffic has shown sound.
 	Cleared []string `json:"cleared,omitempty"`
+	// Undated says that the fixture's time is when kalka met the traffic. Only
+	// what is made after that can lift its findings.
+	Undated bool `json:"undated,omitzero" since:"2"`
+}
+
+// NewSample returns a sample that holds a copy of f.
+func NewSample(f *fixtures.Fixture) *Sample {
+	s := &Sample{Fixture: (*fixtures.Fixture)(nil).Join(f), Undated: IsUndated(f)}
+	if s.Undated {
+		s.Fixture.Time = time.Now().UTC()
+	}
+	return s
+}
+
+// IsUndated reports whether fresh traffic, or any success in it, has no date.
+func IsUndated(f *fixtures.Fixture) bool {
+	return f.Time.IsZero() || f.Outcomes[fixtures.OK] != nil && !f.NewerThan(time.Time{})
+}
+
+// Traffic returns a copy of the fixture, with a time only if it is the traffic's own.
+func (s *Sample) Traffic() *fixtures.Fixture {
+	f := (*fixtures.Fixture)(nil).Join(s.Fixture)
+	if s.Undated {
+		f.Time = time.Time{}
+	}
+	return f
 }
 
 type clearance struct {
@@ -50,11 +78,15 @@ func Name(route fixtures.Route) string { return store.FileOf(store.PendingDir, r
 
 // Read reads a route's file, which is empty if there is none.
 func Read(from store.Folder, route fixtures.Route) (*File, error) {
-	name := Name(route)
-	pd := &File{}
+	return ReadNamed(from, Name(route), route)
+}
+
+// ReadNamed is Read for a file that has another name than [Name].
+func ReadNamed(from store.Folder, name string, route fixtures.Route) (*File, error) {
+	pd := &File{name: name}
 	_, err := from.Read(store.Pending, name, pd)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &File{Route: route}, nil
+		return &File{Route: route, name: name}, nil
 	}
 	if err == nil && pd.damaged() {
 		err = fmt.Errorf("%s is damaged", from.Show(name))
@@ -72,10 +104,10 @@ func (pd *File) damaged() bool {
 func (pd *File) empty() bool { return len(pd.Samples)+len(pd.Elsewhere) == 0 }
 
 func (pd *File) save(c *store.Change) {
-	if name := Name(pd.Route); pd.empty() {
-		c.Remove(name)
+	if pd.empty() {
+		c.Remove(pd.name)
 	} else {
-		c.Put(store.Pending, name, pd)
+		c.Put(store.Pending, pd.name, pd)
 	}
 }
 
@@ -132,31 +164,38 @@ func (pd *File) ClearedAt(t time.Time) []string {
 	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
 
-// Add keeps the traffic of a check. The same drift seen again is one sample.
-func (pd *File) Add(ch *contracts.Checked) {
+// Add keeps traffic that has findings against c. The same drift seen again is one sample.
+func (pd *File) Add(c *contracts.Contract, added *Sample) {
+	known := map[*fixtures.Fixture]string{}
 	drift := func(f *fixtures.Fixture) string {
-		var keys []string
-		for _, finding := range (&Sample{Fixture: f}).Open(ch.Contract, nil) {
-			keys = append(keys, string(finding.Severity)+finding.Key())
+		if known[f] == "" {
+			var keys []string
+			for _, finding := range (&Sample{Fixture: f}).Open(c, nil) {
+				keys = append(keys, string(finding.Severity)+finding.Key())
+			}
+			known[f] = f.Route.Key() + strings.Join(keys, "\n")
 		}
-		return f.Route.Key() + strings.Join(keys, "\n")
+		return known[f]
 	}
-	ours := drift(ch.Fixture)
-	i := slices.IndexFunc(pd.Samples, func(s *Sample) bool { return drift(s.Fixture) == ours })
-	switch {
-	case i < 0:
-		pd.Samples = append(pd.Samples, &Sample{Fixture: ch.Fixture})
-	case ch.Fixture.Time.After(pd.Samples[i].Fixture.Time):
-		pd.Samples[i].Cleared = nil
-		fallthrough
-	default:
-		pd.Samples[i].Fixture = pd.Samples[i].Fixture.Join(ch.Fixture)
+	i := slices.IndexFunc(pd.Samples, func(s *Sample) bool { return drift(s.Fixture) == drift(added.Fixture) })
+	if i < 0 {
+		pd.Samples = append(pd.Samples, &Sample{Fixture: added.Fixture, Cleared: slices.Clone(added.Cleared), Undated: added.Undated})
+	} else {
+		pd.Samples[i].join(added)
 	}
 	slices.SortStableFunc(pd.Samples, func(a, b *Sample) int {
 		return cmp.Or(a.Fixture.Time.Compare(b.Fixture.Time), strings.Compare(drift(a.Fixture), drift(b.Fixture)))
 	})
 	if len(pd.Samples) > maxSamples { // a warning goes first; newer samples keep the route blocked
-		i := slices.IndexFunc(pd.Samples, func(s *Sample) bool { return !s.Open(ch.Contract, nil).Break() })
+		i := slices.IndexFunc(pd.Samples, func(s *Sample) bool { return !s.Open(c, nil).Break() })
 		pd.Samples = slices.Delete(pd.Samples, max(i, 0), max(i, 0)+1)
 	}
+}
+
+// join takes in another sample of the same drift. If that is newer, what was cleared stands again.
+func (s *Sample) join(other *Sample) {
+	if other.Fixture.Time.After(s.Fixture.Time) {
+		s.Cleared, s.Undated = slices.Clone(other.Cleared), other.Undated
+	}
+	s.Fixture = s.Fixture.Join(other.Fixture)
 }

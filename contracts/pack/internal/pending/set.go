@@ -7,31 +7,31 @@ import (
 
 // A Set is the files of one folder that a change has touched.
 type Set struct {
-	from  store.Folder
-	byKey map[string]*File
+	from   store.Folder
+	byName map[string]*File
 }
 
 // NewSet returns a set that has touched none of a folder's files.
-func NewSet(from store.Folder) *Set { return &Set{from: from, byKey: map[string]*File{}} }
+func NewSet(from store.Folder) *Set { return &Set{from: from, byName: map[string]*File{}} }
 
 // Get returns a route's file, to be edited in place.
-func (s *Set) Get(route fixtures.Route) (*File, error) {
-	if s.byKey[route.Key()] == nil {
-		pd, err := Read(s.from, route)
+func (s *Set) Get(route fixtures.Route) (*File, error) { return s.GetNamed(Name(route), route) }
+
+// GetNamed is Get for a file that has another name than [Name].
+func (s *Set) GetNamed(name string, route fixtures.Route) (*File, error) {
+	if s.byName[name] == nil {
+		pd, err := ReadNamed(s.from, name, route)
 		if err != nil {
 			return nil, err
 		}
-		s.byKey[route.Key()] = pd
+		s.byName[name] = pd
 	}
-	return s.byKey[route.Key()], nil
+	return s.byName[name], nil
 }
-
-// Discard empties a route's file, even one that cannot be read.
-func (s *Set) Discard(route fixtures.Route) { s.byKey[route.Key()] = &File{Route: route} }
 
 // Save adds the touched files to a change.
 func (s *Set) Save(c *store.Change) {
-	for _, pd := range s.byKey {
+	for _, pd := range s.byName {
 		pd.save(c)
 	}
 }

@@ -116,7 +116,7 @@ func (w *formatWalk) fields(v reflect.Value) {
 	}
 	for i := range v.NumField() {
 		tag, field := v.Type().Field(i).Tag, v.Field(i)
-		if tag.Get("json") == "-" || isEmpty(field) {
+		if tag.Get("json") == "-" || isLeftOut(field, tag) {
 			continue
 		}
 		since, _ := strconv.Atoi(tag.Get("since")) // 0 without the tag
@@ -125,8 +125,11 @@ func (w *formatWalk) fields(v reflect.Value) {
 	}
 }
 
-func isEmpty(v reflect.Value) bool {
-	if v.Kind() == reflect.Slice || v.Kind() == reflect.Map {
+// isLeftOut reports whether a field adds nothing to a file. An empty list that
+// is not nil does, under omitzero.
+func isLeftOut(v reflect.Value, tag reflect.StructTag) bool {
+	collection := v.Kind() == reflect.Slice || v.Kind() == reflect.Map
+	if collection && !strings.Contains(tag.Get("json"), "omitzero") {
 		return v.Len() == 0
 	}
 	return v.IsZero()

@@ -51,7 +51,7 @@ func Exists(name string) bool {
 
 // Reading runs read while no change is being made to dir, which need not exist.
 func Reading(ctx context.Context, dir string, read func() error) error {
-	if !Exists(dir) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return read()
 	}
 	unlock, err := Lock(ctx, dir, false)
