@@ -123,7 +123,7 @@ func TestSavingTrafficAsItGrowsEndsLikeOneImport(t *testing.T) {
 
 func TestFilesThatCannotBeRead(t *testing.T) {
 	for _, tc := range [][4]string{
-		{manifestFile, `"format": 1`, `"format": 3`, "pack.json has format 3, and this kalka reads manifest files up to format 2: upgrade kalka"},
+		{manifestFile, `"format": 1`, `"format": 3`, "pack.json has format 3, and this kalka reads format 1 or 2: upgrade kalka"},
 		{manifestFile, `"format": 1`, `"format": 1.0`, `pack.json:2: /format has the wrong type of value`},
 		{manifestFile, `"hosts"`, `"hots"`, `pack.json:3: "hots" is not a key here`},
 		{manifestFile, `"shop.example/cart",`, `"shop.example/{a}{b}",`, "at most one between two slashes"},

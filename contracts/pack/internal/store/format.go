@@ -37,9 +37,6 @@ var (
 	Config          = Kind{name: "config", newest: 2}
 )
 
-// Newest returns the highest format of the kind that this kalka reads.
-func (k Kind) Newest() int { return k.newest }
-
 var formatKey = fixtures.Path{{Name: "format"}}
 
 // reads reports whether valid JSON is in a format that this kalka reads.
@@ -57,11 +54,20 @@ func (k Kind) check(file string, data []byte) error {
 	case err != nil:
 		return explain(file, data, err)
 	case head.Format > k.newest:
-		return fmt.Errorf("%s has format %d, and this kalka reads %s files up to format %d: upgrade kalka", file, head.Format, k.name, k.newest)
+		return fmt.Errorf("%s has format %d, and this kalka reads format %s: upgrade kalka", file, head.Format, k.formats())
 	case head.Format < FirstFormat:
 		return fmt.Errorf(`%s has no format version: add "format": %d`, file, FirstFormat)
 	}
 	return nil
+}
+
+// formats words the formats that this kalka reads: "1 or 2".
+func (k Kind) formats() string {
+	var all []string
+	for format := FirstFormat; format <= k.newest; format++ {
+		all = append(all, strconv.Itoa(format))
+	}
+	return strings.Join(all, " or ")
 }
 
 // encode encodes a struct, or a pointer to one, with its Format set to [FormatOf] it.

@@ -50,7 +50,7 @@ func TestEachKindRefusesAFormatBeyondItsOwn(t *testing.T) {
 	dir, early := t.TempDir(), Kind{name: "early", newest: 1}
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "a.json"), []byte(`{"format":2,"unheard_of":1}`), 0o600))
 	_, err := At(dir).Read(early, "a.json", &outline{})
-	assert.ErrorContains(t, err, "a.json has format 2, and this kalka reads early files up to format 1: upgrade kalka")
+	assert.ErrorContains(t, err, "a.json has format 2, and this kalka reads format 1: upgrade kalka")
 
 	var c Change
 	c.Put(early, "b.json", outline{Parts: map[string]*bit{"x": {New: []string{"a"}}}})
