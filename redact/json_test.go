@@ -52,6 +52,33 @@ func TestJSON(t *testing.T) {
 	}
 }
 
+func TestJSONOptions(t *testing.T) {
+	underBill := func(names []string, _ string) bool { return names[0] == "bill" && names[len(names)-1] != "phone" }
+	for _, test := range []struct {
+		options JSONOptions
+		marked  string
+	}{
+		{JSONOptions{Personal: true}, `{"lastName":"Berg","phone":79001234567,"to":{"a@b.co":1},"text":"ask a@b.co","address":{"city":"Town","token":"‹a›"}}`},
+		{JSONOptions{Personal: true}, `{"password":"‹a›","session":{"email":"‹a@b.co›"},"note":"‹` + sampleJWT + `›","inner":"{\"email\":\"a@b.co\",\"pin\":\"‹1›\"}"}`},
+		{JSONOptions{Numbers: true}, `{"input_tokens":1500000,"session":3,"auth":{"retries":100,"expires":1767225600},"token":"‹12›"}`},
+		{JSONOptions{Keep: underBill}, `{"bill":{"inn":"7700123456","pin":"‹1›","rows":[{"value":"‹a›","name":"phone"},{"name":"inn","value":1}]},"inn":"‹1›"}`},
+	} {
+		in, want := unmark(test.marked)
+		assert.Check(t, cmp.Equal(string(test.options.Filter(jsontext.Value(in))), want))
+	}
+	const secrets = `{"pin":1234,"cvv":123,"sms_code":4821,"token":83749201,"session":{"id":83749201,"lat":55.75},"f":{"name":"otp","value":123}}`
+	assert.Equal(t, string(JSONOptions{Numbers: true}.Filter(jsontext.Value(secrets))), string(JSON(jsontext.Value(secrets))))
+}
+
+func TestHasMask(t *testing.T) {
+	for _, text := range []string{"[redacted]", "to [redacted-12].", "call ****67", "?to=%5Bredacted%5D"} {
+		assert.Check(t, HasMask(text), text)
+	}
+	for _, text := range []string{"", "redacted", "**bold** 12", "********"} {
+		assert.Check(t, !HasMask(text), text)
+	}
+}
+
 func TestJSONTooDeep(t *testing.T) {
 	deep := strings.Repeat("[", 10001) + `{"pin":1234}` + strings.Repeat("]", 10001)
 	out := JSON(jsontext.Value(deep))

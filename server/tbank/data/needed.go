@@ -2,14 +2,11 @@ package data
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/internal/cut"
@@ -21,7 +18,7 @@ func excerpt(answer upstream.Raw, maxChars int) server.Excerpt {
 	if len(answer) == 0 {
 		return server.Excerpt{}
 	}
-	whole := place{}.restore(answer, redact.JSON(answer))
+	whole := redact.JSONOptions{Keep: needed}.Filter(answer)
 	short, losses := cut.JSON(whole, cmp.Or(maxChars, math.MaxInt32))
 	e := server.Excerpt{Result: short}
 	if len(losses) > 0 {
@@ -31,12 +28,6 @@ func excerpt(answer upstream.Raw, maxChars int) server.Excerpt {
 		}
 	}
 	return e
-}
-
-// A place is where in an answer a value stands.
-type place struct {
-	name    string // its key or, for a "value", the label beside it
-	payment bool   // inside a bill's paymentFields
 }
 
 var (
@@ -49,54 +40,20 @@ var (
 // maxShortID is the length of an account's id. A card's or an account's number is longer.
 const maxShortID = 10
 
-func (p place) needs(text string) bool {
-	return p.payment || slices.Contains(transferFields, p.name) ||
-		slices.Contains(shortIDs, p.name) && len(text) <= maxShortID && strings.Trim(text, "0123456789") == ""
+// needed reports whether another tool takes the value under these names as an argument.
+func needed(names []string, value string) bool {
+	if len(names) == 0 || slices.ContainsFunc(names, redact.IsSecretName) {
+		return false
+	}
+	if i := slices.Index(names, "paymentFields"); i >= 0 {
+		return !slices.ContainsFunc(names[i:], isCardName)
+	}
+	name := names[len(names)-1]
+	isShortID := len(value) <= maxShortID && strings.Trim(value, "0123456789") == ""
+	return slices.Contains(transferFields, name) || slices.Contains(shortIDs, name) && isShortID
 }
 
-// guarded reports whether the place is for a credential or a card's number.
-func (p place) guarded() bool {
-	name := strings.ToLower(p.name)
-	return redact.IsSecretName(p.name) || p.payment && (name == "pan" || strings.Contains(name, "card"))
-}
-
-// restore returns masked with the needed values of plain put back. The two have one structure.
-func (p place) restore(plain, masked upstream.Raw) upstream.Raw {
-	kind := plain.Kind()
-	if p.guarded() {
-		return masked
-	}
-	if kind != '{' && kind != '[' {
-		switch text := fixtures.Text(plain); {
-		case !p.needs(text) || redact.Secrets(text) != text:
-			return masked
-		case kind == '"':
-			return contracts.Quote(text)
-		}
-		return plain
-	}
-	next, stop := iter.Pull2(fixtures.Members(plain))
-	defer stop()
-	out := contracts.NewComposite(kind)
-	for shownKey, shown := range fixtures.Members(masked) {
-		key, member, _ := next()
-		at := p // the items of a list go by its name
-		if kind == '{' {
-			at = place{nameOf(key, plain), p.payment || key == "paymentFields"}
-		}
-		out.Add(shownKey, at.restore(member, shown))
-	}
-	return out.Value()
-}
-
-// nameOf reads {"name": "uin", "value": 1} as {"uin": 1}.
-func nameOf(key string, object upstream.Raw) string {
-	if key == "value" {
-		for _, label := range []string{"id", "key", "name"} {
-			if v := contracts.Argument(object, label); v.Kind() == '"' {
-				return fixtures.Text(v)
-			}
-		}
-	}
-	return key
+func isCardName(name string) bool {
+	name = strings.ToLower(name)
+	return name == "pan" || strings.Contains(name, "card")
 }
