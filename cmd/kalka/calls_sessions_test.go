@@ -1,0 +1,4 @@
+package main
+
+// sessionCalls are the rows on tokens, headers, cookies and sessions.
+var sessionCalls = []callRow{}
