@@ -23,6 +23,9 @@ func (s *service) call(ctx context.Context, operation string, args jsontext.Valu
 	if err != nil {
 		return nil, server.Errorf(upstream.ContractUnverified, "%s was not sent: %v.", operation, err)
 	}
+	if args.IsValid() && hasMask(args) {
+		return nil, server.Errorf(upstream.InvalidArgument, "%s was not sent: its arguments hold a mask, which would replace the real value.", operation)
+	}
 	c := p.Contract(operation)
 	if c != nil {
 		if err := s.readNeeds(ctx, p, c, args); err != nil {

@@ -95,6 +95,10 @@ func TestDriftStopsAWriteUntilItIsAccepted(t *testing.T) {
 
 	refused := c.Fails(addItem, add, "CONTRACT_DRIFT")
 	assert.Check(t, is.Contains(refused.Commands()[0], "kalka contracts accept"))
+	manual, err := os.ReadFile("../../docs/serving.md")
+	assert.NilError(t, err)
+	asDocumented := strings.Replace(refused.Text, s.dir+" --stand-in", "/home/me/packs/shop", 1)
+	assert.Check(t, strings.Contains(string(manual), asDocumented), "docs/serving.md does not show:\n%s", asDocumented)
 	assert.DeepEqual(t, s.arrived(), []string{cartRead})
 
 	read := c.Call(getCart, `{"cart_id":1}`)
