@@ -8,13 +8,12 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
 )
 
-// PrepareDemo logs in to the stand-in bank at opts.StandIn, and to its travel site.
+// PrepareDemo logs in to the stand-in bank at opts.StandIn.
 // Where the stand-in home has none, it also sets a made-up device and a download
 // folder, and switches payments on.
 func PrepareDemo(ctx context.Context, p *pack.Pack, opts upstream.Options) error {
@@ -49,16 +48,5 @@ func PrepareDemo(ctx context.Context, p *pack.Pack, opts upstream.Options) error
 	for err == nil && login.Next() != bank.Done {
 		err = login.Answer(ctx, login.Next(), answers[login.Next()])
 	}
-	if err != nil {
-		return err
-	}
-	return p.Vault().Update(ctx, addWebSession)
-}
-
-// addWebSession saves what only a capture of a flight payment gives a real home.
-func addWebSession(s *vault.Secrets) error {
-	const host = "www.tbank.ru"
-	s.Hosts[host] = vault.Host{Query: map[string]string{"sessionId": standin.WebSession}, Headers: map[string]string{"user-agent": "StandInWebView/1.0"}}
-	s.SetCookie(vault.Cookie{Name: "psid", Value: standin.WebCookie, Domain: host, HostOnly: true})
-	return nil
+	return err
 }

@@ -1,21 +1,15 @@
 package tbank_test
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
-	"github.com/kalka-mcp/kalka/contracts/pack"
-	"github.com/kalka-mcp/kalka/har/hartest"
-	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server/servertest"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 	"github.com/kalka-mcp/kalka/server/tbank/standin"
 )
 
@@ -24,19 +18,6 @@ const (
 	travelPay = "/api/prefill/proxy/travel_pay"
 	flightTo  = `"from_code":"mow","to_code":"SVX"`
 )
-
-// captureWebSession saves the session of a capture in which the person paid for a flight.
-func captureWebSession(t *testing.T, r *banktest.Rig) {
-	t.Helper()
-	traffic := r.Pack.NewTraffic(pack.TrafficOptions{Hosts: []string{"www.tbank.ru"}, Session: true})
-	assert.NilError(t, traffic.Read(t.Context(), bytes.NewReader(hartest.HAR(hartest.Entry{
-		Method: "POST", URL: "https://www.tbank.ru" + travelPay + "?context=travel&sessionId=" + standin.WebSession,
-		Header: http.Header{"Cookie": {"psid=" + standin.WebCookie}, "User-Agent": {"CapturedWebView/2.0"}},
-		Body:   `{"payAdditionalInfo":{"deviceScreenWidth":400,"deviceScreenHeight":800}}`, Answer: `{"status":"Working"}`,
-	}))))
-	_, err := r.Pack.SaveSession(t.Context(), traffic)
-	assert.NilError(t, err)
-}
 
 func flightOn(c *servertest.Client, date string, adults int) string {
 	return c.OK("flight_search", fmt.Sprintf(`{%s,"date":%q,"adults":%d}`, flightTo, date, adults)).Get("offers.0.offer_id")
@@ -60,15 +41,6 @@ func TestFlightFromSearchToBooking(t *testing.T) {
 
 	book := offer + `,"passengers":[{"me":true},` + companion + `],"seats":"2a,1D"}`
 	r.Take()
-	r.EditVault(func(s *vault.Secrets) {
-		clear(s.Hosts)
-		s.Cookies = slices.DeleteFunc(s.Cookies, func(c vault.Cookie) bool { return c.Name == "psid" })
-	})
-	refused := c.Fails("flight_book", book, "NO_WEB_SESSION")
-	assert.Check(t, strings.HasPrefix(refused.Error.Message, "Not sent") && refused.Error.Fate == "not_sent")
-	r.Sent()
-
-	captureWebSession(t, r)
 	booked := c.OK("flight_book", book)
 	has(t, booked, "status", "paid", "total", rub("13500.50"), "booking_number", "Z00001", "passengers.1", `{"name":"ANNA P.","passport":"****0555"}`)
 	assert.Check(t, len(booked.Progress) > 0)
@@ -76,7 +48,9 @@ func TestFlightFromSearchToBooking(t *testing.T) {
 	paid := travelSent(r, travelPay)
 	assert.Equal(t, len(paid), 1)
 	h := paid[0].Header
-	assert.Equal(t, h.Get("User-Agent")+" "+h.Get("X-Travel-Context")+" "+h.Get("X-Detach-Timeout"), "CapturedWebView/2.0 webview 5000")
+	assert.Equal(t, h.Get("User-Agent")+" "+h.Get("X-Travel-Context")+" "+h.Get("X-Detach-Timeout"),
+		"Mozilla/5.0 (iPhone; CPU iPhone OS 1_0 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) TCSMB webview 5000")
+	assert.Check(t, is.Contains(paid[0].Body, `"screen_resolution":"333x666"`))
 	assert.Equal(t, len(map[string]bool{"": true, h.Get("X-Detach-Key"): true, h.Get("X-Travel-Session-Id"): true, h.Get("X-Trace-Id"): true}), 4)
 	assert.Check(t, is.Contains(paid[0].Body, `"price":{"amount":700,"currency":"RUB"},"number":101,"date":"2031-05-01"`)) // in UTC it is the day before
 
@@ -125,10 +99,10 @@ func TestFlightBookRefusesAndDoubts(t *testing.T) {
 	body := travelSent(r, travelPay)[0].Body
 	assert.Check(t, strings.Contains(body, `"moneyAmount":10500,`) && !strings.Contains(body, "checkin"), body)
 
-	// The bank takes the next payment and forgets it: the result is still that of the booking above.
+	// The bank takes the next payment and forgets it: nothing is in flight for its session.
 	r.Answer(travelPay, 200, `{"status":"Working","detachKey":"k"}`)
 	next := `{"offer_id":"` + flightOn(c, "2031-05-02", 1) + `"}`
-	has(t, c.Fails("flight_book", next, "OUTCOME_UNKNOWN"), "error.details.order_id", "k", "error.details.payment_id", "")
+	has(t, c.Fails("flight_book", next, "OUTCOME_UNKNOWN"), "error.details.order_id", "", "error.details.payment_id", "")
 	c.Fails("flight_book", next, "DUPLICATE_PAYMENT")
 	assert.Equal(t, len(travelSent(r, travelPay)), 1)
 }
@@ -149,26 +123,44 @@ func TestFlightResultIsThisPayments(t *testing.T) {
 	r.Intercept(nil)
 	r.Take()
 
-	// What hides that booking's result must not let it pass for the next one's.
-	next := on("2031-05-02")
-	for _, status := range []int{http.StatusTooManyRequests, http.StatusOK} {
-		r.Answer(result, status, "")
-		assert.Check(t, c.Call("flight_book", next).Code() != "")
-	}
-	r.Override(result, nil)
-	assert.Equal(t, len(travelSent(r, travelPay)), 0)
-	r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) {
-		if req.URL.Path == travelPay {
-			r.Override(result, nil)
-		}
-		bank.ServeHTTP(w, req)
-	})
-	r.Answer(result, 400, `{}`)
+	// That booking's result must not pass for the next one's.
 	r.Answer(travelPay, 200, `{"status":"Working"}`)
-	c.Fails("flight_book", next, "OUTCOME_UNKNOWN")
-
-	r.Answer(travelPay, http.StatusForbidden, "")
-	stale := c.Fails("flight_book", on("2031-05-03"), "NO_WEB_SESSION")
-	assert.Check(t, strings.Contains(stale.Text, "--save-session") && !strings.Contains(stale.Text, "login"), stale.Text)
+	c.Fails("flight_book", on("2031-05-02"), "OUTCOME_UNKNOWN")
+	var paidUnder string
+	for _, sent := range r.Take() {
+		switch sent.Path {
+		case travelPay:
+			paidUnder = sent.RawQuery
+		case result:
+			assert.Equal(t, sent.RawQuery, paidUnder)
+			assert.Equal(t, sent.Header.Get("Origin")+sent.Header.Get("X-Api-Signature"), "")
+		}
+	}
 	assert.Equal(t, len(r.Charges()), 1)
+}
+
+func TestNoFlightIsPaidWithoutAWebSession(t *testing.T) {
+	r, c := startTravel(t)
+	const link = "/api/common/v1/session/link/"
+	offer := `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"}`
+	notSent := func(code string) {
+		t.Helper()
+		assert.Check(t, c.Fails("flight_book", offer, code).Error.Fate == "not_sent")
+		for _, sent := range r.Take() {
+			assert.Check(t, sent.Path != travelPay && sent.Host != "elsewhere.example")
+		}
+	}
+	for path, fault := range map[string]http.HandlerFunc{
+		"/v1/travel_link_auth_token": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		link + "authorize":           http.RedirectHandler("https://elsewhere.example/auth/authorize?client_id=portal-api-link", http.StatusSeeOther).ServeHTTP,
+		link + "check_auth/": func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `<html><script>window.parent.postMessage({"sessionId":"anonymous.1","accessLevel":"ANONYMOUS"})</script>`)
+		},
+	} {
+		r.Override(path, fault)
+		notSent("NO_WEB_SESSION")
+		r.Override(path, nil)
+	}
+	r.EndSSO()
+	notSent("REAUTH_REQUIRED")
 }

@@ -83,8 +83,11 @@ func Login(ctx context.Context, p *pack.Pack, opts upstream.Options, t Terminal,
 		if err != nil {
 			return err
 		}
-		// Nobody knows after how many wrong answers the bank locks an account, so none is retried.
-		if err := login.Answer(ctx, step, secret); err != nil {
+		// Nobody knows after how many wrong passwords the bank locks an account, so only a code is asked for again.
+		err = login.Answer(ctx, step, secret)
+		if login.CanRetype(err) {
+			t.Say("The bank did not accept that code. Type it again; no new one is sent.")
+		} else if err != nil {
 			return fmt.Errorf("the login stopped at the %s, and any session that was saved before stays: %w", step, err)
 		}
 	}
@@ -95,6 +98,7 @@ func errorOf[T any](_ T, err error) error { return err }
 
 var factors = map[bank.Step]struct{ prompt, variable string }{
 	bank.StepOTP:      {"Code from the SMS or push: ", ""},
+	bank.StepTOTP:     {"Code from your authenticator app: ", ""},
 	bank.StepPassword: {"Password: ", "TBANK_PASSWORD"},
 	bank.StepPIN:      {"The app's PIN: ", "TBANK_PIN"},
 }
@@ -147,7 +151,7 @@ var deviceQuestions = []struct {
 	{"iOS version (empty for this year's): ", bank.SettingModel, []string{bank.SettingOSVersion}},
 	{"Screen size in pixels, as WIDTHxHEIGHT: ", "", []string{bank.SettingWidth, bank.SettingHeight}},
 	{"Language, such as ru: ", "", []string{bank.SettingLanguage}},
-	{"Time zone, such as Europe/Moscow: ", "", []string{bank.SettingTimezone}},
+	{"Time zone, such as Europe/Moscow, Москва or +3: ", "", []string{bank.SettingTimezone}},
 }
 
 // askDevice asks for what neither the environment nor the settings say, and keeps the answers.

@@ -3,6 +3,7 @@ package tbank_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -51,7 +52,8 @@ func TestLoginByTools(t *testing.T) {
 	assert.NilError(t, json.Unmarshal([]byte(sent[1].Form.Get("fingerprint")), &fingerprint))
 	assert.Check(t, is.Len(fingerprint, 27))
 	for key, want := range map[string]string{
-		"deviceModel": `"Test1,2"`, "systemVersion": `"2.1"`, "screenWidth": "800", "screenHeight": "1600", "language": `"en"`,
+		"deviceModel": `"iPhone"`, "userAgent": `"iPhone/iOS(2.1)/TCSMB"`, "screenResolution": `"800*1600"`, "lockedDevice": "1",
+		"systemVersion": `"2.1"`, "screenWidth": "400", "screenHeight": "800", "screenDpi": "2", "language": `"en"`,
 		"timeZoneName": `"Asia/Omsk"`, "tDeviceId": `"` + sent[0].Query.Get("device_id") + `"`,
 	} {
 		assert.Check(t, is.Equal(string(fingerprint[key]), want), key)
@@ -126,4 +128,49 @@ func TestAbandonedLoginKeepsTheSession(t *testing.T) {
 	assert.Equal(t, sent.Query.Get("device_id"), before["device_id"])
 	assert.DeepEqual(t, r.Vault().Values, before)
 	c.OK("list_accounts", "")
+}
+
+func TestLoginWithAnAuthenticator(t *testing.T) {
+	t.Parallel()
+	r := banktest.LoggedOut(t, standin.Options{Steps: []string{"totp"}})
+	c := r.Serve(servertest.Options{}, device...)
+	has(t, c.OK("login", phoneArgs), "next_step", "totp", "next_tool", "confirm_otp", "warning", "")
+	r.Take()
+	has(t, c.OK("confirm_otp", otpArgs), "logged_in", "true")
+	assert.Equal(t, keys(r.Take()[0].Form), "step token totpCode")
+}
+
+func TestACodeIsTriedThreeTimesAtMost(t *testing.T) {
+	r, c := banktest.Start(t)
+	c.OK("login", phoneArgs)
+	for _, want := range []string{"typed again", "typed again", "has ended"} {
+		assert.Check(t, is.Contains(c.Fails("confirm_otp", `{"otp":"000000"}`, "SERVICE_ERROR").Text, want))
+	}
+	c.Fails("confirm_otp", otpArgs, "LOGIN_STEP_NOT_ASKED")
+	r.Sent(authorize, step, step, step, step)
+}
+
+func TestAnyFailedRefreshFallsBackToTheSilentLogin(t *testing.T) {
+	t.Parallel()
+	for name, fail := range map[string]http.HandlerFunc{
+		"another code": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"error":"server_error"}`) },
+		"a 502":        func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) },
+		"no answer":    func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, c := banktest.Start(t)
+			r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) {
+				if req.URL.Path == "/auth/token/mobile" && req.URL.RawQuery == "" {
+					bank = fail
+				}
+				bank.ServeHTTP(w, req)
+			})
+			c.OK("refresh_session", "")
+			c.OK("list_accounts", "")
+
+			r.Intercept(func(w http.ResponseWriter, req *http.Request, _ http.Handler) { fail(w, req) })
+			failed := c.Call("refresh_session", "")
+			assert.Check(t, failed.Error != nil && failed.Code() != "OUTCOME_UNKNOWN", failed.Text)
+		})
+	}
 }

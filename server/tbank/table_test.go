@@ -18,7 +18,7 @@ func TestTheWholeTable(t *testing.T) {
 	service, err := New(newPack(t), upstream.Options{}, Options{})
 	assert.NilError(t, err)
 	c := servertest.Connect(t, service, servertest.Options{})
-	assert.Equal(t, len(c.Names()), 92)
+	assert.Equal(t, len(c.Names()), 94)
 	t.Logf("listed in %d bytes", len(c.Listing()))
 	assert.Check(t, len(c.Listing()) < 70_000)
 

@@ -93,7 +93,8 @@ func TestTrainsAgainstCaptures(t *testing.T) {
 func TestFlightsAgainstCaptures(t *testing.T) {
 	captured := travelCaptures(t)
 	r, c := startTravel(t)
-	captureWebSession(t, r)
+	r.Set("webview.screen_width", "400")
+	r.Set("webview.screen_height", "800")
 	r.Answer(flightAPI+"booking/v2/preliminary", 200, captured("flight_preliminary_response"))
 	r.Answer(flightAPI+"getSeatMaps", 200, captured("flight_seatmaps_response"))
 	r.Answer("/api/travel/checkin/calcPrice", 200, captured("flight_checkin_response"))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
-	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
@@ -47,8 +45,8 @@ type purchase struct {
 	webview travel.Webview
 	people  []travel.Passenger
 
-	checked []travel.Passenger              // people, with the holder's details
-	earlier flightapi.FlightPayResultResult // how the last payment ended, before this one
+	checked []travel.Passenger // people, with the holder's details
+	session string             // the travel site's, under which the latest quote would be paid
 	out     booking
 }
 
@@ -61,19 +59,10 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if n := len(travel.List(a.Seats)); n > 0 && n != len(p.people) {
 		return booking{}, travel.Invalid("Nothing was booked: there are %d seats and %d passengers, and passenger i takes seat i.", n, len(p.people))
 	}
-	if err := t.requireWebSession(); err != nil {
+	if p.webview, err = travel.WebviewOf(t.Session); err != nil {
 		return booking{}, err
 	}
-	if p.webview, err = travel.WebviewOf(t.Session, false); err != nil {
-		return booking{}, err
-	}
-	// The bank's result names no payment, so two at once could each take the other's.
-	unlock, err := vault.Lock(ctx, filepath.Join(t.Pack.StateDir(), "flight.lock"))
-	if err != nil {
-		return booking{}, err
-	}
-	defer unlock()
-	// There is no hold to look over first, and nothing here can return a flight.
+	// There is no reservation to look over first, and nothing here can return a flight.
 	p.out.Receipt, err = pay.Run(travel.Counting(ctx), t.Session, pay.Payment{Force: a.Force, AlwaysAsk: true, Quote: p.quote, Verify: p.verify})
 	return p.out, travel.Conceal(p.explain(err), p.checked)
 }
@@ -86,7 +75,7 @@ func (p *purchase) explain(err error) error {
 	case p.out.Status.Open():
 		return e.Then("If trips shows the flight, it is booked. If it does not, that proves nothing.")
 	case e.Code == string(upstream.SessionExpired): // a new login would not help
-		e.Code, e.Message, e.Next = NoWebSession, "Nothing was charged: the bank turned down the web session that came from the capture. It takes a new capture, or the app.", []string{p.importCommand()}
+		e.Code, e.Message, e.Next = NoWebSession, "The travel site turned its own session down. The user can buy this flight in the app.", nil
 		return e
 	}
 	return err
@@ -126,25 +115,24 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	if err != nil {
 		return q, err
 	}
-	if err := p.noteEarlier(ctx); err != nil {
+	// Each quote has a new one, so that the one made after the dialog outlasts the wait for the booking.
+	if p.session, err = p.newWebSession(ctx, p.webview.Agent); err != nil {
 		return q, err
 	}
 	q.Amount = offer.chosen.Price.Number().Add(extras)
 	request.FareID, request.Amount, request.Account = offer.chosen.UUID, plain(q.Amount), q.From.ID
+	request.WebSession, request.Agent = p.session, p.webview.Agent
 	request.Phone, request.Email = contact.Phone, contact.Email
 	request.MinutesWest, request.MinutesEast = -int64(device.UTCOffset()), fmt.Sprintf("%+d", device.UTCOffset())
 	prepared, err := flightapi.New(p.Upstream).FlightPay(ctx, request)
 	if err != nil {
 		return q, err
 	}
-	q.Charge = payment.NewCharge(prepared, func(r flightapi.FlightPayResult, _ error) payment.Outcome {
-		if key, ok := r.DetachKey.Get(); ok {
-			return payment.Outcome{State: payment.Unknown, Refs: map[string]string{pay.RefOrder: string(key)}}
-		}
+	q.Charge = payment.NewCharge(prepared, func(flightapi.FlightPayResult, error) payment.Outcome {
 		return payment.Outcome{State: payment.Unknown}
 	})
 	// Pricing again may rename the same fare, which is not a change of terms.
-	q.Late = []string{"fare_id"}
+	q.Late = []string{"fare_id", "web_session"}
 	p.describe(&q, d, offer, request)
 	again, err := travel.PaidBefore(d, q.Key, p.Force)
 	q.Lines = append(q.Lines, again)

@@ -22,8 +22,10 @@ func New(s *bank.Session) bank.Domain {
 	return bank.Domain{
 		Name: "flights", About: "Flights",
 		Tools: []server.Tool{
+			server.NewTool(server.Spec{Name: "find_airport", Effect: contracts.Read,
+				Description: "The IATA code of a city or an airport, from kalka's own small table."}, findAirport),
 			server.NewTool(server.Spec{Name: "flight_search", Effect: contracts.Read,
-				Description: "One-way flights between IATA codes, cheapest first."}, t.search),
+				Description: "One-way flights between cities or IATA codes, cheapest first."}, t.search),
 			server.NewTool(server.Spec{Name: "flight_offer", Effect: contracts.Read,
 				Description: "An offer's fares at today's price, with baggage and refund terms."}, bank.Reading(s, bank.Bearer, t.offer)),
 			server.NewTool(server.Spec{Name: "flight_history", Effect: contracts.Read,
@@ -31,12 +33,12 @@ func New(s *bank.Session) bank.Domain {
 			server.NewTool(server.Spec{Name: "flight_seats", Effect: contracts.Read,
 				Description: "A fare's free seats, cheapest first, with a map."}, bank.Reading(s, bank.Bearer, t.seats)),
 			server.NewTool(server.Spec{Name: "flight_book", Effect: contracts.Money,
-				Description: "Book a flight and pay at once; there is no hold. Needs a web session from the user's own capture. Adults only; never guess a passenger's details."}, t.book),
+				Description: "Book a flight and pay at once; nothing is reserved first. Adults only; never guess a passenger's details."}, t.book),
 		},
 		Flows: []bank.Flow{{
 			Title:    "Flights",
 			Keywords: "flight flights fly plane airline avia авиа авиабилет авиабилеты самолет самолёт рейс перелет перелёт лететь",
-			Text: "flight_search takes IATA codes; flight_history pairs some with names. flight_offer prices an offer_id anew and numbers its fares. flight_seats shows a fare's seats. " +
+			Text: "flight_search takes cities by name, or IATA codes; find_airport and flight_history pair them. flight_offer prices an offer_id anew and numbers its fares. flight_seats shows a fare's seats. " +
 				"flight_book books and charges in one step, or says not sent and why. Only the app can return a flight.",
 		}},
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
@@ -22,8 +21,8 @@ const (
 )
 
 type searchArgs struct {
-	From         string `json:"from_code" pattern:"[A-Za-z]{3}" max:"3"`
-	To           string `json:"to_code" pattern:"[A-Za-z]{3}" max:"3"`
+	From         string `json:"from_code" max:"100" about:"An IATA code, or a city in Russian or English"`
+	To           string `json:"to_code" max:"100" about:"Likewise"`
 	Date         string `json:"date" max:"10" about:"YYYY-MM-DD"`
 	Adults       int64  `json:"adults" min:"1" max:"9" default:"1"`
 	Children     int64  `json:"children,omitzero" max:"9"`
@@ -92,11 +91,16 @@ func (t tools) search(ctx context.Context, a searchArgs) (out offerList, err err
 	if err := travel.CheckDate("date", a.Date); err != nil {
 		return out, err
 	}
+	from, badFrom := codeOf("from_code", a.From)
+	to, badTo := codeOf("to_code", a.To)
+	if err := cmp.Or(badFrom, badTo); err != nil {
+		return out, err
+	}
 	timed, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	first, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (flightapi.FlightSearchStartResult, error) {
 		return flightapi.New(t.Upstream).FlightSearchStart(ctx, flightapi.FlightSearchStartArgs{
-			From: strings.ToUpper(a.From), To: strings.ToUpper(a.To), Date: a.Date, Adults: a.Adults, Children: a.Children, Infants: a.Infants,
+			From: from, To: to, Date: a.Date, Adults: a.Adults, Children: a.Children, Infants: a.Infants,
 		})
 	})
 	if err != nil {

@@ -88,6 +88,9 @@ func (t *tools) answer(ctx context.Context, step bank.Step, secret string) (prog
 	if t.current == nil || t.current.Next() == "" || t.current.Next() == bank.Done {
 		return progress{}, server.Errorf(bank.StepNotAsked, "Nothing was sent: no login is under way. Call login first.")
 	}
+	if step.IsCode() && t.current.Next().IsCode() { // one tool takes both kinds of code
+		step = t.current.Next()
+	}
 	if err := t.current.Answer(ctx, step, secret); err != nil {
 		return progress{}, err
 	}
@@ -100,7 +103,9 @@ func (t *tools) progress() progress {
 		return progress{LoggedIn: true}
 	}
 	p := progress{NextStep: step, NextTool: "confirm_" + string(step)}
-	if step != bank.StepOTP {
+	if step.IsCode() {
+		p.NextTool = "confirm_otp"
+	} else {
 		p.Warning = seenByModel
 	}
 	return p

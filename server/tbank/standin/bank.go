@@ -30,7 +30,7 @@ const (
 
 // Options configures a Bank. The zero value is the usual bank.
 type Options struct {
-	// Steps are what a login is asked for after the phone: any of otp, password,
+	// Steps are what a login is asked for after the phone: any of otp, totp, password,
 	// pin and complete, or a name that no client knows. Nil is otp, then password.
 	Steps []string
 	// SettlePings is how many pings a new login's session refuses.
@@ -77,6 +77,7 @@ var domains = []func(*Bank){
 	(*Bank).addTickets,
 	(*Bank).addShop,
 	(*Bank).addTrains,
+	(*Bank).addStations,
 	(*Bank).addPaymentPage,
 	(*Bank).addFlights,
 	(*Bank).addHotels,

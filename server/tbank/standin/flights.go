@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +13,8 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// The travel site's web session, which only a capture gives: its id, and its cookie's value.
+// WebSession is how each id of the travel site's sessions starts, and WebCookie the
+// value of the cookie that the site sets while one is made.
 const (
 	WebSession = "web.41d7c09be6f24a3f8c55.m1"
 	WebCookie  = "e90b6a3d17c54f28b4a1"
@@ -28,6 +28,7 @@ const (
 type airline struct {
 	flightSearches map[string]*flightSearch // by id
 	flightOrders   []*flightOrder
+	webLinks
 }
 
 type flightSearch struct {
@@ -96,11 +97,13 @@ func (b *Bank) addFlights() {
 		seatRow(1, "AD", 1500)+`,{"type":"emergency"},`+seatRow(2, "ABC", seatPrice)+`]}]}]}`))
 	b.travel(http.MethodPost, "/api/travel/checkin/calcPrice", b.ofFare(fmt.Sprintf(`{"price":{"amount":%d,"currency":"RUB"},"seatStrategies":["window"]}`, checkinCost)))
 	b.handle(http.MethodPost, hostWWW, "/api/prefill/proxy/travel_pay", b.payFlight)
-	b.travel(http.MethodGet, flightPath+"booking/pay/result", func(Request) answer {
-		if len(b.flightOrders) == 0 {
-			return lifeRefusal("NoBooking", "Нет оплаты").withStatus(http.StatusBadRequest)
+	b.addWebLinks()
+	b.handle(http.MethodGet, hostWWW, flightPath+"booking/pay/result", func(r Request) answer {
+		session := b.webSessionOf(r)
+		if session == nil || session.order == nil {
+			return answer{status: http.StatusBadRequest, body: "Bad Request"}
 		}
-		o := b.flightOrders[len(b.flightOrders)-1]
+		o := session.order
 		if !o.polled && b.now().Sub(o.made) < 50*time.Second {
 			o.polled = true
 			return bare(`{"status":"Working"}`)
@@ -194,12 +197,10 @@ type pricedInRoubles struct {
 }
 
 func (b *Bank) payFlight(r Request) answer {
-	if r.Header.Get("Authorization") != "" || len(r.Query) != 2 || slices.ContainsFunc(sharedCookies, func(name string) bool { return r.cookie(name) != "" }) {
-		b.complain(r, "a flight is paid for under the web session alone")
-	}
-	mac := hmac.New(sha256.New, []byte(WebSession))
+	session := b.webSessionOf(r)
+	mac := hmac.New(sha256.New, []byte(r.Query.Get("sessionId")))
 	mac.Write([]byte("POST\ntravel_pay\n" + r.RawQuery + "\n" + r.Body))
-	if r.Query.Get("sessionId") != WebSession || r.cookie("psid") != WebCookie || r.Header.Get("X-Api-Signature") != base64.StdEncoding.EncodeToString(mac.Sum(nil)) {
+	if session == nil || r.Header.Get("X-Api-Signature") != base64.StdEncoding.EncodeToString(mac.Sum(nil)) {
 		return answer{status: http.StatusForbidden}
 	}
 	body := decode[flightPayRequest](r)
@@ -215,6 +216,6 @@ func (b *Bank) payFlight(r Request) answer {
 		return lifeRefusal("InsufficientFunds", "Недостаточно средств")
 	}
 	o := &flightOrder{id: b.travelID(), number: fmt.Sprintf("Z%05d", len(b.flightOrders)+1), total: total, persons: s.adults, made: b.now()}
-	b.flightOrders = append(b.flightOrders, o)
-	return bare(`{"status":"Working","detachKey":%q,"payload":null}`, o.id)
+	b.flightOrders, session.order = append(b.flightOrders, o), o
+	return bare(`{"status":"Working","detachKey":%q,"payload":{}}`, r.Header.Get("X-Detach-Key"))
 }

@@ -2,11 +2,14 @@ package standin
 
 import (
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -113,8 +116,9 @@ func (b *Bank) step(r Request) answer {
 		return idError("invalid_request")
 	}
 	if !c.accepts(r, step) {
-		// An error can name a step too.
-		return bare(`{"error":"invalid_request","cid":%q,"action":"step","step":%q}`, cid, step)
+		// An error can name a step too, and bring a new token.
+		c.token = b.secret("step")
+		return bare(`{"error":"invalid_request","cid":%q,"action":"step","step":%q,"token":%q}`, cid, step, c.token)
 	}
 	if c.steps = c.steps[1:]; len(c.steps) > 0 {
 		if step != "phone" { // the first token must be kept for later steps
@@ -138,14 +142,36 @@ func (c *conversation) accepts(r Request, step string) bool {
 	described := fingerprint.IsValid() && fingerprint.Kind() == '{'
 	switch step {
 	case "phone":
-		return r.Form.Get("phone") == Phone && described
+		return r.Form.Get("phone") == Phone && described && wellFormed(fingerprint)
 	case "fingerprint":
 		return described
+	case "totp":
+		return r.Form.Get("totpCode") == OTP && r.Form.Get("token") == c.token
 	case "complete":
 		return len(r.Form) == 1
 	}
 	want, known := map[string]string{"otp": OTP, "password": Password, "pin": PIN}[step]
 	return known && r.Form.Get(step) == want && r.Form.Get("token") == c.token
+}
+
+// wellFormed reports whether a fingerprint has the formats of the one that is known to log in.
+func wellFormed(fingerprint jsontext.Value) bool {
+	var f struct {
+		Width      int    `json:"screenWidth"`
+		Height     int    `json:"screenHeight"`
+		Scale      int    `json:"screenDpi"`
+		Resolution string `json:"screenResolution"`
+		Model      string `json:"deviceModel"`
+		Agent      string `json:"userAgent"`
+		RandomID   string `json:"randomId"`
+	}
+	if json.Unmarshal(fingerprint, &f) != nil || f.Scale == 0 {
+		return false
+	}
+	var width, height int
+	_, err := fmt.Sscanf(f.Resolution, "%d*%d", &width, &height)
+	inPoints := err == nil && width/f.Scale == f.Width && height/f.Scale == f.Height
+	return inPoints && f.Model == "iPhone" && strings.HasSuffix(f.Agent, "/TCSMB") && len(f.RandomID) == 32
 }
 
 func (b *Bank) grant(r Request) answer {

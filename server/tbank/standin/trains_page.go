@@ -35,7 +35,7 @@ func (b *Bank) newPaymentPage(o *railOrder) string {
 // page adds a route of the payment page, which must see nothing of the app's session.
 func (b *Bank) page(method, path string, h handler) {
 	b.handle(method, hostPage, "/api/v2/tpayid/"+path, func(r Request) answer {
-		if r.Header.Get("Authorization") != "" || r.RawQuery != "" || len(r.http.Cookies()) > 1 || strings.Contains(r.Header.Get("User-Agent"), "TCSMB") {
+		if r.Header.Get("Authorization") != "" || r.RawQuery != "" || len(r.http.Cookies()) > 1 || strings.Contains(r.Header.Get("User-Agent"), "/TCSMB/") {
 			b.complain(r, "the payment page takes its own cookie and the webview's User-Agent alone")
 		}
 		return h(r)
@@ -46,12 +46,15 @@ func (b *Bank) addPaymentPage() {
 	b.paymentPages = paymentPages{map[string]*railOrder{}, map[string]*pageSession{}, map[string]string{}}
 	b.page(http.MethodPost, "session", b.pageStep)
 	b.handle(http.MethodGet, "id.tbank.ru", "/auth/authorize", func(r Request) answer {
+		if r.Query.Get("client_id") == linkClient {
+			return b.linkLogin(r)
+		}
 		outcome := url.Values{"error": {"login_required"}}
 		if r.Query.Get("client_id") == "tinkoff-pay-web" && r.cookie("SSO_SESSION") == loginCookies["SSO_SESSION"] && !b.ssoEnded {
 			outcome = url.Values{"code": {b.secret("code")}, "state": {r.Query.Get("state")}}
 			b.pageCodes[outcome.Get("code")] = outcome.Get("state")
 		}
-		return answer{status: http.StatusSeeOther}.withHeader("Location", r.Query.Get("redirect_uri")+"?"+outcome.Encode())
+		return seeOther(r.Query.Get("redirect_uri"), outcome)
 	})
 	b.page(http.MethodPost, "token", func(r Request) answer {
 		body := decode[map[string]string](r)

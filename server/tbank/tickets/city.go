@@ -8,7 +8,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
 // cities are those whose ids are known. The bank has more, and no directory of them.
@@ -26,20 +26,17 @@ var cities = [...]string{
 	64: "Грозный", 66: "Иваново", 67: "Йошкар-Ола", 69: "Калининград", 70: "Калуга",
 }
 
-var nicknames = map[string]int{"мск": 1, "moscow": 1, "спб": 2, "питер": 2, "петербург": 2, "saint petersburg": 2, "st petersburg": 2}
-
 // cityNamed returns a known city's id, or 0.
 func cityNamed(name string) int {
-	key := func(name string) string {
-		return bank.Fold(strings.NewReplacer("-", " ", "_", " ", ".", " ").Replace(name))
-	}
-	name = key(name)
-	for id, city := range cities {
-		if city != "" && (name == key(city) || name == key(latin(city))) {
-			return id
+	known, _ := travel.PlaceNamed(name) // for a nickname, or a name in English
+	for _, key := range []string{travel.PlaceKey(name), travel.PlaceKey(known.Russian)} {
+		for id, city := range cities {
+			if city != "" && (key == travel.PlaceKey(city) || key == travel.PlaceKey(latin(city))) {
+				return id
+			}
 		}
 	}
-	return nicknames[name]
+	return 0
 }
 
 // cityArgs name a city. Embed them.

@@ -96,7 +96,7 @@ func (t tools) offer(ctx context.Context, jar *bank.Jar, order upstream.ID) (o o
 }
 
 func (t tools) openPage(ctx context.Context, order upstream.ID) (p page, err error) {
-	if p.Webview, err = travel.WebviewOf(t.Session, true); err != nil {
+	if p.Webview, err = travel.WebviewOf(t.Session); err != nil {
 		return p, err
 	}
 	link, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainPaymentLinkResult, error) {

@@ -16,8 +16,8 @@ import (
 type segment = trainapi.TrainSearchResultDirectionWaySegment
 
 type stations struct {
-	Origin      upstream.ID `json:"origin" max:"10" pattern:"[0-9]+"`
-	Destination upstream.ID `json:"destination" max:"10" pattern:"[0-9]+"`
+	Origin      upstream.ID `json:"origin" max:"100" about:"A code from find_station, or a city or station by name"`
+	Destination upstream.ID `json:"destination" max:"100" about:"Likewise"`
 }
 
 // A handle is a train_id: what it takes to find a train again, and no price.
@@ -84,6 +84,9 @@ func (t tools) search(ctx context.Context, a searchArgs) (out trainList, err err
 	if err := travel.CheckDate("date", a.Date); err != nil {
 		return out, err
 	}
+	if a.stations, err = t.codes(ctx, a.stations); err != nil {
+		return out, err
+	}
 	found, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainSearchResult, error) {
 		return trainapi.New(t.Upstream).TrainSearch(ctx, trainapi.TrainSearchArgs{TravelSession: session, Origin: a.Origin, Destination: a.Destination, Date: a.Date, Adults: a.Adults, Children: a.Children})
 	})
@@ -139,6 +142,9 @@ type calendar struct {
 }
 
 func (t tools) calendar(ctx context.Context, a calendarArgs) (out calendar, err error) {
+	if a.stations, err = t.codes(ctx, a.stations); err != nil {
+		return out, err
+	}
 	found, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (trainapi.TrainCalendarResult, error) {
 		return trainapi.New(t.Upstream).TrainCalendar(ctx, trainapi.TrainCalendarArgs{TravelSession: session, Origin: a.Origin, Destination: a.Destination})
 	})

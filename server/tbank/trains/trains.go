@@ -16,10 +16,12 @@ func New(s *bank.Session) bank.Domain {
 	return bank.Domain{
 		Name: "trains", About: "Rail tickets",
 		Tools: []server.Tool{
+			server.NewTool(server.Spec{Name: "find_station", Effect: contracts.Read,
+				Description: "The codes of rail stations and cities, by name. If several fit, let the user choose."}, t.findStation),
 			server.NewTool(server.Spec{Name: "train_search", Effect: contracts.Read,
-				Description: "One day's trains. Stations are codes: Moscow 2000000, St Petersburg 2004000, Chelyabinsk 2040000; for others ask the user."}, t.search),
+				Description: "One day's trains between two cities or stations."}, t.search),
 			server.NewTool(server.Spec{Name: "train_calendar", Effect: contracts.Read,
-				Description: "The days on sale between two station codes."}, t.calendar),
+				Description: "The days on sale between two cities or stations."}, t.calendar),
 			server.NewTool(server.Spec{Name: "train_seats", Effect: contracts.Read,
 				Description: "A train's free places, cheapest first, with a map."}, t.seats),
 			server.NewTool(server.Spec{Name: "train_book", Effect: contracts.Write,
@@ -32,7 +34,7 @@ func New(s *bank.Session) bank.Domain {
 		Flows: []bank.Flow{{
 			Title:    "Trains",
 			Keywords: "train trains rail railway поезд поезда поезде жд ржд купе плацкарт вагон сапсан",
-			Text: "train_search gives a train_id; train_calendar shows the days on sale. train_seats lists places as car/place. train_book holds them for about 15 minutes: passenger i takes seat i. " +
+			Text: "train_search takes names, or codes from find_station, and gives a train_id; train_calendar shows the days on sale. train_seats lists places as car/place. train_book holds them for about 15 minutes: passenger i takes seat i. " +
 				"train_pay without card_id lists the cards, and with one pays. train_refund first without confirm: tell the user what is lost. After OUTCOME_UNKNOWN never repeat a call.",
 		}},
 	}

@@ -2,16 +2,12 @@ package bank
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // Windows has no zone names of its own
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 )
@@ -33,7 +29,7 @@ type Device struct {
 	ID, Model, OSVersion string
 	Width, Height        int
 	Language             string
-	// Timezone is a zone's name, or minutes east of UTC.
+	// Timezone is as the person wrote it: see [ParseZone].
 	Timezone string
 }
 
@@ -67,11 +63,12 @@ func ConfiguredDevice(p *pack.Pack) (d Device, missing []string, err error) {
 // CheckDeviceSetting says what is wrong with the value of a device setting.
 func CheckDeviceSetting(p *pack.Pack, key, value string) error {
 	setting := p.Manifest.Settings[key]
+	if key == SettingTimezone {
+		_, err := ParseZone(value)
+		return err
+	}
 	if !regexp.MustCompile(`^(?:` + setting.Pattern + `)$`).MatchString(value) {
 		return fmt.Errorf("it must match %s", setting.Pattern)
-	}
-	if key == SettingTimezone && zoneOf(value) == nil {
-		return errors.New("write a zone such as Europe/Moscow, or minutes east of UTC such as 180")
 	}
 	return nil
 }
@@ -79,17 +76,6 @@ func CheckDeviceSetting(p *pack.Pack, key, value string) error {
 func number(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n
-}
-
-// zoneOf returns nil for what is no zone.
-func zoneOf(text string) *time.Location {
-	if minutes, err := strconv.Atoi(text); err == nil && minutes >= -12*60 && minutes <= 14*60 {
-		return time.FixedZone("GMT"+time.Now().In(time.FixedZone("", minutes*60)).Format("-0700"), minutes*60)
-	}
-	if zone, err := time.LoadLocation(text); err == nil && text != "Local" {
-		return zone
-	}
-	return nil
 }
 
 // Device returns the device with which the session was made.
@@ -119,7 +105,10 @@ func (d Device) entries() map[string]string {
 	}
 }
 
-func (d Device) zone() *time.Location { return cmp.Or(zoneOf(d.Timezone), time.UTC) }
+func (d Device) zone() *time.Location {
+	zone, _ := ParseZone(d.Timezone) // the login has checked it
+	return cmp.Or(zone, time.UTC)
+}
 
 // UTCOffset returns how many minutes east of UTC the device is now.
 func (d Device) UTCOffset() int {
@@ -135,6 +124,19 @@ func (d Device) Scale() int {
 	return 2
 }
 
+// Points returns the screen's size in the unit of the login and of web pages.
+func (d Device) Points() (width, height int) { return d.Width / d.Scale(), d.Height / d.Scale() }
+
+// WebAgent returns the User-Agent of the web pages inside the app.
+func (d Device) WebAgent() string {
+	const frozenFrom = 26 // since which WebKit names one version for all
+	version := strings.ReplaceAll(d.OSVersion, ".", "_")
+	if major, _, _ := strings.Cut(d.OSVersion, "."); number(major) >= frozenFrom {
+		version = "18_7"
+	}
+	return "Mozilla/5.0 (iPhone; CPU iPhone OS " + version + " like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) TCSMB"
+}
+
 func (d Device) userAgent(appVersion string) string {
 	return "iPhone/iOS(" + d.OSVersion + ")/TCSMB/" + withBuild(appVersion)
 }
@@ -142,46 +144,4 @@ func (d Device) userAgent(appVersion string) string {
 // Fingerprint returns the form that card details and payments take, which is not the login's.
 func (d Device) Fingerprint(appVersion string) string {
 	return fmt.Sprintf("%s###%dx%dx32###%d###false###false###", d.userAgent(appVersion), d.Width, d.Height, -d.UTCOffset())
-}
-
-// loginFingerprint has the reported keys. The values that do not come from the
-// person are assumed: they are those of any iPhone as it is sold.
-func (d Device) loginFingerprint(appVersion string) string {
-	encoded, _ := json.Marshal(struct { // strings, numbers and booleans always encode
-		IdentifierForVendor  string `json:"identifierForVendor"`
-		TDeviceID            string `json:"tDeviceId"`
-		MobileDeviceOS       string `json:"mobileDeviceOs"`
-		SystemVersion        string `json:"systemVersion"`
-		AppVersion           string `json:"appVersion"`
-		BundleID             string `json:"bundleId"`
-		TimeZoneName         string `json:"timeZoneName"`
-		Language             string `json:"language"`
-		RootFlag             string `json:"root_flag"`
-		Jailbreak            string `json:"jailbreak"`
-		ScreenResolution     string `json:"screenResolution"`
-		UserAgent            string `json:"userAgent"`
-		DeviceModel          string `json:"deviceModel"`
-		Vendor               string `json:"vendor"`
-		Platform             string `json:"platform"`
-		RandomID             string `json:"randomId"`
-		Emulator             int    `json:"emulator"`
-		Debug                int    `json:"debug"`
-		LockedDevice         int    `json:"lockedDevice"`
-		ScreenWidth          int    `json:"screenWidth"`
-		ScreenHeight         int    `json:"screenHeight"`
-		ScreenDPI            int    `json:"screenDpi"`
-		SystemFontSize       int    `json:"systemFontSize"`
-		LabelFontSize        int    `json:"labelFontSize"`
-		AutologinUsed        bool   `json:"autologinUsed"`
-		FrontCameraAvailable bool   `json:"frontCameraAvailable"`
-		BackCameraAvailable  bool   `json:"backCameraAvailable"`
-	}{
-		IdentifierForVendor: d.ID, TDeviceID: d.ID, RandomID: newUUID(),
-		DeviceModel: d.Model, SystemVersion: d.OSVersion, TimeZoneName: d.zone().String(), Language: d.Language,
-		ScreenWidth: d.Width, ScreenHeight: d.Height, ScreenResolution: fmt.Sprintf("%dx%d", d.Width, d.Height), ScreenDPI: d.Scale(),
-		AppVersion: appVersion, UserAgent: d.userAgent(appVersion), BundleID: "com.idamob.tinkoff.android",
-		MobileDeviceOS: "iOS", Vendor: "t_ios", Platform: "ios", RootFlag: "false", Jailbreak: "false",
-		SystemFontSize: 14, LabelFontSize: 17, FrontCameraAvailable: true, BackCameraAvailable: true,
-	})
-	return string(encoded)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/kalka-mcp/kalka/redact/vault"
@@ -56,4 +57,15 @@ func (s *Session) WebLogin(ctx context.Context) (context.Context, error) {
 	}
 	cookies := st.CookiesFor(&url.URL{Scheme: "https", Host: "id.t-bank-app.ru", Path: "/auth/authorize"}, time.Now())
 	return (&Jar{Cookies: Rehomed(cookies, webHost)}).For(ctx, webHost), nil
+}
+
+// WebVisit is [Session.WebLogin] for a visit that starts at a site of the bank's.
+// That host gets a new jar, with the cookies that every host is sent.
+func (s *Session) WebVisit(ctx context.Context, host string) (context.Context, error) {
+	st, err := s.loggedIn()
+	if err != nil {
+		return nil, err
+	}
+	shared := slices.DeleteFunc(slices.Clone(st.Cookies), func(c vault.Cookie) bool { return !slices.Contains(sharedCookies, c.Name) })
+	return s.WebLogin((&Jar{Cookies: Rehomed(shared, host)}).For(ctx, host))
 }

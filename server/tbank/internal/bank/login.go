@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
@@ -23,6 +25,7 @@ type Step string
 // The steps that a person answers, and the end.
 const (
 	StepOTP      Step = "otp"
+	StepTOTP     Step = "totp" // a code from an authenticator app, in place of the SMS
 	StepPassword Step = "password"
 	StepPIN      Step = "pin"
 	Done         Step = "done"
@@ -31,6 +34,9 @@ const (
 	stepComplete    Step = "complete"
 	stepFingerprint Step = "fingerprint"
 )
+
+// IsCode reports whether the step asks for a one-time code.
+func (s Step) IsCode() bool { return s == StepOTP || s == StepTOTP }
 
 // The codes of a login's own failures.
 const (
@@ -51,6 +57,7 @@ type Login struct {
 	token, code string
 	fingerprint string
 	next        Step
+	wrongCodes  int
 }
 
 var phoneForm = lazyregexp.New(`^(?:\+?7|8)?(9\d{9})$|^\+7(\d{10})$`)
@@ -113,6 +120,8 @@ func (l *Login) Answer(ctx context.Context, step Step, secret string) error {
 	switch step {
 	case StepOTP:
 		args.OTP = upstream.Some(secret)
+	case StepTOTP:
+		args.Totp = upstream.Some(secret)
 	case StepPassword:
 		args.Password = upstream.Some(secret)
 	case StepPIN:
@@ -146,7 +155,7 @@ func (l *Login) advance(ctx context.Context, args sessionapi.AuthStepArgs) error
 		return withoutAnswer(err)
 	case l.code != "":
 		return withoutAnswer(l.finish(ctx))
-	case l.next != StepOTP && l.next != StepPassword && l.next != StepPIN:
+	case !l.next.IsCode() && l.next != StepPassword && l.next != StepPIN:
 		return l.stop()
 	}
 	return nil
@@ -172,12 +181,51 @@ func (l *Login) authorize(ctx context.Context) error {
 func (l *Login) step(ctx context.Context, args sessionapi.AuthStepArgs) error {
 	args.Cid = l.cid
 	answer, err := sessionapi.New(l.session.Upstream).AuthStep(l.jar.in(ctx), args)
+	if e := failure(err); e != nil && e.Outcome == turnedDown && e.Answer != nil {
+		return l.noteRefusal(Step(args.Step), e)
+	}
 	if err != nil && !drifted(err) {
 		return err
 	}
 	l.cid, l.token, l.code, l.next = answer.Cid.Or(l.cid), cmp.Or(answer.Token.Or(""), l.token), answer.Code.Or(""), Step(answer.Step.Or(""))
 	redact.Remember(string(l.cid), l.token, l.code)
 	return nil
+}
+
+// turnedDown is the pack's name for an error in answer to a step. Its body may still hold a new token.
+const turnedDown = "turned_down"
+
+// codeTries is how often a code may be typed in one login. Nobody has reported
+// when the bank locks an account, nor whether it takes a second try at all.
+const codeTries = 3
+
+// noteRefusal takes what the bank's error says of the login, and returns it as a plain refusal.
+func (l *Login) noteRefusal(sent Step, e *upstream.Error) error {
+	var body struct {
+		Step  Step   `json:"step"`
+		Token string `json:"token"`
+	}
+	_ = json.Unmarshal(e.Answer.Result, &body) // both are optional
+	redact.Remember(body.Token)
+	l.token = cmp.Or(body.Token, l.token)
+	message := "The bank turned down the step " + string(sent) + " of the login."
+	if sent.IsCode() {
+		l.wrongCodes++
+		message = "The bank did not accept the code. It can be typed again."
+		if l.wrongCodes >= codeTries || cmp.Or(body.Step, sent) != sent {
+			l.next, message = "", "The bank did not accept the code, and this login has ended."
+		}
+	}
+	return &upstream.Error{
+		Code: upstream.ServiceError, Operation: e.Operation, Fate: upstream.Refused, Status: e.Status, Outcome: fixtures.Error,
+		Message: message, ServiceCode: e.ServiceCode, ServiceMessage: e.ServiceMessage,
+	}
+}
+
+// CanRetype reports whether the bank has turned a code down, and still waits for it.
+func (l *Login) CanRetype(err error) bool {
+	e := server.AsError(err)
+	return e != nil && e.Fate == upstream.Refused && e.Code == string(upstream.ServiceError) && l.wrongCodes > 0 && l.next.IsCode()
 }
 
 // exchange spends the login's code.

@@ -50,7 +50,15 @@ func (s *Session) renew(ctx context.Context, stale state, how func(context.Conte
 	if err := s.checkWritable(ctx); err != nil {
 		return err
 	}
-	return withoutAnswer(how(ctx, st))
+	e := server.AsError(how(ctx, st)) // without what is intact of a drifted answer
+	if e == nil {
+		return nil
+	}
+	if e.Code == string(upstream.OutcomeUnknown) { // which would speak of money, and a renewal moves none
+		e.Code, e.Fate = string(upstream.Unreachable), upstream.NotSent
+		e.Message = "The session could not be renewed, since the bank gave no clear answer. Nothing else was sent: try again."
+	}
+	return e
 }
 
 func (s *Session) refreshOrRelogin(ctx context.Context, st state) error {
@@ -68,7 +76,8 @@ func (s *Session) refreshOrRelogin(ctx context.Context, st state) error {
 		}
 	}
 	note(ctx, "refresh", started, err)
-	if expired(err) {
+	// Whatever went wrong, the refresh token may be spent.
+	if expired(err) || failure(err) != nil && st.canRelogin() {
 		return s.relogin(ctx, st)
 	}
 	return err

@@ -93,21 +93,17 @@ type Webview struct {
 	Width, Height int64
 }
 
-// WebviewOf returns the webview that a capture, or the person, has put in the settings.
-// A web session brings a User-Agent of its own, and then none is needed.
-func WebviewOf(s *bank.Session, needsAgent bool) (Webview, error) {
-	const agent, width, height = "webview.user_agent", "webview.screen_width", "webview.screen_height"
+// WebviewOf returns the webview of the phone that has logged in, but for what the settings say.
+func WebviewOf(s *bank.Session) (Webview, error) {
 	config, err := s.Pack.Config()
 	if err != nil {
 		return Webview{}, err
 	}
-	w := Webview{config.String(agent), config.Int(width), config.Int(height)}
-	if needsAgent && w.Agent == "" || w.Width == 0 || w.Height == 0 {
-		e := server.Errorf(upstream.NotAllowed, "Not sent: the payment page must be told of the phone's own webview, and kalka makes none up. "+
-			"The person can import a capture of such a payment in the app, or give the settings.")
-		e.Fate = upstream.NotSent
-		return w, e.Then(s.Pack.Command("import-har", "FILE", "--save-session"),
-			s.Pack.Command("config", agent, "TEXT"), s.Pack.Command("config", width, "POINTS"), s.Pack.Command("config", height, "POINTS"))
-	}
-	return w, nil
+	device, err := s.Device()
+	width, height := device.Points()
+	return Webview{
+		Agent:  cmp.Or(config.String("webview.user_agent"), device.WebAgent()),
+		Width:  cmp.Or(config.Int("webview.screen_width"), int64(width)),
+		Height: cmp.Or(config.Int("webview.screen_height"), int64(height)),
+	}, err
 }

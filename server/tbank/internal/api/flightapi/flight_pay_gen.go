@@ -30,6 +30,8 @@ type FlightPayArgs struct {
 	Persons     []FlightPayArgsPerson                   `json:"persons"`
 	Seats       upstream.Optional[[]FlightPayArgsSeat]  `json:"seats,omitzero"`
 	Checkin     upstream.Optional[FlightPayArgsCheckin] `json:"checkin,omitzero"`
+	WebSession  string                                  `json:"web_session"`
+	Agent       string                                  `json:"agent"`
 }
 
 // FlightPayArgsPerson is persons[] in [FlightPayArgs].
@@ -106,6 +108,5 @@ type FlightPayArgsCheckinPrice struct {
 
 // FlightPayResult is the result of [Client.FlightPay].
 type FlightPayResult struct {
-	Status    string                         `json:"status"`
-	DetachKey upstream.Optional[upstream.ID] `json:"detach_key,omitzero"`
+	Status string `json:"status"`
 }

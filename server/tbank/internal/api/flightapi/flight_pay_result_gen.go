@@ -8,11 +8,18 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// FlightPayResult calls flight_pay_result: How the latest flight payment ended.
+// FlightPayResult calls flight_pay_result: How the payment that was made under
+// a web session ended.
 //
 // It is a read.
-func (c *Client) FlightPayResult(ctx context.Context) (FlightPayResultResult, error) {
-	return upstream.Call[FlightPayResultResult](ctx, c.upstream, "flight_pay_result", nil)
+func (c *Client) FlightPayResult(ctx context.Context, a FlightPayResultArgs) (FlightPayResultResult, error) {
+	return upstream.Call[FlightPayResultResult](ctx, c.upstream, "flight_pay_result", a)
+}
+
+// FlightPayResultArgs is the arguments of [Client.FlightPayResult].
+type FlightPayResultArgs struct {
+	WebSession string `json:"web_session"`
+	Agent      string `json:"agent"`
 }
 
 // FlightPayResultResult is the result of [Client.FlightPayResult].

@@ -26,6 +26,7 @@ type AuthStepArgs struct {
 	Pin         upstream.Optional[string] `json:"pin,omitzero"`
 	Token       upstream.Optional[string] `json:"token,omitzero"`
 	Fingerprint upstream.Optional[string] `json:"fingerprint,omitzero"`
+	Totp        upstream.Optional[string] `json:"totp,omitzero"`
 }
 
 // AuthStepArgsStep is step in [AuthStepArgs].
@@ -35,6 +36,7 @@ type AuthStepArgsStep string
 const (
 	AuthStepArgsStepPhone       AuthStepArgsStep = "phone"
 	AuthStepArgsStepOTP         AuthStepArgsStep = "otp"
+	AuthStepArgsStepTotp        AuthStepArgsStep = "totp"
 	AuthStepArgsStepPassword    AuthStepArgsStep = "password"
 	AuthStepArgsStepPin         AuthStepArgsStep = "pin"
 	AuthStepArgsStepComplete    AuthStepArgsStep = "complete"
