@@ -243,11 +243,7 @@ func (v *Variant) acceptHeaders(sent *fixtures.Shape) {
 
 // IsPerRequest reports whether a header identifies one request. Sending an old
 // idempotency key again could make a service drop a new write.
-func IsPerRequest(header string) bool {
-	flat := strings.Join(redact.Words(header), "")
-	return slices.ContainsFunc([]string{"idempoten", "requestid", "correlationid", "traceid", "nonce"},
-		func(word string) bool { return strings.Contains(flat, word) })
-}
+func IsPerRequest(header string) bool { return fixtures.IsPerRequest(header) }
 
 // NearestRead returns the read that a write made from traffic needs: the one on
 // its own path, or else on the nearest parent path. It returns nil if there is none.
