@@ -87,13 +87,11 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:   "names-in-paths",
-		todo:   true,
 		routes: map[string]string{"GET /v1/repos": "", "GET /v1/repos/{x}/pages": "", "GET /v1/repos/{x}/hooks": ""},
 		breaks: "pages[].id",
 	},
 	{
 		name: "names-as-keys",
-		todo: true,
 	},
 	{
 		name:   "file-paths",
