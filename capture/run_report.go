@@ -48,13 +48,14 @@ func (r *Run) Verify(ctx context.Context) (*pack.Report, string, error) {
 		doc.Findings = append(doc.Findings, f)
 	}
 	for _, f := range seen {
-		route := reportedRoute{Route: f.Route, Outcomes: f.Outcomes}
+		route := reportedRoute{Route: f.Route}
 		for _, c := range p.Contracts {
 			if v := c.VariantOn(f.Route); v != nil {
 				route.Operations = append(route.Operations, c.Operation)
-				contracts.Check(c, f) // reads its maps as the contract does, so that their keys stay out
+				f = v.Conformed(f) // the keys of its maps are data
 			}
 		}
+		route.Outcomes = f.Outcomes
 		doc.Routes = append(doc.Routes, route)
 		// A fixture's route has had its values taken out by all that the run showed, and a hold's has not.
 		if f.Outcomes[fixtures.Withheld] != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 )
 
-// A Checked is one fixture held against one contract.
+// A Checked is one fixture checked against one contract.
 type Checked struct {
 	Contract *Contract
 	Variant  *Variant
@@ -36,7 +36,8 @@ func (ch *Checked) Uses() *Use {
 }
 
 // Check compares traffic with a contract. If no variant covers the fixture's
-// route, it is taken to be where the active variant has moved.
+// route, it is taken to be where the active variant has moved. It changes neither
+// argument, so traffic that is to be stored or shown goes through [Variant.Conformed].
 func Check(c *Contract, f *fixtures.Fixture) *Checked {
 	ch := &Checked{Contract: c, Variant: c.VariantOn(f.Route), Fixture: f}
 	if ch.Variant == nil {
@@ -58,6 +59,17 @@ func Check(c *Contract, f *fixtures.Fixture) *Checked {
 	}
 	ch.Findings = ch.Findings.Sort()
 	return ch
+}
+
+// Conformed returns a copy of f whose answers are read as the variant reads them.
+// The keys of what the variant knows to be a map are data, and are not in the copy.
+func (v *Variant) Conformed(f *fixtures.Fixture) *fixtures.Fixture {
+	conformed := (*fixtures.Fixture)(nil).Join(f)
+	if ok := v.success(conformed); ok != nil {
+		payload, _ := v.Envelope().UnwrapShape(ok.Answer)
+		payload.Conform(v.Answer)
+	}
+	return conformed
 }
 
 // success returns the outline of the answers that the variant counts as success.
@@ -93,11 +105,10 @@ func (ch *Checked) answer() {
 		return
 	}
 	now, payload := v.Envelope().UnwrapShape(ok.Answer)
-	now.Conform(v.Answer)
+	now = now.Conformed(v.Answer)
 	was := v.Answer
 	if now.Recurses() { // which the accepted traffic may have been too shallow to show
-		was = was.Clone()
-		was.Conform(now)
+		was = was.Conformed(now)
 	}
 	all := diffShapes(was, now)
 	ch.uses = ch.Uses()
@@ -204,23 +215,28 @@ func (ch *Checked) Clears(earlier Finding) bool {
 	if earlier.Route != ch.Variant.Route.String() || ch.Contract.VariantOn(ch.Fixture.Route) == nil {
 		return false
 	}
+	sound := earlier.Rule.row().sound
+	return sound != nil && sound(ch, earlier.Field)
+}
+
+func (ch *Checked) showsSuccess(string) bool { return ch.Variant.success(ch.Fixture) != nil }
+
+func (ch *Checked) showsRequest(field string) bool {
+	sent := ch.Fixture.Requests()
+	return sent != nil && (sent.BodyKinds.Most() != har.Unseen || !strings.HasPrefix(field, fixtures.PartBody))
+}
+
+func (ch *Checked) showsField(field string) bool { return ch.answerAt(field) != nil }
+
+func (ch *Checked) showsValue(field string) bool { return len(ch.answerAt(field).Types()) > 0 }
+
+// answerAt returns the shape of the success answers at a finding's field. No field is the whole answer.
+func (ch *Checked) answerAt(field string) *fixtures.Shape {
 	ok := ch.Variant.success(ch.Fixture)
-	switch earlier.Rule {
-	case RequestFieldAdded, RequestFieldChanged:
-		sent := ch.Fixture.Requests()
-		return sent != nil && (sent.BodyKinds.Most() != har.Unseen || !strings.HasPrefix(earlier.Field, fixtures.PartBody))
-	case RouteMoved, RouteGone:
-		return ok != nil
-	case BodyKindChanged:
-		return ok != nil && ok.Answer != nil
-	}
-	field, err := fixtures.ParsePath(earlier.Field)
+	at, err := fixtures.ParsePath(cmp.Or(field, "$"))
 	if ok == nil || err != nil {
-		return false
+		return nil
 	}
 	now, _ := ch.Variant.Envelope().UnwrapShape(ok.Answer)
-	if earlier.Rule == FieldRemoved || earlier.Rule == FieldNowOptional {
-		return now.At(field) != nil
-	}
-	return len(now.At(field).Types()) > 0
+	return now.Conformed(ch.Variant.Answer).At(at)
 }

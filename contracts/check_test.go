@@ -8,6 +8,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har/hartest"
 )
 
@@ -193,5 +194,20 @@ func TestARequestThatChangesInsideItsStrings(t *testing.T) {
 		}
 		c := accepted(t, post(tc.before))
 		assert.DeepEqual(t, brief(Check(c, record(t, []hartest.Entry{post(tc.after)})[0]).Findings), tc.want)
+	}
+}
+
+func TestCheckLeavesItsFixtureAsItWas(t *testing.T) {
+	c := accepted(t, answers(`{"limits":{"1001":1,"1002":2}}`)...)
+	f := record(t, answers(`{"limits":{"annika":5}}`))[0]
+	before := encode(t, f)
+	assert.Check(t, len(Check(c, f).Findings) == 0)
+	assert.Equal(t, encode(t, f), before)
+	assert.Check(t, c.Active().Conformed(f).Outcomes[fixtures.OK].Answer.Field("limits").IsMap())
+}
+
+func TestEveryRuleHasAWholeRow(t *testing.T) {
+	for _, row := range ruleTable {
+		assert.Check(t, row.purpose != "" && row.when != "" && row.severity != "" && row.sound != nil, row.id)
 	}
 }

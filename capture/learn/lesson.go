@@ -105,7 +105,7 @@ func (l *lesson) routeQuestion() (*routeQuestion, string) {
 }
 
 func (l *lesson) standsMoved() bool {
-	return slices.ContainsFunc(l.standing, func(f contracts.Finding) bool { return f.Rule == contracts.RouteMoved || f.Rule == contracts.RouteGone })
+	return slices.ContainsFunc(l.standing, func(f contracts.Finding) bool { return f.Rule.Moves() })
 }
 
 func (l *lesson) begin(why string) {

@@ -33,17 +33,17 @@ func (s *session) diagnose(c *contracts.Contract) *need {
 	if n.fixture = s.record(c, v, n.own, n.own); n.fixture != nil {
 		n.findings = check(c, v, n.fixture).Findings
 	}
-	breaks := func(rules ...contracts.Rule) bool {
-		return slices.ContainsFunc(n.findings.Only(contracts.Breaking), func(f contracts.Finding) bool { return slices.Contains(rules, f.Rule) })
+	breaks := func(part contracts.Part) bool {
+		return slices.ContainsFunc(n.findings.Only(contracts.Breaking), func(f contracts.Finding) bool { return f.Rule.Part() == part })
 	}
 	switch {
 	case !v.Known():
 		n.request = "its route is not known"
 	case v.Evidence.Request == contracts.Assumed:
 		n.request = "its request is only assumed"
-	case s.hasMoved(c) && (n.fixture == nil || n.fixture.Requests() == nil), breaks(contracts.RouteGone, contracts.BodyKindChanged):
+	case s.hasMoved(c) && (n.fixture == nil || n.fixture.Requests() == nil), breaks(contracts.InRoute):
 		n.request = "it is no longer at " + v.Route.String()
-	case breaks(contracts.RequestFieldAdded, contracts.RequestFieldChanged):
+	case breaks(contracts.InRequest):
 		n.request = "the site now sends it differently"
 	case s.showsUnsent(c, v, forms):
 		n.request = "the site sends an argument that the contract does not"
@@ -90,7 +90,7 @@ func (s *session) record(c *contracts.Contract, v *contracts.Variant, samples, t
 	var joined *fixtures.Fixture
 	for _, f := range recorder.Recording().Fixtures {
 		if f.Route.Tag == tag {
-			joined = joined.Join(f)
+			joined = joined.Join(v.Conformed(f))
 			joined.Route = c.RouteOf(v)
 		}
 	}

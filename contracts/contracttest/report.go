@@ -58,7 +58,7 @@ func describe(ch *contracts.Checked, findings contracts.Findings) string {
 // They differ only where a finding says so, since an optional field that a test
 // happens not to show is no difference.
 func outlines(ch *contracts.Checked) (want, got map[string]string) {
-	ok := ch.Fixture.Outcomes[fixtures.OK]
+	ok := ch.Variant.Conformed(ch.Fixture).Outcomes[fixtures.OK]
 	if ok == nil || ok.Answer == nil {
 		return nil, nil
 	}
@@ -73,7 +73,7 @@ func outlines(ch *contracts.Checked) (want, got map[string]string) {
 	maps.Copy(want, outline(ch.Variant.Answer, nil))
 	got = maps.Clone(want)
 	for _, f := range ch.Findings {
-		if f.Rule == contracts.RequestFieldAdded || f.Rule == contracts.RequestFieldChanged || f.Rule == contracts.ValueUnknown {
+		if !f.Rule.Reshapes() {
 			continue
 		}
 		for _, text := range []string{f.Field, f.Likely} {

@@ -93,8 +93,8 @@ func (at location) next(f contracts.Finding, teach string) string {
 		return teach
 	case f.Mend == contracts.MendBind:
 		return fmt.Sprintf("take %s out of the result in %s or, if it has moved, run: %s", f.Used, f.File, bind)
-	case f.Rule == contracts.ValueUnknown:
-		return fmt.Sprintf("add the new member to %s in %s; to see it, put answer.%s on the keep list in %s", f.Used, f.File, f.Field, manifestFile)
+	case f.Edit() != "":
+		return f.Edit()
 	}
 	return fmt.Sprintf("change the type of %s in %s to allow this, then run: %s", f.Used, f.File, accept)
 }

@@ -71,7 +71,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			case isOutdated[f]:
 				done.Outdated = append(done.Outdated, f.Route)
 			default:
-				set.put(set.get(f.Route).Join(f))
+				set.put(set.get(f.Route).Join(p.conformed(f)))
 			}
 		}
 		for _, ch := range verdict.Checked {
@@ -91,6 +91,14 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		_ = p.Remember(ctx, broken, contracts.Breaking) // the drift blocks either way, and err says what is wrong with the disk
 	}
 	return done, err
+}
+
+// conformed returns traffic without the keys that the contracts on its route know to be data.
+func (p *Pack) conformed(f *fixtures.Fixture) *fixtures.Fixture {
+	for _, c := range p.contractsOn(f.Route) {
+		f = c.VariantOn(f.Route).Conformed(f)
+	}
+	return f
 }
 
 func fixturesOf(checks []*contracts.Checked) map[*fixtures.Fixture]bool {
@@ -159,7 +167,7 @@ func (p *Pack) keepPending(verdict *contracts.Verdict, inPack *pending.Set) ([]p
 			return nil, err
 		}
 		if ch.Findings.Break() {
-			sample := pending.NewSample(ch.Fixture)
+			sample := pending.NewSample(ch.Variant.Conformed(ch.Fixture))
 			files[i].Add(ch.Contract, sample)
 			kept = append(kept, pending.Drift{Contract: ch.Contract, Variant: ch.Variant, Sample: sample})
 		}

@@ -51,8 +51,9 @@ func worthKeeping(ch *contracts.Checked, severities []contracts.Severity) bool {
 
 // driftOf returns the traffic of a check, without the keys that are data.
 func (p *Pack) driftOf(ch *contracts.Checked) pending.Drift {
-	ch.Fixture.Generalize(p.Manifest.Maps, p.records(ch.Fixture.Route))
-	return pending.Drift{Contract: ch.Contract, Variant: ch.Variant, Sample: pending.NewSample(ch.Fixture)}
+	f := ch.Variant.Conformed(ch.Fixture)
+	f.Generalize(p.Manifest.Maps, p.records(ch.Fixture.Route))
+	return pending.Drift{Contract: ch.Contract, Variant: ch.Variant, Sample: pending.NewSample(f)}
 }
 
 // saveFindings adds drift to the home's files, and lifts what the checks show sound.

@@ -90,7 +90,7 @@ func (ed *editor) teach(l Lesson) error {
 	if l.Fixture == nil {
 		return nil
 	}
-	f := (*fixtures.Fixture)(nil).Join(l.Fixture)
+	f := v.Conformed(l.Fixture)
 	f.Route = after.RouteOf(&v)
 	if broken := contracts.Check(&after, f).Findings.Only(contracts.Breaking); len(broken) > 0 {
 		return fmt.Errorf("its own traffic breaks it: %s", broken[0])

@@ -180,7 +180,7 @@ func treesOf(c *contracts.Contract, v *contracts.Variant, findings contracts.Fin
 	for _, f := range findings {
 		switch {
 		case f.Route != v.Route.String():
-		case f.Rule == contracts.RequestFieldAdded, f.Rule == contracts.RequestFieldChanged:
+		case f.Rule.Part() == contracts.InRequest:
 			request.mark(f)
 		default:
 			answer.mark(f)

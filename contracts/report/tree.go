@@ -95,21 +95,15 @@ func (n *node) Tone() string {
 
 // Gone reports whether the field is no longer there.
 func (n *node) Gone() bool {
-	return slices.ContainsFunc(n.Marks, func(f contracts.Finding) bool { return f.Rule == contracts.FieldRemoved })
+	return slices.ContainsFunc(n.Marks, func(f contracts.Finding) bool { return f.Rule.Mark() == contracts.MarkRemoved })
 }
 
 func toneOf(f contracts.Finding) string {
-	if f.Rule == contracts.FieldAdded && f.Ignored == "" {
+	if f.Rule.Mark() == contracts.MarkAdded && f.Rule.Part() == contracts.InAnswer && f.Ignored == "" {
 		return "added"
 	}
 	return string(f.Severity)
 }
 
 // changeOf words a finding's rule for the line of its field.
-func changeOf(f contracts.Finding) string {
-	return cmp.Or(map[contracts.Rule]string{
-		contracts.FieldRemoved: "removed", contracts.FieldNowOptional: "now optional", contracts.FieldNowNullable: "now null",
-		contracts.FieldTypeChanged: "new type", contracts.FieldFormatChanged: "new format", contracts.ValueUnknown: "new value",
-		contracts.FieldAdded: "added", contracts.RequestFieldAdded: "added",
-	}[f.Rule], "changed")
-}
+func changeOf(f contracts.Finding) string { return f.Rule.Mark() }

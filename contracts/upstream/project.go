@@ -16,7 +16,7 @@ import (
 func project(root *contracts.Use, lacks []string, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
 	p := projector{out: make([]byte, 0, len(payload)/2)}
 	for _, f := range findings {
-		if f.Rule == contracts.FieldTypeChanged || f.Rule == contracts.FieldFormatChanged || f.Rule == contracts.ValueUnknown {
+		if f.Rule.Spoils() {
 			p.changed = append(p.changed, f.Field)
 		}
 	}
