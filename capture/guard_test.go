@@ -13,6 +13,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 )
 
@@ -117,14 +118,14 @@ func TestGuardAllow(t *testing.T) {
 	}
 
 	first := g.Request(exchange("POST "+shop+"/orders/1234567/note;jsessionid=s3cret?phone=79991234567", ""))
-	assert.DeepEqual(t, first, &Hold{1, HeldWrite, "POST " + shop + "/orders/{id}/note"})
+	assert.DeepEqual(t, first, &Hold{1, HeldWrite, "POST " + shop + "/orders/{order_id}/note"})
 	assert.DeepEqual(t, g.Request(exchange("POST "+shop+"/orders/7654321/note", "")), first)
 	assert.DeepEqual(t, told, []Hold{*first, *first})
 
 	allow(first)
 	assert.Assert(t, g.Request(exchange("POST "+shop+"/orders/5555555/note", "")) == nil)
 	assert.Equal(t, kindOf(g.Request(exchange("PUT "+shop+"/orders/5555555/note", ""))), HeldWrite)
-	assert.Equal(t, g.Request(exchange("POST "+shop+"/orders/5555555/note?_method=DELETE", "")).What, "DELETE "+shop+"/orders/{id}/note")
+	assert.Equal(t, g.Request(exchange("POST "+shop+"/orders/5555555/note?_method=DELETE", "")).What, "DELETE "+shop+"/orders/{order_id}/note")
 
 	pay := g.Request(exchange("POST "+shop+"/graphql", `{"query":"mutation Pay { a }"}`))
 	_, err := g.Allow(pay.ID)
@@ -244,4 +245,18 @@ func FuzzGuard(f *testing.F) {
 			assert.Assert(t, !strings.ContainsFunc(h.What, func(r rune) bool { return r < ' ' || r > '~' && r != '…' }), "%q", h.What)
 		}
 	})
+}
+
+func TestHoldIsNamedLikeItsRoute(t *testing.T) {
+	t.Parallel()
+	for path, want := range map[string]string{
+		"/files/Anna_passport.pdf":        "/files/{file_id}.pdf",
+		"/orders/5555555:cancel":          "/orders/{order_id}:cancel",
+		"/cart;jsessionid=anna/items/777": "/cart/items/{item_id}",
+	} {
+		e := exchange("PUT "+shop+path, "{}")
+		held := NewGuard(shopPolicy{}, GuardOptions{Rehearse: true}).Request(e)
+		assert.Equal(t, held.What, "PUT "+shop+want)
+		assert.Equal(t, held.What, fixtures.Guess(e.URL).Route("PUT", "").String())
+	}
 }

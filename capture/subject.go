@@ -19,15 +19,7 @@ type subject struct {
 
 // route names a request without its values.
 func route(method string, u *url.URL) string {
-	segments := strings.Split(u.EscapedPath(), "/")
-	for i, s := range segments {
-		s, _, _ = strings.Cut(s, ";") // matrix parameters carry session ids
-		segments[i] = s
-		if plain, err := url.PathUnescape(s); err != nil || s != "" && redact.IsDataSegment(plain) {
-			segments[i] = "{id}"
-		}
-	}
-	return method + " " + u.Host + strings.Join(segments, "/")
+	return fixtures.Guess(u).Route(method, "").String()
 }
 
 var (

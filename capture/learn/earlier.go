@@ -10,7 +10,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // An origin is a named place that a value was seen in: an argument or a result
@@ -110,15 +109,11 @@ func paramAt(route fixtures.Route, segment *node) string {
 	return route.Params()[slices.IndexFunc(params, func(leaf *node) bool { return slices.Equal(leaf.at, segment.at) })]
 }
 
-var placeholder = lazyregexp.New(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::\w+)?\}`)
-
 // placeholdersIn returns the names that a template's text fills in.
 func placeholdersIn(text string) []string {
 	var names []string
-	for _, m := range placeholder.FindAllStringSubmatch(text, -1) {
-		if m[1] != "" {
-			names = append(names, m[1])
-		}
+	for _, p := range contracts.Placeholders(text) {
+		names = append(names, p.Name)
 	}
 	return names
 }
@@ -126,10 +121,20 @@ func placeholdersIn(text string) []string {
 // argumentIn returns the argument that a template wholly is, or "".
 func argumentIn(template jsontext.Value) string {
 	text := fixtures.Text(template)
-	if m := placeholder.FindStringSubmatch(text); template.Kind() == '"' && m != nil && m[0] == text && !strings.HasPrefix(m[1], "$") {
-		return m[1]
+	for _, p := range contracts.Placeholders(text) {
+		if p.Text == text && !strings.HasPrefix(p.Name, "$") {
+			return p.Name
+		}
 	}
 	return ""
+}
+
+// fixedText returns a template's text without its placeholders.
+func fixedText(text string) string {
+	for _, p := range contracts.Placeholders(text) {
+		text = strings.Replace(text, p.Text, "", 1)
+	}
+	return text
 }
 
 func argumentPath(name string) fixtures.Path {

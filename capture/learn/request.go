@@ -221,7 +221,7 @@ func (r *request) refuseTemplate(leaf *node, template string) error {
 			return fmt.Errorf("it cannot be %s, which is %s", name, describeType(arg.Type, arg.optional))
 		}
 	}
-	if r.private.refuse(nil, contracts.Quote(placeholder.ReplaceAllString(template, ""))) != nil {
+	if r.private.refuse(nil, contracts.Quote(fixedText(template))) != nil {
 		return errors.New("the text around the placeholder looks secret or personal, and would be written to disk")
 	}
 	return nil

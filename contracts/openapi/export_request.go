@@ -10,7 +10,6 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // request describes what a variant sends. spelled is its route as the path item writes it.
@@ -102,9 +101,6 @@ func holdsJSON(field *schema) bool {
 	return slices.Contains(field.Type, "object") || field.Items != nil && slices.Contains(field.Items.Type, "object")
 }
 
-// placeholder matches an escaped brace, or {name} with an optional form; see [contracts.Render].
-var placeholder = lazyregexp.New(`\{\{|\{(\$?[A-Za-z_][\w.-]*)(?::(\w+))?\}`)
-
 // templateSchema describes what a valid template sends, and says whether it may
 // send nothing. flat is for a query or a form, whose fields are never null.
 func templateSchema(template jsontext.Value, args *contracts.Type, flat bool) (s *schema, optional bool) {
@@ -146,13 +142,10 @@ func templateSchema(template jsontext.Value, args *contracts.Type, flat bool) (s
 
 func textSchema(text string, args *contracts.Type) (s *schema, optional bool) {
 	s = &schema{Type: typeList{"string"}, Const: contracts.Quote(strings.ReplaceAll(text, "{{", "{"))}
-	for _, m := range placeholder.FindAllStringSubmatch(text, -1) {
-		if m[1] == "" {
-			continue
-		}
-		t := placeholderType(m[1], args)
+	for _, p := range contracts.Placeholders(text) {
+		t := placeholderType(p.Name, args)
 		optional, t.Optional, s.Const = optional || t.Optional, false, nil
-		switch form, whole := m[2], m[0] == text; {
+		switch form, whole := p.Form, p.Text == text; {
 		case whole && form == "":
 			s = typeSchema(&t)
 		case whole && form == "number":
