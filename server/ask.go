@@ -116,7 +116,7 @@ type formField struct {
 	MaxLength int      `json:"maxLength,omitzero"`
 }
 
-func (q Question) form() *mcp.ElicitParams {
+func formOf(q Question) *mcp.ElicitParams {
 	properties := contracts.NewComposite('{') // in order, which a map would lose
 	var required []string
 	for _, f := range q.Fields {
@@ -141,8 +141,8 @@ func (q Question) form() *mcp.ElicitParams {
 	}{"object", properties.Value(), required})}
 }
 
-// judge trusts nothing in a response: the SDK has not checked it.
-func (q Question) judge(response mcp.InputResponse) Answer {
+// judgeAnswer trusts nothing in a response: the SDK has not checked it.
+func judgeAnswer(q Question, response mcp.InputResponse) Answer {
 	result, _ := response.(*mcp.ElicitResult)
 	switch {
 	case result != nil && result.Action == "decline":

@@ -49,7 +49,7 @@ func (ss *session) call(ctx context.Context, t Tool, req *mcp.CallToolRequest) *
 
 	started := time.Now()
 	end := ss.converse(ctx, t, req)
-	ss.options.Log.toolCall(t, req, end, time.Since(started))
+	logToolCall(ss.options.Log, t, req, end, time.Since(started))
 	return end.result
 }
 
@@ -57,32 +57,32 @@ func (ss *session) call(ctx context.Context, t Tool, req *mcp.CallToolRequest) *
 // bring the answer to in a new request.
 func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolRequest) outcome {
 	if t.withheld != nil {
-		return t.withheld.outcome()
+		return failure(t.withheld)
 	}
 	args, state, responses := jsontext.Value(req.Params.Arguments), req.Params.RequestState, req.Params.InputResponses
 	for {
 		r := &run{tool: t, request: req, server: ss.Server}
 		if state != "" || len(responses) > 0 {
 			if r.reply = ss.questions.take(state, t.Name, args, responses); r.reply == nil {
-				return Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
-					"was asked about other arguments, or was never asked.", t.Name).outcome()
+				return failure(Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
+					"was asked about other arguments, or was never asked.", t.Name))
 			}
 		}
 		if ctx.Err() != nil || ss.serving.Err() != nil {
-			return Errorf(Cancelled, "%s was cancelled.", t.Name).outcome()
+			return failure(Errorf(Cancelled, "%s was cancelled.", t.Name))
 		}
 		end, asked := r.do(ctx, args)
 		if asked == nil {
 			return end
 		}
 		if !canAsk(req) {
-			return Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name).outcome()
+			return failure(Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name))
 		}
 		if r.reply != nil {
 			asked.earlier = r.reply.rounds
 		}
 		if asked.earlier >= maxRounds {
-			return t.bug(fmt.Errorf("it asked the person more than %d times", maxRounds)).outcome()
+			return failure(t.bug(fmt.Errorf("it asked the person more than %d times", maxRounds)))
 		}
 		state = ss.questions.put(t.Name, args, asked)
 		if callsAgain(req.Session) {
@@ -96,7 +96,7 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *asking) {
 	defer func() {
 		if p := recover(); p != nil {
-			end = r.tool.bug(fmt.Errorf("it crashed in %s (%s)", panicSite(), describePanic(p))).outcome()
+			end = failure(r.tool.bug(fmt.Errorf("it crashed in %s (%s)", panicSite(), describePanic(p))))
 		}
 	}()
 	out, err := r.tool.run(upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect), args)
@@ -107,7 +107,7 @@ func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *
 		return r.failed(ctx, err), nil
 	}
 	if end, err = succeeded(out); err != nil {
-		return r.tool.bug(err).outcome(), nil
+		return failure(r.tool.bug(err)), nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

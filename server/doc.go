@@ -10,4 +10,7 @@
 //   - a failure is an [Error], whose text starts with a stable code;
 //   - a panic fails that call alone;
 //   - a person's answer to [Ask] counts once, and for that call alone.
+//
+// No method of [Tool], [Error], [Log], [Prompt] or [Question] names a type of the MCP
+// SDK. If one did, every service's package would compile the SDK's generic types again.
 package server

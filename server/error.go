@@ -152,7 +152,7 @@ func outermost(err error) error {
 	return nil
 }
 
-func (e *Error) outcome() outcome {
+func failure(e *Error) outcome {
 	shown := *e
 	shown.Message = line(e.Message, maxMessage)
 	text := e.Error()
@@ -184,7 +184,7 @@ func (r *run) failed(ctx context.Context, err error) outcome {
 	e, t := AsError(err), r.tool
 	drift, ok := outermost(err).(*upstream.Error) //nolint:errorlint // outermost has unwrapped it
 	if !ok || drift.Code != upstream.ContractDrift || drift.Answer == nil || len(drift.Answer.Result) == 0 || !t.readOnly() || t.NoPartial {
-		return e.outcome()
+		return failure(e)
 	}
 	e.Message += " The result holds what is intact of that answer, and not what this tool usually returns."
 	limit := maxPartial
@@ -193,7 +193,7 @@ func (r *run) failed(ctx context.Context, err error) outcome {
 	}
 	end, err := succeeded(partial{e, NewExcerpt(drift.Answer.Result, limit)})
 	if err != nil {
-		return AsError(drift).outcome()
+		return failure(AsError(drift))
 	}
 	end.code = e.Code
 	return end

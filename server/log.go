@@ -144,7 +144,7 @@ func Note(ctx context.Context, step string, details map[string]string) {
 	write(l.events, record)
 }
 
-func (l *Log) toolCall(t Tool, req *mcp.CallToolRequest, end outcome, took time.Duration) {
+func logToolCall(l *Log, t Tool, req *mcp.CallToolRequest, end outcome, took time.Duration) {
 	if l == nil {
 		return
 	}

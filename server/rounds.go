@@ -86,7 +86,7 @@ func (q *questions) take(key, tool string, args jsontext.Value, responses mcp.In
 	}
 	r := &reply{value: o.value, rounds: o.earlier + 1}
 	for i, question := range o.questions {
-		r.answers = append(r.answers, question.judge(responses[questionID(i)]))
+		r.answers = append(r.answers, judgeAnswer(question, responses[questionID(i)]))
 	}
 	return r
 }
@@ -97,7 +97,7 @@ func questionID(i int) string { return fmt.Sprintf("q%02d", i+1) }
 func (a *asking) requests() mcp.InputRequestMap {
 	requests := mcp.InputRequestMap{}
 	for i, q := range a.questions {
-		requests[questionID(i)] = q.form()
+		requests[questionID(i)] = formOf(q)
 	}
 	return requests
 }
@@ -117,11 +117,11 @@ func (ss *session) elicit(ctx context.Context, client *mcp.ServerSession, a *ask
 	defer context.AfterFunc(ss.listening, cancel)()
 	responses := mcp.InputResponseMap{}
 	for i, q := range a.questions {
-		result, err := client.Elicit(ctx, q.form())
+		result, err := client.Elicit(ctx, formOf(q))
 		if err != nil || ctx.Err() != nil {
 			break
 		}
-		if responses[questionID(i)] = result; q.judge(result).Action != Accepted {
+		if responses[questionID(i)] = result; judgeAnswer(q, result).Action != Accepted {
 			break
 		}
 	}

@@ -76,16 +76,9 @@ func (s *Server) newSession(serving, listening context.Context) *session {
 	ss.sdk.AddReceivingMiddleware(ss.aroundTools)
 	ss.setTools(s.service.Tools)
 	for _, p := range s.service.Prompts {
-		ss.sdk.AddPrompt(&mcp.Prompt{Name: p.Name, Description: p.Description}, p.get)
+		ss.sdk.AddPrompt(&mcp.Prompt{Name: p.Name, Description: p.Description}, promptHandler(p))
 	}
 	return ss
-}
-
-func (p Prompt) get(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-	return &mcp.GetPromptResult{
-		Description: p.Description,
-		Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: p.Text}}},
-	}, nil
 }
 
 // setTools registers even the tools that are not served, so that a call of one is told why.
@@ -111,7 +104,7 @@ func (ss *session) setTools(tools []Tool) {
 // register gives a tool to the SDK, which parses its schema twice. A table that
 // cannot change leaves that until the tool is called, so as to start sooner.
 func (ss *session) register(t Tool) {
-	ss.sdk.AddTool(t.listing(), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	ss.sdk.AddTool(listing(t), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return ss.call(ctx, t, req), nil
 	})
 }
@@ -137,7 +130,7 @@ func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 			list.Tools, list.NextCursor = []*mcp.Tool{}, ""
 			for _, name := range slices.Sorted(maps.Keys(ss.tools)) {
 				if t := ss.tools[name]; t.withheld == nil {
-					list.Tools = append(list.Tools, t.listing())
+					list.Tools = append(list.Tools, listing(t))
 				}
 			}
 		}
@@ -168,5 +161,14 @@ func (ss *session) watch(ctx context.Context) {
 		case <-tick.C:
 			ss.reload(ctx)
 		}
+	}
+}
+
+func promptHandler(p Prompt) mcp.PromptHandler {
+	return func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		return &mcp.GetPromptResult{
+			Description: p.Description,
+			Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: p.Text}}},
+		}, nil
 	}
 }

@@ -168,7 +168,7 @@ func (t Tool) validate() error {
 
 // listing returns the tool as clients see it. It has no output schema, which
 // would cost the model context on every turn.
-func (t Tool) listing() *mcp.Tool {
+func listing(t Tool) *mcp.Tool {
 	annotations := &mcp.ToolAnnotations{ReadOnlyHint: t.readOnly(), IdempotentHint: t.readOnly()}
 	if !t.readOnly() {
 		annotations.DestructiveHint = new(t.Effect == contracts.Money || t.Destructive)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/kalka-mcp/kalka/contracts"
@@ -43,7 +42,7 @@ type Pack struct {
 	onRoute  map[string][]binding        // by the key of an untagged route
 	stale    map[*contracts.Variant]bool // made under a template that has since been corrected
 	money    []contracts.Pattern
-	closed   sync.Map // see closedSets
+	closed   closedSetCache
 	stamp    string
 	// whole, in a pack from [OpenManifest], holds the latest snapshot with contracts.
 	whole *atomic.Pointer[Pack]

@@ -185,22 +185,7 @@ func (p *Pack) Notes(c *contracts.Contract, v *contracts.Variant, e *har.Exchang
 	}
 	if notes.Outcome == fixtures.OK && c.Result != nil {
 		_, payload := v.Envelope().Unwrap(fixtures.Document(e.Response.Body))
-		notes.Closed = p.closedSets(c, v, payload)
+		notes.Closed = p.closed.of(c, v, payload)
 	}
 	return notes
-}
-
-// closedSets is [contracts.Contract.ClosedSets], worked out once and not for each exchange.
-func (p *Pack) closedSets(c *contracts.Contract, v *contracts.Variant, payload fixtures.Path) []fixtures.ClosedSet {
-	type key struct {
-		variant *contracts.Variant
-		payload string
-	}
-	k := key{v, payload.String()}
-	sets, ok := p.closed.Load(k)
-	if !ok {
-		sets = slices.Clip(c.ClosedSets(v, payload))
-		p.closed.Store(k, sets)
-	}
-	return sets.([]fixtures.ClosedSet)
 }

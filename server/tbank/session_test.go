@@ -79,7 +79,7 @@ func TestRenewal(t *testing.T) {
 
 	age(r, 6001*time.Second) // due, but good for a while yet
 	r.Answer("/auth/token/mobile", 503, "{}")
-	call(grant, accounts)
+	call(grant, authorize, step, grant, accounts)
 	r.Override("/auth/token/mobile", nil)
 
 	r.EndRefreshToken()
