@@ -85,9 +85,3 @@ func (a *answer) response(req *http.Request) *http.Response {
 type failing struct{ err error }
 
 func (f failing) Read([]byte) (int, error) { return 0, f.err }
-
-// notSent marks the error of a write of which nothing left.
-type notSent struct{ error }
-
-func (e notSent) NotSent() bool { return true }
-func (e notSent) Unwrap() error { return e.error }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/capture/browser/internal/devtools"
 	"github.com/kalka-mcp/kalka/capture/browser/internal/relay"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
 // defaultMaxBody is the cap on an answer when [TabOptions] give none.
@@ -103,7 +104,7 @@ func (t *Tab) DoOnce(req *http.Request) (*http.Response, error) {
 	defer cancel()
 	r, err := newRequest(req, t.options.MaxBody)
 	if err != nil {
-		return nil, notSent{err}
+		return nil, upstream.NotSentError{Err: err}
 	}
 	var w *write
 	err = t.withSite(ctx, func(s *site) (err error) {
@@ -111,7 +112,7 @@ func (t *Tab) DoOnce(req *http.Request) (*http.Response, error) {
 		return err
 	})
 	if err != nil {
-		return nil, notSent{causeOr(ctx, err)}
+		return nil, upstream.NotSentError{Err: causeOr(ctx, err)}
 	}
 	defer w.close(ctx)
 	a, err := w.send(ctx)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/capture/browser/internal/devtools"
 	"github.com/kalka-mcp/kalka/capture/browser/internal/relay"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
 // A write is one request that must not arrive twice.
@@ -116,14 +117,14 @@ func (w *write) send(ctx context.Context) (*answer, error) {
 	}
 	switch {
 	case !released.Swap(true):
-		return nil, notSent{causeOr(ctx, err)}
+		return nil, upstream.NotSentError{Err: causeOr(ctx, err)}
 	case w.open.Load():
 		// The browser never came to the gate, so the gate proves nothing.
 	// The next codes end a handshake. As there was no other connection, nothing went before.
 	case code == "ERR_ALPN_NEGOTIATION_FAILED", code == "ERR_H2_OR_QUIC_REQUIRED":
 		return w.sendOurselves(ctx)
 	case w.gate.Reached() == 0, strings.HasPrefix(code, "ERR_CERT_"):
-		return nil, notSent{causeOr(ctx, err)}
+		return nil, upstream.NotSentError{Err: causeOr(ctx, err)}
 	case code == "ERR_SOCKS_CONNECTION_FAILED":
 		return nil, fmt.Errorf("%s dropped the write or asked for it again, and it was not sent twice", w.request.url.Host)
 	}
@@ -144,9 +145,9 @@ func (w *write) sendOurselves(ctx context.Context) (*answer, error) {
 	select {
 	case p = <-composed:
 	case <-settled:
-		return nil, notSent{fmt.Errorf("the browser would not compose the write: %w", refusal)}
+		return nil, upstream.NotSentError{Err: fmt.Errorf("the browser would not compose the write: %w", refusal)}
 	case <-ctx.Done():
-		return nil, notSent{context.Cause(ctx)}
+		return nil, upstream.NotSentError{Err: context.Cause(ctx)}
 	}
 	a, cookies, err := w.exchange(ctx, headerOf(p.Request.Headers))
 	storing, cancel := tidyUp(ctx)
@@ -165,7 +166,7 @@ func (w *write) exchange(ctx context.Context, header http.Header) (a *answer, co
 	r := w.request
 	conn, err := w.route.Dial(ctx, r.url)
 	if err != nil {
-		return nil, nil, notSent{fmt.Errorf("connecting to %s: %w", r.url.Host, causeOr(ctx, err))}
+		return nil, nil, upstream.NotSentError{Err: fmt.Errorf("connecting to %s: %w", r.url.Host, causeOr(ctx, err))}
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()

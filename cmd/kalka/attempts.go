@@ -22,8 +22,8 @@ func newAttempts() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attempts PACK [ID paid|failed|cancelled]",
 		Short: "List payment attempts, or settle one whose outcome is unknown",
-		Long: `Lists every attempt at a payment, the oldest first. One that is sending, unknown or
-pending is open: money may have moved, and the same payment cannot be made again.
+		Long: `Lists every attempt at a payment, the oldest first. One that is sending, unknown,
+pending or held is open: money may have moved, and the same payment cannot be made again.
 
 kalka settles an attempt when the service's records prove how it ended, and never
 because they show nothing. To settle one yourself, first look at the service and at

@@ -31,6 +31,8 @@ type Manifest struct {
 	MoneyRoutes []contracts.Pattern            `json:"money_routes,omitempty"`
 	Envelopes   map[string]*contracts.Envelope `json:"envelopes,omitempty"`
 	Profiles    map[string]*contracts.Profile  `json:"profiles,omitempty"`
+	// Refusals lists the answers which prove that a write had no effect.
+	Refusals contracts.Refusals `json:"refusals,omitempty" since:"2"`
 	// Ignore lists the findings that are known and, for a time, do not matter.
 	Ignore contracts.Ignores `json:"ignore,omitempty"`
 	// Settings declares the pack's own keys in config.json.
@@ -115,6 +117,9 @@ func (m *Manifest) validate() error {
 		if err := cmp.Or(env, &contracts.Envelope{}).Validate(); err != nil {
 			return fmt.Errorf("envelope %q: %w", name, err)
 		}
+	}
+	if err := m.Refusals.Validate(); err != nil {
+		return fmt.Errorf("refusals: %w", err)
 	}
 	for key, s := range m.Settings {
 		if err := settings.Validate(key, settings.Setting(s)); err != nil {

@@ -138,6 +138,9 @@ func (cl *call) isRefusal(e *har.Exchange, outcome string) bool {
 		e.Status/100 != 2 && e.Status/100 != 4 || e.Status == http.StatusRequestTimeout || e.Status == clientClosedRequest {
 		return false
 	}
+	if !cl.pack.Manifest.Refusals.Allow(cl.contract, e.Status, outcome, fixtures.Document(body)) {
+		return false
+	}
 	// To a payment these may mean "already paid" or "being paid".
 	if cl.contract.Effect == contracts.Money && slices.Contains([]int{http.StatusConflict, http.StatusLocked, http.StatusTooEarly}, e.Status) {
 		return false

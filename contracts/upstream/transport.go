@@ -20,7 +20,7 @@ type Transport interface {
 	// Do sends a read, which it may repeat.
 	Do(*http.Request) (*http.Response, error)
 	// DoOnce sends a request that must arrive at most once. If it is certain
-	// that nothing left, its error has a method NotSent that returns true.
+	// that nothing left, its error is a [NotSentError], or has a method NotSent that returns true.
 	DoOnce(*http.Request) (*http.Response, error)
 }
 
@@ -83,7 +83,7 @@ func (d *direct) DoOnce(req *http.Request) (*http.Response, error) {
 	req.GetBody = nil
 	resp, err := d.once.RoundTrip(req)
 	if err != nil && !connected.Load() {
-		err = neverConnected{err}
+		err = NotSentError{Err: err}
 	}
 	return resp, err
 }
@@ -96,10 +96,14 @@ func (d *direct) aim(req *http.Request) *http.Request {
 	return req
 }
 
-type neverConnected struct{ error }
+// A NotSentError is how a [Transport] says that nothing of a request left.
+type NotSentError struct{ Err error }
 
-func (neverConnected) NotSent() bool   { return true }
-func (e neverConnected) Unwrap() error { return e.error }
+func (e NotSentError) Error() string { return e.Err.Error() }
+func (e NotSentError) Unwrap() error { return e.Err }
+
+// NotSent returns true.
+func (NotSentError) NotSent() bool { return true }
 
 func certainlyNotSent(err error) bool {
 	var sure interface{ NotSent() bool }

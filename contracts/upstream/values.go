@@ -85,12 +85,16 @@ func (d Decimal) Number() decimal.Decimal {
 
 func (d Decimal) String() string { return d.text }
 
-// IsZero reports whether d holds no number. It is false for the number 0.
-func (d Decimal) IsZero() bool { return d.text == "" }
+// IsAbsent reports whether d has no number. It is false for the number 0.
+func (d Decimal) IsAbsent() bool { return d.text == "" }
+
+// IsZero is [Decimal.IsAbsent] under the name that omitzero looks for. To test
+// for the number 0, use d.Number().IsZero().
+func (d Decimal) IsZero() bool { return d.IsAbsent() }
 
 // MarshalJSON implements json.Marshaler.
 func (d Decimal) MarshalJSON() ([]byte, error) {
-	if d.IsZero() {
+	if d.IsAbsent() {
 		return []byte("null"), nil
 	}
 	return []byte(`"` + d.text + `"`), nil

@@ -123,7 +123,7 @@ func (view *orderView) compare(a payment.Attempt, o order) {
 	difference := view.Total.Number().Sub(a.Amount)
 	switch {
 	case o.outcome() == payment.Cancelled:
-	case view.Total.IsZero():
+	case view.Total.IsAbsent():
 		view.Warning = "The order shows no total, so what was charged could not be compared with what was confirmed."
 	case !difference.IsZero():
 		view.Difference = roubles(difference)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"strconv"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
@@ -213,12 +212,11 @@ func (p *page) charge(ctx context.Context, o offer, orderID upstream.ID, from pa
 func (p *page) order(ctx context.Context, o offer, email string, from pay.Account) (payment.Charge, map[string]string, error) {
 	placed, err := p.GroceryWebOrderCreate(ctx, groceryapi.GroceryWebOrderCreateArgs{AppID: o.AppID, Sum: o.sum, Email: bank.Given(email)})
 	id := placed.OrderID.Or("")
-	// The bank words its own faults as errors under HTTP 200, in codes whose meaning is not known.
-	if refusal := server.AsError(err); err == nil && id == "" || isCode(err, upstream.ServiceError) && refusal.Status < http.StatusBadRequest && refusal.Fate == upstream.Refused {
-		e := server.Errorf(upstream.OutcomeUnknown, "The order was sent once, and the bank's answer has no id for it. No payment was sent. Look for it in the user's orders.")
-		if refusal != nil {
-			e.ServiceCode, e.ServiceMessage = refusal.ServiceCode, refusal.ServiceMessage
-		}
+	if err == nil && id == "" {
+		err = server.Errorf(upstream.OutcomeUnknown, "The order was sent once, and the bank's answer has no id for it.")
+	}
+	if e := server.AsError(err); e != nil && e.Code == string(upstream.OutcomeUnknown) {
+		e.Message += " No payment was sent. Look for it in the user's orders."
 		err = e
 	}
 	if err != nil {

@@ -90,9 +90,6 @@ type sent struct {
 	ID   upstream.ID `json:"message_id"`
 }
 
-// deadTokenCodes are those with which the messenger says that it took nothing, for want of a live token.
-var deadTokenCodes = []string{"AUTH_REQUIRED", "TOKEN_EXPIRED", "UNAUTHORIZED"}
-
 func (t tools) send(ctx context.Context, a sendArgs) (sent, error) {
 	if strings.TrimSpace(a.Text) == "" {
 		return sent{}, server.Errorf(upstream.InvalidArgument, "Nothing was sent: the text is empty.")
@@ -102,14 +99,7 @@ func (t tools) send(ctx context.Context, a sendArgs) (sent, error) {
 		if _, err := messengerapi.New(t.Upstream).MessengerMessages(ctx, messengerapi.MessengerMessagesArgs{ConversationID: a.ConversationID}); err != nil {
 			return messengerapi.MessengerSendResult{}, err
 		}
-		answer, err := messengerapi.New(t.Upstream).MessengerSend(ctx, messengerapi.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
-		if e := server.AsError(err); e != nil && e.Code == string(upstream.SessionExpired) && !slices.Contains(deadTokenCodes, strings.ToUpper(e.ServiceCode)) {
-			// The token was good a moment ago, and a status alone is no reason to send again.
-			e.Code, e.Next = string(upstream.ServiceError), nil
-			e.Message = fmt.Sprintf("The message was turned down (HTTP %d), and was not sent again. Read the chat before trying once more.", e.Status)
-			return answer, e
-		}
-		return answer, err
+		return messengerapi.New(t.Upstream).MessengerSend(ctx, messengerapi.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
 	})
 	id := answer.ID.Or(answer.MessageID.Or(""))
 	if err == nil && id == "" {

@@ -143,7 +143,7 @@ func bookingOf(order ticketapi.TicketsBookResult) booking {
 	for _, c := range order.Cart.Or(nil) {
 		price := number(c.Price)
 		out.Tickets = append(out.Tickets, bookedTicket{bank.Text(c.Sector), bank.Scalar(c.Row), bank.Scalar(c.Number), price, number(c.Fee)})
-		sum, priced = sum.Add(price.Number()), priced && !price.IsZero()
+		sum, priced = sum.Add(price.Number()), priced && !price.IsAbsent()
 	}
 	if priced && sum.IsPositive() {
 		out.Total = bank.NewMoney(sum, "RUB")

@@ -2,7 +2,6 @@ package tickets
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,16 +19,12 @@ const orderCancelled = "ORDER_CANCELLED"
 // isCancelled is true of PARTIALLY_CANCELED too, in which only the service fee is left.
 func isCancelled(status string) bool { return strings.HasSuffix(status, "CANCELED") }
 
-// unknownOutcome returns the error of a write that may have been made, or nil for any
-// other. The bank's own fault under HTTP 200 proves no more than a lost answer does.
+// unknownOutcome returns the error of a write that may have been made, or nil for any other.
 func unknownOutcome(err error) *server.Error {
-	sent, ok := errors.AsType[*upstream.Error](err)
-	if !ok || sent.Fate != upstream.Unknown && (sent.Fate != upstream.Refused || !pay.Unsure(sent)) {
-		return nil
+	if e := server.AsError(err); e != nil && e.Fate == upstream.Unknown {
+		return e
 	}
-	e := server.AsError(err)
-	e.Code, e.Fate = string(upstream.OutcomeUnknown), upstream.Unknown
-	return e
+	return nil
 }
 
 // describe gives a dialog's lines for an order, in the bank's words.

@@ -67,7 +67,7 @@ func drawMap(seats []seat, offered func(seat) bool) []string {
 }
 
 func priceLabel(s seat) string {
-	if s.price.IsZero() {
+	if s.price.IsAbsent() {
 		return "price unknown"
 	}
 	return s.price.Number().String() + " RUB"

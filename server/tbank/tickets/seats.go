@@ -67,7 +67,7 @@ type seatsArgs struct {
 
 func (a seatsArgs) offers(s seat) bool {
 	ceiling := a.MaxPrice.Number()
-	return s.free && (a.Row == "" || bank.Fold(a.Row) == bank.Fold(string(s.row))) && (!ceiling.IsPositive() || !s.price.IsZero() && !s.price.Number().GreaterThan(ceiling))
+	return s.free && (a.Row == "" || bank.Fold(a.Row) == bank.Fold(string(s.row))) && (!ceiling.IsPositive() || !s.price.IsAbsent() && !s.price.Number().GreaterThan(ceiling))
 }
 
 type sectionView struct {

@@ -51,7 +51,7 @@ func (t tools) commission(ctx context.Context, a commissionArgs) (commission, er
 	}
 	err := json.Unmarshal(a.Body, &body, json.RejectUnknownMembers(true))
 	p := body.P
-	if err != nil || p.Account == "" || p.Provider == "" || p.Amount.IsZero() || p.Amount.Number().IsNegative() || cmp.Or(p.Currency, "RUB") != "RUB" {
+	if err != nil || p.Account == "" || p.Provider == "" || p.Amount.IsAbsent() || p.Amount.Number().IsNegative() || cmp.Or(p.Currency, "RUB") != "RUB" {
 		return commission{}, server.Errorf(upstream.InvalidArgument, "body must be as its description shows, with a sum in roubles that is not negative.")
 	}
 	fields, err := remit.Texts(p.Fields)

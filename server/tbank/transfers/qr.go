@@ -40,7 +40,7 @@ func (t tools) readQR(ctx context.Context, a qrArgs) (qrView, error) {
 		return qrView{}, err
 	}
 	v := qrView{PayWith: "transfer_requisites", Fields: inv.fields}
-	if !inv.amount.IsZero() {
+	if !inv.amount.IsAbsent() {
 		v.Amount = bank.NewMoney(inv.amount.Number(), "RUB")
 	}
 	try := func(ask func(context.Context) error) {
@@ -58,7 +58,7 @@ func (t tools) readQR(ctx context.Context, a qrArgs) (qrView, error) {
 	if v.ProviderID == "" && v.Fields[fieldPurpose] == "" {
 		v.Missing = []string{fieldPurpose}
 	}
-	if !inv.amount.IsZero() && cmp.Or(v.ProviderID, remit.Legal) == remit.Legal {
+	if !inv.amount.IsAbsent() && cmp.Or(v.ProviderID, remit.Legal) == remit.Legal {
 		try(func(ctx context.Context) error { return t.quoteQR(ctx, inv.amount, &v) })
 	}
 	return v, nil

@@ -53,7 +53,7 @@ func (a requisitesArgs) order(inv invoice) (remit.Order, error) {
 	if a.Amount.Number().IsZero() {
 		o.Amount = inv.amount
 	}
-	if o.Amount.IsZero() {
+	if o.Amount.IsAbsent() {
 		return o, server.Errorf(payment.BadAmount, "Nothing was sent: give an amount above zero, or a QR code that has a sum.")
 	}
 	if maps.Copy(o.Fields, inv.fields); a.BIK != "" && string(a.BIK) != inv.fields[fieldBIK] { // the code's bank is another one

@@ -73,7 +73,7 @@ func (c *Chosen) DoOnce(req *http.Request) (*http.Response, error) {
 func (c *Chosen) send(req *http.Request, by func(upstream.Transport, *http.Request) (*http.Response, error)) (*http.Response, error) {
 	t, err := c.current()
 	if err != nil {
-		return nil, unsent{err}
+		return nil, upstream.NotSentError{Err: err}
 	}
 	resp, err := by(t, req)
 	if errors.Is(err, browser.ErrNeedsPerson) {
@@ -81,10 +81,6 @@ func (c *Chosen) send(req *http.Request, by func(upstream.Transport, *http.Reque
 	}
 	return resp, err
 }
-
-type unsent struct{ error }
-
-func (unsent) NotSent() bool { return true }
 
 func (c *Chosen) current() (upstream.Transport, error) {
 	config, err := c.pack.Config()

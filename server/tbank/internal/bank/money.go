@@ -35,7 +35,7 @@ func NewMoney(amount decimal.Decimal, currency server.Text) Money {
 
 // MarshalJSON implements json.Marshaler.
 func (m Money) MarshalJSON() ([]byte, error) {
-	if m.Amount.IsZero() {
+	if m.Amount.IsAbsent() {
 		return json.Marshal(unknown)
 	}
 	type fields Money

@@ -101,7 +101,7 @@ func (t *trust) forOwnHosts() (upstream.Transport, error) {
 	}
 	root, err := readRoot(rootPath(t.pack))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, notSent{err}
+		return nil, upstream.NotSentError{Err: err}
 	}
 	if t.own != nil && root == nil {
 		return t.own, nil
@@ -140,7 +140,7 @@ func (t *trust) send(req *http.Request, do func(upstream.Transport, *http.Reques
 	}
 	resp, err := do(own, req)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		err = notSent{t.explain(err)}
+		err = upstream.NotSentError{Err: t.explain(err)}
 	}
 	return resp, err
 }
@@ -152,8 +152,3 @@ func (t *trust) explain(err error) error {
 	return fmt.Errorf("its certificate is not trusted. The bank uses the Russian Trusted Root CA, which is published at %s. Download the root, and run: %s",
 		rootSource, t.pack.Command("login", "--root-ca", "FILE"))
 }
-
-// notSent marks an error that came before any request left.
-type notSent struct{ error }
-
-func (notSent) NotSent() bool { return true }

@@ -81,7 +81,7 @@ const (
 // code or pending, as the receipt says. Any error must be returned as it is: it
 // may be a question to the person, after which the tool runs again.
 func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
-	if !p.Amount.IsZero() && !p.Amount.Number().IsPositive() {
+	if !p.Amount.IsAbsent() && !p.Amount.Number().IsPositive() {
 		return Receipt{}, errBadAmount
 	}
 	d, err := openDesk(ctx, s, p.Force)
@@ -137,7 +137,7 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	}
 	maps.Copy(refs, q.Refs)
 	whole := payment.Quote{
-		Charge: q.Charge.Doubting(Unsure), Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
+		Charge: q.Charge, Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
 		Terms: string(q.From.ID) + " " + q.Terms, Consent: d.dialog(q, earlier),
 	}
 	for _, a := range earlier {

@@ -50,7 +50,7 @@ var errBadAmount = server.Errorf(payment.BadAmount, "Nothing was sent: a sum to 
 // Kopecks rounds a sum half up to whole kopecks, and drops the zeros at its end,
 // as the app does: 100.005 gives 100.01, and 1000.00 gives 1000. No sum stays none.
 func Kopecks(amount upstream.Decimal) upstream.Decimal {
-	if amount.IsZero() {
+	if amount.IsAbsent() {
 		return amount
 	}
 	return upstream.NewDecimal(decimal.RequireFromString(amount.Number().Round(2).String()))

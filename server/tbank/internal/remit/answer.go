@@ -48,7 +48,7 @@ func Charge[R ~answer](prepared *upstream.Prepared[R], err error) (payment.Charg
 			refs[payment.RefCharged] = total.Number().StringFixed(2)
 		}
 		return outcome(state, refs)
-	}).Doubting(pay.Unsure), nil // a confirmation does not go through pay.Run
+	}), nil
 }
 
 // holdOf reads the challenge, which lies beside the envelope and not in its payload.

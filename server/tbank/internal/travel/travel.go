@@ -39,7 +39,7 @@ func When(text string) server.Text {
 
 // Price returns an amount in a currency that is roubles unless the bank names another.
 func Price(amount upstream.Decimal, currency upstream.Optional[string]) bank.Money {
-	if amount.IsZero() {
+	if amount.IsAbsent() {
 		return bank.Money{}
 	}
 	return bank.NewMoney(amount.Number(), cmp.Or(bank.Text(currency), "RUB"))
