@@ -2,6 +2,7 @@ package payment
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -45,6 +46,12 @@ type Attempt struct {
 	Currency  string          `json:"currency"`
 	// Key is the same for two attempts at the same payment.
 	Key string `json:"key"`
+	// Account is a digest of the service's id for the account that paid. An attempt
+	// without one counts for every login.
+	Account string `json:"account,omitzero"`
+	// Payees and Goods are the digests by which a payment like this one is recognised.
+	Payees []string `json:"payees,omitempty"`
+	Goods  []string `json:"goods,omitempty"`
 	// Refs names what the service knows the payment by, such as an order's id.
 	Refs map[string]string `json:"refs,omitempty"`
 	// Error holds the codes of the error, if the last request ended in one.
@@ -57,8 +64,31 @@ type Attempt struct {
 	Updated time.Time `json:"updated"`
 }
 
-// RefCharged is the ref for the total that the service says it took.
-const RefCharged = "charged"
+// The refs that this package reads.
+const (
+	RefCharged = "charged" // the total that the service says it took
+	RefFee     = "fee"     // the part of the amount that is a fee
+)
+
+func (a Attempt) clone() Attempt {
+	a.Refs, a.Payees, a.Goods = maps.Clone(a.Refs), slices.Clone(a.Payees), slices.Clone(a.Goods)
+	return a
+}
+
+// isCorrectedBy reports whether a witness who gives a state changes the attempt.
+func (a Attempt) isCorrectedBy(s State, by Witness) bool {
+	switch {
+	case s == a.State:
+		return false
+	case by == ByPerson, s == Paid:
+		return true
+	case a.By == ByPerson:
+		return false
+	case s.Open():
+		return s == Unknown && a.State == Failed
+	}
+	return a.State.Open() || a.State == Paid
+}
 
 // cost is the amount, or what was charged if that is more.
 func (a Attempt) cost() decimal.Decimal {
@@ -79,7 +109,10 @@ type Outcome struct {
 // attempt says what it is for.
 func (a Attempt) after(e event) Attempt {
 	if a.ID == "" {
-		a = Attempt{ID: e.Attempt, Operation: e.Operation, Amount: *e.Amount, Currency: e.Currency, Key: e.Key, Unasked: e.Unasked, Started: e.Time, Sent: e.Time}
+		a = Attempt{
+			ID: e.Attempt, Operation: e.Operation, Amount: *e.Amount, Currency: e.Currency, Key: e.Key,
+			Account: e.Account, Payees: e.Payees, Goods: e.Goods, Unasked: e.Unasked, Started: e.Time, Sent: e.Time,
+		}
 	}
 	if e.State == Sending {
 		a.Sent = e.Time

@@ -17,6 +17,8 @@ const (
 	ended = `{"format":1,"attempt":"a","time":"2026-01-01T00:00:01Z","state":"failed","by":"person","refs":{"заказ":"1"}}` + "\n"
 )
 
+func replay(journal []byte) ([]Attempt, error) { return (&index{data: journal}).attempts(all) }
+
 func newJournal(t *testing.T) *Journal {
 	p, err := pack.Open("pyaterochka", pack.HomeAt(t.TempDir()))
 	assert.NilError(t, err)

@@ -33,6 +33,8 @@ type Limits struct {
 	Enabled  string // a bool
 	MaxTotal string // a decimal: the most that one payment may be
 	MaxDaily string // a decimal, or "" for no such setting: the most that a [Day] may cost
+	// DailyTimes, if not zero, lets MaxDaily be unset: it is then so many times MaxTotal.
+	DailyTimes int64
 	// PaidBlocksFor is how long a paid attempt blocks the same payment. Zero is for ever.
 	PaidBlocksFor time.Duration
 }
@@ -67,7 +69,11 @@ func (j *Journal) ceilings(l Limits) (ceilings, error) {
 		return d
 	}
 	c := ceilings{total: read(l.MaxTotal)}
-	if l.MaxDaily != "" {
+	switch {
+	case l.MaxDaily == "":
+	case l.DailyTimes > 0 && config.String(l.MaxDaily) == "":
+		c.daily = decimal.NewNullDecimal(c.total.Mul(decimal.NewFromInt(l.DailyTimes)))
+	default:
 		c.daily = decimal.NewNullDecimal(read(l.MaxDaily))
 	}
 	if next != nil {
@@ -86,25 +92,26 @@ func (j *Journal) Admit(l Limits, amount decimal.Decimal, key string, despite ..
 	if !isAmount(amount) {
 		return server.Errorf(BadAmount, "A sum to pay must be above zero, with at most two decimal places.")
 	}
-	attempts, err := j.Attempts()
+	repeats, err := j.Blocking(l, key)
+	if err != nil {
+		return err
+	}
+	for _, a := range repeats {
+		if !slices.Contains(despite, a.ID) {
+			return j.duplicate(a)
+		}
+	}
+	return j.within(l, c, amount, "")
+}
+
+// within checks a sum against the ceilings, beside the attempts of the whole home
+// but for the one with this id.
+func (j *Journal) within(l Limits, c ceilings, amount decimal.Decimal, id string) error {
+	others, err := j.read(recent())
 	if err != nil {
 		return journalFault(err)
 	}
-	for _, a := range l.blocking(attempts, withKey(key)) {
-		switch {
-		case slices.Contains(despite, a.ID):
-		case a.State == Paid:
-			return server.Errorf(Duplicate, "This has been paid already, by attempt %s.", a.ID)
-		default:
-			return server.Errorf(Duplicate, "Attempt %s at this payment is %s, so money may have moved or may yet. "+
-				"No other is made until the service's records, or the person, settle it.", a.ID, a.State).Then(j.pack.Command("attempts"))
-		}
-	}
-	return j.within(l, c, amount, attempts)
-}
-
-// within holds a sum to the ceilings, beside the other attempts.
-func (j *Journal) within(l Limits, c ceilings, amount decimal.Decimal, others []Attempt) error {
+	others = slices.DeleteFunc(others, func(a Attempt) bool { return a.ID == id })
 	sum := amount.StringFixed(2)
 	if amount.GreaterThan(c.total) {
 		return server.Errorf(OverLimit, "%s is above %s, which is %s.", sum, l.MaxTotal, c.total.StringFixed(2)).
@@ -120,27 +127,43 @@ func (j *Journal) within(l Limits, c ceilings, amount decimal.Decimal, others []
 
 // Blocking returns the attempts that stand in the way of a payment with this key, the newest first.
 func (j *Journal) Blocking(l Limits, key string) ([]Attempt, error) {
-	return j.BlockingFunc(l, withKey(key))
+	if key == "" {
+		return nil, nil
+	}
+	wanted := containing(key)
+	if l.PaidBlocksFor > 0 {
+		wanted = openOrSince(time.Now().Add(-l.PaidBlocksFor))
+	}
+	return j.blocking(wanted, func(a Attempt) bool { return a.Key == key })
 }
-
-func withKey(key string) func(Attempt) bool { return func(a Attempt) bool { return a.Key == key } }
 
 // BlockingFunc is [Journal.Blocking] with another test of which attempts are at the same payment.
 func (j *Journal) BlockingFunc(l Limits, same func(Attempt) bool) ([]Attempt, error) {
-	attempts, err := j.Attempts()
+	wanted := all
+	if l.PaidBlocksFor > 0 {
+		wanted = openOrSince(time.Now().Add(-l.PaidBlocksFor))
+	}
+	return j.blocking(wanted, same)
+}
+
+// blocking returns the open and paid attempts that both tests pick, the newest first.
+func (j *Journal) blocking(wanted filter, same func(Attempt) bool) (found []Attempt, err error) {
+	attempts, err := j.own(wanted)
 	if err != nil {
 		return nil, journalFault(err)
 	}
-	return l.blocking(attempts, same), nil
-}
-
-func (l Limits) blocking(attempts []Attempt, same func(Attempt) bool) (found []Attempt) {
 	for _, a := range slices.Backward(attempts) {
-		if same(a) && (a.State.Open() || a.State == Paid && (l.PaidBlocksFor == 0 || time.Since(a.Updated) < l.PaidBlocksFor)) {
+		if (a.State.Open() || a.State == Paid) && same(a) {
 			found = append(found, a)
 		}
 	}
-	return found
+	return found, nil
+}
+
+// SpentToday returns what counts towards the daily ceiling: [Spent] of the whole home.
+func (j *Journal) SpentToday() (decimal.Decimal, error) {
+	attempts, err := j.read(recent())
+	return Spent(attempts), err
 }
 
 // Spent adds up those of the attempts that were sent in the last [Day], and are paid or open.
@@ -165,7 +188,7 @@ func (j *Journal) Allows(a Allowance, amount decimal.Decimal) bool {
 	if !a.Below.IsPositive() || !amount.LessThan(a.Below) {
 		return false
 	}
-	attempts, err := j.Attempts()
+	attempts, err := j.read(recent())
 	unasked := slices.DeleteFunc(attempts, func(a Attempt) bool { return !a.Unasked })
 	return err == nil && Spent(unasked).Add(amount).LessThanOrEqual(a.Daily)
 }

@@ -24,6 +24,14 @@ type Quote struct {
 	// so neither may hold a secret or anything personal.
 	Key  string
 	Refs map[string]string
+	// Same, if not nil, says which attempts with another key are this payment too.
+	Same func(Attempt) bool
+	// Once says that the payment is never made twice, as an order is not: a paid
+	// attempt at it blocks it for ever, whatever the limits say.
+	Once bool
+	// Payees, from [Payee], and Goods, from [Goods], let a payment that is much like
+	// this one be recognised, whichever tool makes it.
+	Payees, Goods []string
 	// Terms is whatever else must not change between consent and sending.
 	Terms string
 	// Consent is what the person is asked. Make it from what will be sent and from

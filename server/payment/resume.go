@@ -2,7 +2,6 @@ package payment
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kalka-mcp/kalka/server"
 )
@@ -20,11 +19,7 @@ func (j *Journal) Resumable(l Limits, id string) (Attempt, error) {
 	if err != nil {
 		return Attempt{}, err
 	}
-	attempts, err := j.Attempts()
-	if err != nil {
-		return Attempt{}, journalFault(err)
-	}
-	if err := j.within(l, c, a.Amount, slices.DeleteFunc(attempts, func(other Attempt) bool { return other.ID == id })); err != nil {
+	if err := j.within(l, c, a.Amount, id); err != nil {
 		return Attempt{}, err
 	}
 	return a, nil

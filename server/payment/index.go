@@ -1,0 +1,234 @@
+package payment
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// An index is what a process has read of one journal. A journal only grows, and
+// a payment depends on few of its attempts. So each line is scanned once, for
+// its attempt, time and state, and an attempt is decoded when it is first wanted.
+type index struct {
+	mu   sync.Mutex
+	file fs.FileInfo // as it was when data was read, or nil
+	data []byte
+	contents
+}
+
+// contents describes the first scanned bytes of a journal.
+type contents struct {
+	scanned int
+	entries []entry // the oldest first
+	byID    map[string]int
+}
+
+// An entry is one attempt in an index.
+type entry struct {
+	lines   []span
+	open    bool
+	updated time.Time
+	decoded *Attempt
+}
+
+// A span is where a line lies in the journal.
+type span struct{ start, end int }
+
+// indexes has the index of each journal that this process has read, by path.
+var indexes sync.Map
+
+func indexOf(path string) *index {
+	x, _ := indexes.LoadOrStore(path, &index{})
+	return x.(*index) //nolint:errcheck // the map has nothing else
+}
+
+func isUnchanged(was, now fs.FileInfo) bool {
+	return was != nil && os.SameFile(was, now) && was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
+}
+
+// refresh brings the index up to date with the file. If a line that it has
+// scanned has been edited, it starts again.
+func (x *index) refresh(path string) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		x.file, x.data, x.contents = nil, nil, contents{}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if isUnchanged(x.file, info) {
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	// A last line with no end may have been read while it was being written.
+	whole := bytes.HasSuffix(x.data, []byte("\n"))
+	if !whole || !bytes.HasPrefix(data, x.data) {
+		x.contents = contents{}
+	}
+	x.file, x.data = info, data
+	return nil
+}
+
+// appended tells the index of bytes that this process has added, which spares it
+// reading the file again. before and after describe the file around that write.
+func (x *index) appended(added []byte, before, after fs.FileInfo) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if isUnchanged(x.file, before) && int64(len(x.data)+len(added)) == after.Size() {
+		x.file, x.data = after, append(x.data, added...)
+	}
+}
+
+// scan takes in the lines that are new. It stops at one that is damaged.
+func (x *index) scan() error {
+	if x.byID == nil {
+		x.byID = map[string]int{}
+	}
+	for line := range bytes.Lines(x.data[x.scanned:]) {
+		at := span{start: x.scanned, end: x.scanned + len(line)}
+		if err := x.scanLine(at); err != nil {
+			return err
+		}
+		x.scanned = at.end
+	}
+	return nil
+}
+
+func (x *index) scanLine(at span) error {
+	line := x.line(at)
+	if !line.IsValid(jsontext.AllowDuplicateNames(true)) {
+		if isTorn(line) {
+			return nil
+		}
+		return x.damaged(at)
+	}
+	e := headOf(line)
+	if e.Format > format {
+		return fmt.Errorf("line %d is of format %d, and this release reads format %d: upgrade kalka", x.number(at), e.Format, format)
+	}
+	if e.Format != format || e.Attempt == "" || e.State == "" || e.Time.IsZero() {
+		return x.damaged(at)
+	}
+	i, seen := x.byID[e.Attempt]
+	if !seen {
+		if !bytes.Contains(line, []byte(`"key"`)) { // the attempt's first line is lost
+			return x.damaged(at)
+		}
+		i = len(x.entries)
+		x.byID[e.Attempt] = i
+		x.entries = append(x.entries, entry{lines: make([]span, 0, 2)})
+	}
+	x.entries[i] = entry{lines: append(x.entries[i].lines, at), open: e.State.Open(), updated: e.Time}
+	return nil
+}
+
+// headOf reads the four members that every event starts with. One that is
+// missing or malformed is left zero.
+func headOf(line jsontext.Value) (e event) {
+	left := 4
+	for name, value := range fixtures.Members(line) {
+		switch name {
+		case "format":
+			e.Format, _ = strconv.Atoi(string(value))
+		case "attempt":
+			e.Attempt = fixtures.Text(value)
+		case "time":
+			_ = e.Time.UnmarshalJSON(value)
+		case "state":
+			e.State = State(fixtures.Text(value))
+		default:
+			continue
+		}
+		left--
+		if left == 0 {
+			break
+		}
+	}
+	return e
+}
+
+// isTorn reports whether a line is only the start of one. Nothing was done on
+// the strength of such a line, since its write never returned.
+func isTorn(line []byte) bool {
+	_, err := jsontext.NewDecoder(bytes.NewReader(line)).ReadValue()
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func (x *index) line(at span) jsontext.Value {
+	return bytes.Trim(x.data[at.start:at.end], "\x00 \r\n")
+}
+
+func (x *index) number(at span) int { return 1 + bytes.Count(x.data[:at.start], []byte("\n")) }
+
+func (x *index) damaged(at span) error {
+	return fmt.Errorf("line %d is damaged, so no payment can be made: check your recent payments with the service, then mend or remove that line", x.number(at))
+}
+
+// A filter picks the entries that are worth decoding.
+type filter func(x *index, i int) bool
+
+func all(*index, int) bool { return true }
+
+// openOrSince picks the attempts that are open, or have changed after a time.
+func openOrSince(t time.Time) filter {
+	return func(x *index, i int) bool { return x.entries[i].open || x.entries[i].updated.After(t) }
+}
+
+// containing picks the attempts in whose lines a text stands.
+func containing(text string) filter {
+	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is in no journal
+	inner := quoted[1 : len(quoted)-1]
+	return func(x *index, i int) bool {
+		return slices.ContainsFunc(x.entries[i].lines, func(at span) bool { return bytes.Contains(x.data[at.start:at.end], inner) })
+	}
+}
+
+// attempts scans what is new, and returns the attempts that a filter picks, the oldest first.
+func (x *index) attempts(wanted filter) ([]Attempt, error) {
+	if err := x.scan(); err != nil {
+		return nil, err
+	}
+	var found []Attempt
+	for i := range x.entries {
+		if !wanted(x, i) {
+			continue
+		}
+		if err := x.decode(&x.entries[i]); err != nil {
+			return nil, err
+		}
+		found = append(found, x.entries[i].decoded.clone())
+	}
+	return found, nil
+}
+
+func (x *index) decode(en *entry) error {
+	if en.decoded != nil {
+		return nil
+	}
+	var a Attempt
+	for i, at := range en.lines {
+		var e event
+		if err := json.Unmarshal(x.line(at), &e); err != nil || i == 0 && !e.begins() {
+			return x.damaged(at)
+		}
+		a = a.after(e)
+	}
+	en.decoded = &a
+	return nil
+}
