@@ -95,7 +95,7 @@ func newExporter(p *pack.Pack) *exporter {
 // portable returns the part of a manifest by which traffic is read and sent.
 func portable(m *pack.Manifest) *pack.Manifest {
 	return &pack.Manifest{
-		Format: m.Format, Hosts: m.Hosts, PlainHTTP: m.PlainHTTP, Templates: m.Templates, Maps: m.Maps, MoneyRoutes: m.MoneyRoutes,
+		Format: fixtures.Format, Hosts: m.Hosts, PlainHTTP: m.PlainHTTP, Templates: m.Templates, Maps: m.Maps, MoneyRoutes: m.MoneyRoutes,
 		Envelopes: m.Envelopes, Profiles: m.Profiles, Ignore: m.Ignore, Generations: m.Generations,
 	}
 }

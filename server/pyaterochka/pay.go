@@ -140,20 +140,19 @@ type paidView struct {
 
 // conclude reads the orders after a payment, whatever its answer, and says how it stands.
 func (v *visit) conclude(ctx context.Context, attempt payment.Attempt, said payAnswer, sendErr error) (paidView, error) {
+	if attempt.State == payment.Failed { // no answer of the shop's proves a refusal, so it never left
+		e := server.AsError(v.advise(sendErr))
+		e.Message += " The token is spent."
+		return paidView{}, e
+	}
 	id := upstream.ID(attempt.Refs[refOrder])
 	view := paidView{OrderID: server.Text(id), AttemptID: attempt.ID, Confirmed: roubles(attempt.Amount)}
 	o := v.await(ctx, id, sendErr == nil && !said.awaitsPerson())
-	refused := attempt.State == payment.Failed
+	turnedDown := sendErr != nil && server.AsError(sendErr).Status/100 == 4
 	if o != nil {
 		view.Order = &v.showOrders(ctx, *o)[0]
 	}
-	switch {
-	case refused && o == nil:
-		return paidView{}, v.refusal(ctx, id, sendErr)
-	case refused:
-		view.Order.compare(attempt, *o)
-		view.Warnings = append(view.Warnings, "The payment request failed, but the cart has become an order, perhaps from another device. This is how that order stands.")
-	case sendErr != nil:
+	if sendErr != nil {
 		view.Warnings = append(view.Warnings, "The answer to the payment was lost or unclear, so the orders were read instead.")
 	}
 	if settled := o.outcome(); settled != "" {
@@ -166,13 +165,13 @@ func (v *visit) conclude(ctx context.Context, attempt payment.Attempt, said payA
 		view.Outcome, view.External = "requires_external_payment", true
 		view.Warnings = append(view.Warnings, "The order is not paid yet. The person finishes on that page, after checking its address and the sum.")
 		return view, nil
-	case o != nil && (sendErr == nil || refused):
+	case o != nil && (sendErr == nil || turnedDown):
 		view.Outcome = "processing"
 		view.Warnings = append(view.Warnings, "The shop has the order, and does not show it paid yet. Do not pay again: call get_order_status in a while.")
 		switch {
 		case view.URL != "":
 			view.Warnings = append(view.Warnings, "The link may be a receipt, or the bank's page for a second factor, which only the person opens.")
-		case !said.linked && !refused:
+		case !said.linked && !turnedDown:
 			view.Warnings = append(view.Warnings, "Its answer held no HTTPS link, so the person finishes paying on the site or in the app.")
 		}
 		return view, nil
@@ -186,18 +185,6 @@ func (v *visit) conclude(ctx context.Context, attempt payment.Attempt, said payA
 		"until active_orders shows the order or the person settles it.", attempt.ID)
 	e.Details = view
 	return paidView{}, e.Then(v.pack.Command("attempts"))
-}
-
-// refusal is the error of a payment that failed, and of which no order shows.
-// It says that nothing was paid only if the cart is seen to be the cart still.
-func (v *visit) refusal(ctx context.Context, id upstream.ID, sendErr error) error {
-	e := server.AsError(v.advise(sendErr))
-	if _, err := v.readCart(ctx, id); err != nil && e.Fate != upstream.NotSent {
-		e.Message += " The order could not be read afterwards, so see active_orders before paying again. The token is spent."
-	} else {
-		e.Message += " Nothing was paid, and the token is spent."
-	}
-	return e
 }
 
 func (v *visit) showLinks(view *paidView, operation string, said payAnswer) {

@@ -128,16 +128,17 @@ func rewriting(r *strings.Replacer) func([]byte) []byte {
 	return func(body []byte) []byte { return []byte(r.Replace(string(body))) }
 }
 
-func TestADeclinedPaymentCanBeTriedAgain(t *testing.T) {
+func TestADeclinedPaymentCanBeTriedAgainOnceSettled(t *testing.T) {
 	r := newRig(t, standin.Options{}, allWalks...)
 	r.fill(standin.SavedCard)
 	r.fault("pay_linked_card", standin.Fault{Kind: standin.Declined})
 	args := r.ready()
-	declined := r.Fails("confirm_order", args, "SERVICE_ERROR").Error
+	declined := r.Fails("confirm_order", args, "OUTCOME_UNKNOWN").Error
 	assert.Equal(t, declined.ServiceMessage, "Отклонено")
-	assert.Check(t, is.Contains(declined.Message, "Nothing was paid"))
 	r.shop.Hook(nil)
 	r.refuses("confirm_order", args, codeTokenInvalid)
+	r.lacking("payment_allowed")
+	r.settle(0, payment.Failed)
 	r.OK("confirm_order", r.ready())
 	assert.DeepEqual(t, r.attempts(), []payment.State{payment.Failed, payment.Paid})
 }
@@ -238,8 +239,8 @@ func TestARefusalAloneDoesNotSayThatNothingWasPaid(t *testing.T) {
 		}
 		return standin.Fault{}
 	})
-	message := r.Fails("confirm_order", args, "SERVICE_ERROR").Error.Message
-	assert.Check(t, strings.Contains(message, "see active_orders before paying again") && !strings.Contains(message, "Nothing was paid"), message)
+	message := r.Fails("confirm_order", args, "OUTCOME_UNKNOWN").Error.Message
+	assert.Check(t, strings.Contains(message, "until active_orders shows the order") && !strings.Contains(message, "Nothing was paid"), message)
 }
 
 func TestACartThatIsBeingPaidForIsNotChanged(t *testing.T) {
@@ -272,4 +273,14 @@ func TestACartThatIsBeingPaidForIsNotChanged(t *testing.T) {
 			}
 		})
 	}
+}
+
+// settle does what kalka attempts does, to the nth attempt.
+func (r *rig) settle(n int, state payment.State) {
+	r.t.Helper()
+	journal := payment.JournalOf(r.pack)
+	attempts, err := journal.Attempts()
+	assert.NilError(r.t, err)
+	_, err = journal.Correct(r.t.Context(), attempts[n].ID, payment.Outcome{State: state}, payment.ByPerson)
+	assert.NilError(r.t, err)
 }

@@ -89,7 +89,7 @@ func TestGroceryCartRefusals(t *testing.T) {
 	assert.Check(t, is.Len(savedCarts(r), 0))
 
 	r.Override("/api/grocery/cart", nil)
-	for answer, code := range map[string]string{groceryOK(`{}`): "CART_NOT_SAVED", groceryError("211"): "SERVICE_ERROR"} {
+	for answer, code := range map[string]string{groceryOK(`{}`): "CART_NOT_SAVED", groceryError("211"): "OUTCOME_UNKNOWN"} {
 		r.Answer("/api/grocery/cart/set", http.StatusOK, answer)
 		c.Fails("grocery_set_cart", atDeli(`"clear":true,"items":[{"id":"000958"}]`), code)
 		assert.Check(t, is.Len(savedCarts(r), 1), "only code 268 is followed by a reset")

@@ -133,7 +133,7 @@ func TestSend(t *testing.T) {
 		r.Sent(readSupport, postSupport)
 	}
 	answer("[]", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
-	c.Fails("messenger_send", args, "SERVICE_ERROR")
+	c.Fails("messenger_send", args, "OUTCOME_UNKNOWN")
 	r.Sent(readSupport, postSupport)
 
 	// Only the messenger's own word that the token is dead brings a second try.

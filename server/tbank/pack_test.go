@@ -1,8 +1,10 @@
 package tbank_test
 
 import (
+	"maps"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 	is "gotest.tools/v3/assert/cmp"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/har/hartest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
@@ -37,4 +40,19 @@ func TestObservedRecipientPassesThrough(t *testing.T) {
 	r, c := banktest.Start(t)
 	r.Answer("/v1/get_requisites", 200, ok(string(contracts.Argument(captured, "external.payload"))))
 	has(t, c.OK("get_data", `{"section":"requisites","arg":"+79991234567"}`), "result.0.workflowType", "SBPTransfer", "result.0.brand.name", "Сбербанк")
+}
+
+func TestEveryWriteListsItsRefusals(t *testing.T) {
+	for _, name := range []string{"tbank", "pyaterochka"} {
+		p, err := pack.Open(name, pack.HomeAt(t.TempDir()))
+		assert.NilError(t, err)
+		var gated []string
+		for _, c := range p.Contracts {
+			if c.Effect.Gated() {
+				gated = append(gated, c.Operation)
+			}
+		}
+		slices.Sort(gated)
+		assert.DeepEqual(t, slices.Sorted(maps.Keys(p.Manifest.Refusals)), gated)
+	}
 }

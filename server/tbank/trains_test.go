@@ -231,12 +231,10 @@ func TestTrainWritesAreNotRepeated(t *testing.T) {
 
 	for _, w := range [][3]string{{"train_book", trainBooking(id, "3/1", `"me"`), "/api/orders/create"}, {"train_refund", refund, "/api/orders/refund"}} {
 		r.Answer(w[2], http.StatusConflict, `{"message":"No"}`)
-		c.Fails(w[0], w[1], "SERVICE_ERROR") // a refusal blocks nothing
-		r.Answer(w[2], http.StatusBadGateway, `{}`)
-		c.Fails(w[0], w[1], "OUTCOME_UNKNOWN")
+		c.Fails(w[0], w[1], "OUTCOME_UNKNOWN") // no answer is known to prove a refusal
 		r.Override(w[2], nil)
 		another.Fails(w[0], w[1], "OUTCOME_UNKNOWN")
-		assert.Equal(t, len(slices.DeleteFunc(r.Take(), func(q standin.Request) bool { return q.Path != w[2] })), 2)
+		assert.Equal(t, len(slices.DeleteFunc(r.Take(), func(q standin.Request) bool { return q.Path != w[2] })), 1)
 	}
 }
 
@@ -302,7 +300,7 @@ func TestErrorsShowNoPassport(t *testing.T) {
 	for tool, args := range map[string]string{
 		"train_book": trainBooking(trainOn(c, "2031-05-01"), "3/1", `"me"`), "flight_book": `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"}`,
 	} {
-		has(t, c.Fails(tool, args, "SERVICE_ERROR"), "error.service_message", "Пассажир [redacted] Тест ([redacted]), [redacted], [redacted], [redacted]: документ не принят")
+		has(t, c.Fails(tool, args, "OUTCOME_UNKNOWN"), "error.service_message", "Пассажир [redacted] Тест ([redacted]), [redacted], [redacted], [redacted]: документ не принят")
 	}
 	assertNothingShown(t, r, c, "ВЛАДЕЛЕЦ", "1990-01-02", "02.01.1990", "№ 000111")
 }

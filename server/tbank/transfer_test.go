@@ -146,10 +146,16 @@ func TestBankRefusesBytesThatWereNotSigned(t *testing.T) {
 		}
 		p.pass()
 	})
-	refused := c.Fails("transfer", toFriend("10"), "SERVICE_ERROR")
-	has(t, refused, "error.service_code", "INVALID_SIGNATURE", "error.details.status", "failed")
-	has(t, c.OK("payment_attempts", ""), "attempts.0.error", "SERVICE_ERROR INVALID_SIGNATURE", "spent_in_24_hours.amount", "0.00")
-	r.Intercept(nil)
+	has(t, c.Fails("transfer", toFriend("11"), "OUTCOME_UNKNOWN"), "error.service_code", "INVALID_SIGNATURE")
+	assert.Equal(t, len(r.Charges()), 0)
+}
+
+func TestAListedRefusalBlocksNothing(t *testing.T) {
+	r, c := startPaying(t)
+	r.SetBalance(standin.Current, decimal.New(5, 0))
+	has(t, c.Fails("transfer", toFriend("10"), "SERVICE_ERROR"), "error.service_code", "INSUFFICIENT_FUNDS", "error.details.status", "failed")
+	has(t, c.OK("payment_attempts", ""), "attempts.0.error", "SERVICE_ERROR INSUFFICIENT_FUNDS", "spent_in_24_hours.amount", "0.00")
+	r.SetBalance(standin.Current, decimal.New(50, 0))
 	c.OK("transfer", toFriend("10")) // a failed attempt blocks nothing
 	assert.Equal(t, len(r.Charges()), 1)
 }

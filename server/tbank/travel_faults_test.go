@@ -46,7 +46,7 @@ var slips = []slip{
 		http.Redirect(p.w, p.req, p.req.URL.RequestURI(), http.StatusTemporaryRedirect)
 	}, true, "OUTCOME_UNKNOWN"},
 	{"request dropped", func(p passage, _ func()) { p.drop() }, false, "OUTCOME_UNKNOWN"},
-	{"refused", func(p passage, _ func()) { p.reply(422, "application/json", `{"status":"Error"}`) }, false, "SERVICE_ERROR"},
+	{"4xx after it", func(p passage, _ func()) { p.deliver(); p.reply(422, "application/json", `{"status":"Error"}`) }, true, "OUTCOME_UNKNOWN"},
 	{"killed after it", func(p passage, kill func()) { p.deliver(); kill(); p.drop() }, true, ""},
 }
 
@@ -100,8 +100,6 @@ func runSlips(t *testing.T, w write, rounds int) {
 		r.Take()
 		if s.made {
 			assert.Check(t, again.Code() != "" && arrivals.Load() == 1, "%s: it was made twice: %s", s.name, again.Text)
-		} else if s.name == "refused" {
-			assert.Check(t, again.Code() == "", "a refusal blocks the retry: %s", again.Text)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func TestPurchaseIsNotPaidAgainNextDay(t *testing.T) {
 	assert.Check(t, is.Contains(c.Forms()[2].Message, "ALREADY PAID: 2020-"))
 }
 
-func TestPurchaseErrorWithNoCodeBlocksARepeat(t *testing.T) {
+func TestPurchaseErrorWithAnUnlistedCodeBlocksARepeat(t *testing.T) {
 	r, c := startTravel(t)
 	booked := c.OK("cinema_book", filmSeat(c, 1))
 	for _, p := range []struct{ tool, path, args string }{
@@ -51,10 +51,8 @@ func TestPurchaseErrorWithNoCodeBlocksARepeat(t *testing.T) {
 		{"flight_book", travelPay, `{"offer_id":"` + flightOn(c, "2031-05-01", 1) + `"}`},
 	} {
 		r.Answer(p.path, 200, `{"status":"Error","payload":{"code":"INSUFFICIENT_FUNDS"}}`)
-		has(t, c.Fails(p.tool, p.args, "SERVICE_ERROR"), "error.details.status", "failed")
-		r.Answer(p.path, 200, `{"status":"Error"}`)
 		c.Fails(p.tool, p.args, "OUTCOME_UNKNOWN")
 		c.Fails(p.tool, p.args, "DUPLICATE_PAYMENT")
-		assert.Equal(t, len(travelSent(r, p.path)), 2)
+		assert.Equal(t, len(travelSent(r, p.path)), 1)
 	}
 }

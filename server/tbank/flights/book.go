@@ -74,9 +74,6 @@ func (p *purchase) explain(err error) error {
 		return err
 	case p.out.Status.Open():
 		return e.Then("If trips shows the flight, it is booked. If it does not, that proves nothing.")
-	case e.Code == string(upstream.SessionExpired): // a new login would not help
-		e.Code, e.Message, e.Next = NoWebSession, "The travel site turned its own session down. The user can buy this flight in the app.", nil
-		return e
 	}
 	return err
 }

@@ -95,13 +95,13 @@ func TestOffer(t *testing.T) {
 	}
 }
 
-func TestOnlyAClearRefusalPlacesNoOrder(t *testing.T) {
+func TestNoErrorProvesThatNoOrderWasPlaced(t *testing.T) {
 	const fault = `{"status":"Error","payload":{"code":"100"}}`
 	for answer, want := range map[string]string{
 		"200 " + fault: "OUTCOME_UNKNOWN 100",
-		"400 " + fault: "SERVICE_ERROR 100",
+		"400 " + fault: "OUTCOME_UNKNOWN 100",
 		`200 {"status":"Ok","payload":{"order":{}}}`:                  "OUTCOME_UNKNOWN ",
-		`200 {"status":"Error","payload":{"code":"SESSION_EXPIRED"}}`: "SESSION_EXPIRED SESSION_EXPIRED",
+		`200 {"status":"Error","payload":{"code":"SESSION_EXPIRED"}}`: "OUTCOME_UNKNOWN SESSION_EXPIRED",
 	} {
 		p := script{
 			"cart":       {`200 {"status":"Ok","payload":{"cart":{"goods":[{"id":"1","count":1}]}}}`},
