@@ -1,9 +1,6 @@
 package compat
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"go/types"
 	"os"
 	"os/exec"
@@ -23,7 +20,7 @@ const (
 )
 
 func TestTheGoAPIHasOnlyGrown(t *testing.T) {
-	before, now := load(t, checkOut(t)), load(t, repository)
+	before, now := importable(load(t, checkOut(t))), importable(load(t, repository))
 	assert.Assert(t, len(before.Packages) > 40)
 	for _, change := range apidiff.ModuleChanges(before, now).Changes {
 		assert.Check(t, change.Compatible, "since %s: %s", Released, change.Message)
@@ -49,17 +46,8 @@ func checkOut(t *testing.T) string {
 	return dir
 }
 
-// load returns the packages that another module can import. It reads declarations
-// alone, which takes seconds where compiling takes minutes.
-func load(t *testing.T, dir string) *apidiff.Module {
-	t.Helper()
-	all, err := packages.Load(&packages.Config{
-		Dir:       dir,
-		Mode:      packages.NeedName | packages.NeedImports | packages.NeedDeps | packages.NeedTypes,
-		Env:       append(os.Environ(), "CGO_ENABLED=0"),
-		ParseFile: parseDeclarations,
-	}, "./...")
-	assert.NilError(t, err)
+// importable returns the packages that another module can import.
+func importable(all []*packages.Package) *apidiff.Module {
 	m := &apidiff.Module{Path: module}
 	for _, p := range all {
 		if p.Name != "main" && !slices.Contains(strings.Split(p.PkgPath, "/"), "internal") {
@@ -67,21 +55,6 @@ func load(t *testing.T, dir string) *apidiff.Module {
 		}
 	}
 	return m
-}
-
-// parseDeclarations empties each function. The type errors that follow, such as
-// an unused import, leave the declarations as they are.
-func parseDeclarations(files *token.FileSet, name string, source []byte) (*ast.File, error) {
-	file, err := parser.ParseFile(files, name, source, parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
-	for _, decl := range file.Decls {
-		if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
-			function.Body.List = nil
-		}
-	}
-	return file, nil
 }
 
 // jsonKeys returns the key of each tagged field of an exported struct. apidiff does not compare tags.
