@@ -21,6 +21,9 @@ var logCommands = strings.NewReplacer("##[", "## [", "##vso[", "## vso[")
 // a CI runner will act on. Each format still escapes it by its own rules.
 func inert(text string) string { return logCommands.Replace(redact.Clean(text, maxText)) }
 
+// inertStep is inert for a command, which may name many operations and is of no use once cut.
+func inertStep(text string) string { return logCommands.Replace(redact.Clean(text, len(text))) }
+
 func inertFinding(f contracts.Finding) contracts.Finding {
 	for _, text := range []*string{&f.Operation, &f.Route, &f.Field, &f.Expected, &f.Got, &f.Likely, &f.Ignored, &f.File, &f.Next} {
 		*text = inert(*text)

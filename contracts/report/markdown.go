@@ -32,8 +32,14 @@ func writeMarkdown(w io.Writer, r *pack.Report, o Options) error {
 			fmt.Fprintf(&b, "\n### %s (%d)\n\n%s\n", title, count, list)
 		}
 	}
-	section("Breaking", false, each(r.Findings.Only(contracts.Breaking), markdownFinding))
-	section("Warnings", false, each(r.Findings.Only(contracts.Warning), markdownFinding))
+	bySeverity := map[contracts.Severity][]string{}
+	for _, g := range groupsOf(r.Findings) {
+		severity := g.findings[0].Severity
+		bySeverity[severity] = append(bySeverity[severity], markdownGroup(g))
+	}
+	section("Next", false, each(Commands(r.Findings), func(step string) string { return span(inertStep(step)) }))
+	section("Breaking", false, bySeverity[contracts.Breaking])
+	section("Warnings", false, bySeverity[contracts.Warning])
 	section("Writes blocked until mended", false, each(r.Blocked, code))
 	section("Expired ignores", false, each(r.Expired, func(ig contracts.Ignore) string {
 		return fmt.Sprintf("%s ended on %s: %s", code(scopeOf(ig)), code(ig.Expires), code(ig.Reason))
@@ -44,9 +50,21 @@ func writeMarkdown(w io.Writer, r *pack.Report, o Options) error {
 		}
 		return code(name)
 	}))
-	section("For information", true, each(r.Findings.Only(contracts.Info), markdownFinding))
+	section("For information", true, bySeverity[contracts.Info])
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func markdownGroup(g group) string {
+	f := g.findings[0]
+	if len(g.findings) == 1 {
+		return markdownFinding(f)
+	}
+	lines := append([]string{fmt.Sprintf("**%s** in %s", f.Rule, code(g.title()))}, each(g.details(), code)...)
+	if len(g.operations()) == 1 && f.Severity != contracts.Info {
+		lines = append(lines, "route: "+code(f.Route), "contract: "+code(fileAndLine(f)))
+	}
+	return strings.Join(lines, "\n  - ")
 }
 
 func markdownFinding(f contracts.Finding) string {
@@ -60,7 +78,7 @@ func markdownFinding(f contracts.Finding) string {
 	text += fmt.Sprintf(": expected %s, got %s", code(f.Expected), code(f.Got))
 	lines := [][2]string{{"likely now", f.Likely}, {"ignored", f.Ignored}}
 	if f.Severity != contracts.Info {
-		lines = append(lines, [][2]string{{"route", f.Route}, {"contract", place(f)}, {"next", f.Next}}...)
+		lines = append(lines, [][2]string{{"route", f.Route}, {"contract", fileAndLine(f)}}...)
 	}
 	for _, line := range lines {
 		if line[1] != "" {
@@ -71,8 +89,11 @@ func markdownFinding(f contracts.Finding) string {
 }
 
 // code returns a code span that no text can close.
-func code(text string) string {
-	text = cmp.Or(inert(text), " ")
+func code(text string) string { return span(inert(text)) }
+
+// span is code for text that is already inert.
+func span(text string) string {
+	text = cmp.Or(text, " ")
 	fence := "`"
 	for strings.Contains(text, fence) {
 		fence += "`"

@@ -10,8 +10,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 )
 
-// place is where a finding's contract stands, or "".
-func place(f contracts.Finding) string {
+// fileAndLine is where a finding's contract stands, or "".
+func fileAndLine(f contracts.Finding) string {
 	if f.File == "" {
 		return ""
 	}

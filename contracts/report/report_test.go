@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -171,7 +172,10 @@ func TestPolicyAllowsOnlyThePagesOwnStyle(t *testing.T) {
 
 func TestLongMarkdownListIsCut(t *testing.T) {
 	r := shop(t, cart)
-	r.Findings = slices.Repeat(contracts.Findings{{Rule: contracts.RouteAdded, Severity: contracts.Info, Route: "GET a/b"}}, maxItems+7)
+	r.Findings = nil
+	for i := range maxItems + 7 {
+		r.Findings = append(r.Findings, contracts.Finding{Rule: contracts.RouteAdded, Severity: contracts.Info, Route: fmt.Sprint("GET a/b", i)})
+	}
 	out := render(t, "markdown", r, Options{})
 	assert.Equal(t, strings.Count(out, "ROUTE_ADDED"), maxItems)
 	assert.Check(t, cmp.Contains(out, "and 7 more"))

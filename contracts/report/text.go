@@ -9,33 +9,63 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 )
 
-// Findings words findings like a compiler's errors: where, expected, got, and
-// what to do. One that is only for information takes one line.
+// maxCommands is the most steps listed at the top of a report.
+const maxCommands = 20
+
+// Findings words findings like a compiler's errors, after the commands that mend
+// them. What has one cause, or one operation and rule, is said once. What is only
+// for information takes one line.
 func Findings(findings contracts.Findings) string {
 	var b strings.Builder
-	for _, f := range findings {
-		f = inertFinding(f)
-		switch {
-		case f.Rule == contracts.RouteAdded:
-			fmt.Fprintf(&b, "info: %s: %s has no contract\n", f.Rule, f.Route)
-			continue
-		case f.Severity == contracts.Info:
-			fmt.Fprintf(&b, "info: %s\n", f)
-			continue
-		case f.File != "":
-			fmt.Fprintf(&b, "%s:%d: ", f.File, f.Line)
-		}
-		fmt.Fprintf(&b, "%s: %s: %s\n", f.Severity, f.Rule, strings.TrimSuffix(f.Operation+": "+f.Field, ": "))
-		for _, line := range [][2]string{
-			{"route", f.Route}, {"expected", f.Expected}, {"got", f.Got}, {"likely now", f.Likely}, {"next", f.Next},
-		} {
-			if line[1] != "" {
-				fmt.Fprintf(&b, "    %-11s %s\n", line[0]+":", line[1])
-			}
-		}
+	steps := Commands(findings)
+	for _, step := range steps[:min(len(steps), maxCommands)] {
+		fmt.Fprintf(&b, "next: %s\n", inertStep(step))
+	}
+	if len(steps) > maxCommands {
+		fmt.Fprintf(&b, "and %s: see --format json\n", Count(len(steps)-maxCommands, "more step"))
+	}
+	if len(steps) > 0 {
 		b.WriteByte('\n')
 	}
+	for _, g := range groupsOf(findings) {
+		switch f := g.findings[0]; {
+		case f.Rule == contracts.RouteAdded:
+			fmt.Fprintf(&b, "info: %s: %s has no contract\n", f.Rule, inert(f.Route))
+		case f.Severity == contracts.Info:
+			for _, line := range g.lines() {
+				fmt.Fprintf(&b, "info: %s\n", inert(line))
+			}
+		default:
+			writeGroup(&b, g)
+		}
+	}
 	return b.String()
+}
+
+func writeGroup(b *strings.Builder, g group) {
+	f := inertFinding(g.findings[0])
+	title, details := g.title(), g.details()
+	facts := [][2]string{{"route", f.Route}}
+	switch {
+	case len(g.findings) == 1:
+		title, details = strings.TrimSuffix(f.Operation+": "+f.Field, ": "), nil
+		facts = append(facts, [][2]string{{"expected", f.Expected}, {"got", f.Got}, {"likely now", f.Likely}}...)
+	case len(g.operations()) > 1:
+		f.File, facts = "", nil
+	}
+	if f.File != "" {
+		fmt.Fprintf(b, "%s: ", fileAndLine(f))
+	}
+	fmt.Fprintf(b, "%s: %s: %s\n", f.Severity, f.Rule, inert(title))
+	for _, fact := range facts {
+		if fact[1] != "" {
+			fmt.Fprintf(b, "    %-11s %s\n", fact[0]+":", fact[1])
+		}
+	}
+	for _, line := range details {
+		fmt.Fprintf(b, "    %s\n", inert(line))
+	}
+	b.WriteByte('\n')
 }
 
 // maxListed is the most unseen operations named in text.
