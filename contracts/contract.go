@@ -16,6 +16,8 @@ type Contract struct {
 	Format    int    `json:"format"`
 	Operation string `json:"operation"`
 	Summary   string `json:"summary,omitzero"`
+	// Hidden keeps the operation out of the generic server's tools. It is still checked.
+	Hidden bool `json:"hidden,omitzero" since:"2"`
 
 	// The signature.
 	Effect Effect   `json:"effect"`

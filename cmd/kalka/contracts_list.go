@@ -37,6 +37,9 @@ func newList() *cobra.Command {
 		var reasons string
 		for _, s := range list {
 			state := "ready"
+			if s.Hidden {
+				state = "hidden"
+			}
 			for _, reason := range s.BlockedBy {
 				state = "blocked"
 				reasons += fmt.Sprintf("%s is blocked: %s\n", s.Operation, reason)

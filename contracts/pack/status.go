@@ -82,6 +82,7 @@ type Status struct {
 	Effect    contracts.Effect `json:"effect"`
 	Evidence  contracts.Grade  `json:"evidence"` // the weaker of request and answer
 	BlockedBy []string         `json:"blocked_by"`
+	Hidden    bool             `json:"hidden,omitzero"`
 	Next      string           `json:"next,omitzero"` // the first step towards unblocking it
 }
 
@@ -90,7 +91,7 @@ func (p *Pack) List(ctx context.Context) []Status {
 	list := make([]Status, len(p.Contracts))
 	for i, c := range p.Contracts {
 		v := c.Active()
-		list[i] = Status{Operation: c.Operation, Effect: c.Effect, Evidence: v.Evidence.Weakest(), BlockedBy: []string{}}
+		list[i] = Status{Operation: c.Operation, Effect: c.Effect, Evidence: v.Evidence.Weakest(), BlockedBy: []string{}, Hidden: c.Hidden}
 		if v.Known() {
 			list[i].Route = v.Route.String()
 		}
