@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -91,7 +92,10 @@ func (p *Pack) overlaid(c *contracts.Contract, name string) (*contracts.Contract
 		return c, err
 	}
 	merged := *c
-	merged.Variants = slices.Clone(own.Variants)
+	merged.Variants = nil
+	for _, v := range own.Variants {
+		merged.Variants = append(merged.Variants, withNewerBindings(c, v))
+	}
 	src := &source{name: name, shown: p.top().Show(name), text: text}
 	if err := p.adopt(&merged); err != nil {
 		return c, fmt.Errorf("%s: %w", src.shown, err)
@@ -130,4 +134,38 @@ func (p *Pack) saveContract(ch *store.Change, c *contracts.Contract) {
 		}
 		ch.Put(store.OverlayContract, contractFile(c.Operation), own)
 	}
+}
+
+// withNewerBindings returns a user's variant with the built-in one's bindings for
+// the fields that the result has gained since the variant was saved. Without them
+// such a field would be looked for under its own name, and never be found.
+func withNewerBindings(builtin *contracts.Contract, v *contracts.Variant) *contracts.Variant {
+	i := slices.IndexFunc(builtin.Variants, func(b *contracts.Variant) bool { return v != nil && b.Name == v.Name })
+	if i < 0 {
+		return v
+	}
+	shipped := builtin.Variants[i].Bind
+	for _, field := range slices.Sorted(maps.Keys(shipped)) { // parents first
+		source := shipped[field]
+		if _, bound := v.Bind[field]; bound || source == nil || foundUnderOwnName(builtin, v, field, *source) {
+			continue
+		}
+		wider := *v
+		wider.Bind = map[string]*fixtures.Path{field: source}
+		maps.Copy(wider.Bind, v.Bind)
+		if _, err := builtin.Uses(&wider); err == nil { // or else its parent has moved
+			v = &wider
+		}
+	}
+	return v
+}
+
+// foundUnderOwnName reports whether the variant's accepted answer has a field where
+// no binding is needed, and not merely on the way to source.
+func foundUnderOwnName(c *contracts.Contract, v *contracts.Variant, field string, source fixtures.Path) bool {
+	root, _ := c.Uses(v) // a fault is reported when the variant is adopted
+	return slices.ContainsFunc(root.All(), func(u *contracts.Use) bool {
+		_, onTheWay := source.CutPrefix(u.Source)
+		return u.Field.String() == field && !onTheWay && v.Answer.At(u.Source) != nil
+	})
 }

@@ -148,6 +148,7 @@ func TestGroceryNutrition(t *testing.T) {
 	r.Answer("/api/grocery/good", http.StatusOK, groceryOK(`{"good":{"id":"1","meta":{"ingredients":"`+ingredients+`"}}}`))
 	has(t, c.OK("grocery_good_info", atDeli(`"good_id":"1"`)), "ingredients", ingredients)
 	r.Answer("/api/grocery/good", http.StatusOK, groceryError("HTTP-404"))
+	has(t, c.OK("grocery_rank", atDeli(`"query":"молоко","sort_by":"price_per_kg"`)), "goods.0.price_per_kg", rub("118.17"), "goods.2.price_per_kg", rub("393.33"))
 	has(t, c.OK("grocery_rank", atDeli(`"query":"молоко","sort_by":"fat"`)), "goods.#", "3", "warning", "The nutrition of 3 of these goods could not be read.")
 }
 

@@ -91,7 +91,7 @@ func plainIf(n number) number {
 type rankArgs struct {
 	Query string `json:"query" min:"1" max:"200"`
 	place
-	SortBy        string `json:"sort_by,omitzero" enum:"price,weight,kcal,kcal_pack,protein,fat,carb"`
+	SortBy        string `json:"sort_by,omitzero" enum:"price,price_per_kg,weight,kcal,kcal_pack,protein,fat,carb"`
 	Order         string `json:"order" enum:"asc,desc" default:"asc"`
 	Limit         int    `json:"limit" default:"8" max:"100"`
 	WithNutrition bool   `json:"with_nutrition,omitzero"`
@@ -99,7 +99,9 @@ type rankArgs struct {
 
 type ranked struct {
 	good
-	Nutrition *nutrition `json:"nutrition,omitzero"`
+	// PerKilogram counts a litre as a kilogram, and is absent for what is sold by the piece.
+	PerKilogram bank.Money `json:"price_per_kg,omitzero"`
+	Nutrition   *nutrition `json:"nutrition,omitzero"`
 }
 
 type ranking struct {
@@ -109,13 +111,23 @@ type ranking struct {
 }
 
 var sortKeys = map[string]func(ranked) number{
-	"price":     func(r ranked) number { return r.price },
-	"weight":    ranked.grams,
-	"kcal":      func(r ranked) number { return r.Nutrition.Kcal },
-	"kcal_pack": func(r ranked) number { return r.Nutrition.KcalPack },
-	"protein":   func(r ranked) number { return r.Nutrition.Protein },
-	"fat":       func(r ranked) number { return r.Nutrition.Fat },
-	"carb":      func(r ranked) number { return r.Nutrition.Carb },
+	"price":        func(r ranked) number { return r.price },
+	"price_per_kg": ranked.perKilogram,
+	"weight":       ranked.grams,
+	"kcal":         func(r ranked) number { return r.Nutrition.Kcal },
+	"kcal_pack":    func(r ranked) number { return r.Nutrition.KcalPack },
+	"protein":      func(r ranked) number { return r.Nutrition.Protein },
+	"fat":          func(r ranked) number { return r.Nutrition.Fat },
+	"carb":         func(r ranked) number { return r.Nutrition.Carb },
+}
+
+func (g good) perKilogram() number {
+	price, priced := g.price.Get()
+	grams, weighed := g.grams().Get()
+	if !priced || !weighed {
+		return number{}
+	}
+	return upstream.Some(upstream.NewDecimal(price.Number().Shift(3).DivRound(grams.Number(), 2)))
 }
 
 // rank sorts every match before it cuts the list, so that the cheapest is the cheapest of all.
@@ -126,10 +138,10 @@ func (t tools) rank(ctx context.Context, a rankArgs) (ranking, error) {
 	}
 	out := ranking{counts: c}
 	for _, g := range found {
-		out.Goods = append(out.Goods, ranked{good: g})
+		out.Goods = append(out.Goods, ranked{good: g, PerKilogram: bank.Roubles(g.perKilogram())})
 	}
 	key := sortKeys[a.SortBy]
-	byNutrition := key != nil && a.SortBy != "price" && a.SortBy != "weight"
+	byNutrition := key != nil && !slices.Contains([]string{"price", "price_per_kg", "weight"}, a.SortBy)
 	if byNutrition {
 		if out.Warning, err = t.addNutrition(ctx, a.place, out.Goods); err != nil {
 			return ranking{}, err

@@ -19,6 +19,7 @@ type orderArgs struct {
 }
 
 type orderLine struct {
+	ID    upstream.ID     `json:"id,omitzero"`
 	Name  server.LongText `json:"name"`
 	Count number          `json:"count,omitzero"`
 	Price bank.Money      `json:"price,omitzero"`
@@ -64,7 +65,7 @@ func (t tools) status(ctx context.Context, a orderArgs) (order, error) {
 	}
 	out.Paid = out.PaymentID != ""
 	for _, g := range o.Goods.Or(nil) {
-		out.Lines = append(out.Lines, orderLine{server.LongText(g.Name.Or("")), plainIf(g.Count), bank.Roubles(g.Price)})
+		out.Lines = append(out.Lines, orderLine{ID: g.ID.Or(""), Name: server.LongText(g.Name.Or("")), Count: plainIf(g.Count), Price: bank.Roubles(g.Price)})
 	}
 	if err := t.settle(ctx, a.OrderID, outcomeOf(o.Status, o.PaymentID)); err != nil {
 		out.Note = "The journal of payments could not be brought up to date: " + server.AsError(err).Message

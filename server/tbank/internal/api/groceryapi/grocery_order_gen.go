@@ -9,7 +9,7 @@ import (
 )
 
 // GroceryOrder calls grocery_order: One grocery order. An empty one was not
-// found.
+// found. That its lines have ids, as a cart's do, is assumed.
 //
 // It is a read.
 func (c *Client) GroceryOrder(ctx context.Context, a GroceryOrderArgs) (GroceryOrderResult, error) {
@@ -40,6 +40,7 @@ type GroceryOrderResultOrder struct {
 
 // GroceryOrderResultOrderGood is order.goods[] in [GroceryOrderResult].
 type GroceryOrderResultOrderGood struct {
+	ID    upstream.Optional[upstream.ID]      `json:"id,omitzero"`
 	Name  upstream.Optional[string]           `json:"name,omitzero"`
 	Count upstream.Optional[upstream.Decimal] `json:"count,omitzero"`
 	Price upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
