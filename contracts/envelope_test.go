@@ -74,3 +74,14 @@ func TestAPatternIsHardToMiss(t *testing.T) {
 	}
 	assert.Assert(t, MatchHost("*.5ka.ru", "5d.5ka.ru") && !MatchHost("*.5ka.ru", "evil5ka.ru"))
 }
+
+func TestAPatternSpansSegments(t *testing.T) {
+	p, err := ParsePattern("POST shop.example/api/{base...}/retry-pay*")
+	assert.NilError(t, err)
+	for path, want := range map[string]bool{
+		"/api/orders/retry-pay": true, "/api/a/b/v1/orders/7/retry-pay-by-card/": true, "/api/a/retry-pay/confirm": true,
+		"/api/retry-pay": false, "/other/a/retry-pay": false, "/api/a/b/pay": false,
+	} {
+		assert.Equal(t, p.Matches("POST", &url.URL{Host: "shop.example", Path: path}), want, path)
+	}
+}

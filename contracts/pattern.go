@@ -19,7 +19,7 @@ import (
 //
 // It matches whatever the API version, port, letter case, escaping, format
 // suffix, path parameters after a semicolon, or doubled and trailing slashes.
-// A final * also takes whatever lies below.
+// A final * also takes whatever lies below, and {name...} one or more segments.
 type Pattern struct {
 	text, method, host string
 	segments           []string
@@ -28,8 +28,12 @@ type Pattern struct {
 var (
 	patternForm   = lazyregexp.New(`^(\*|[A-Z]+) ([^\s/]+)(/[^?#\[\]\\]*)$`)
 	patternParam  = lazyregexp.New(`\{\w*\}`)
+	patternSpan   = lazyregexp.New(`\{\w*\.\.\.\}`)
 	segmentSuffix = lazyregexp.New(`(\.(json|xml|html?))?[\s.\x00]*(;.*)?$`)
 )
+
+// span is a segment that may repeat. As a glob it matches any text, and no pattern can spell it.
+const span = "*?"
 
 // ParsePattern reads the form that String writes.
 func ParsePattern(text string) (Pattern, error) {
@@ -37,7 +41,8 @@ func ParsePattern(text string) (Pattern, error) {
 	if m == nil {
 		return Pattern{}, fmt.Errorf("%q is not a route pattern: write it like POST shop.example/orders/{id}/pay-by-*", text)
 	}
-	segments := normalize(strings.Split(patternParam.ReplaceAllString(m[3], "*"), "/"))
+	globs := patternParam.ReplaceAllString(patternSpan.ReplaceAllString(m[3], span), "*")
+	segments := normalize(strings.Split(globs, "/"))
 	return Pattern{text, m[1], HostOf(&url.URL{Host: m[2]}), slices.DeleteFunc(segments, fixtures.IsVersion)}, nil
 }
 
@@ -129,7 +134,8 @@ func (p Pattern) matchSegments(segments []string) bool {
 	reached[0] = true
 	for _, s := range segments {
 		for i := len(pattern); i >= 0; i-- {
-			reached[i] = reached[i] && (below && i == len(pattern) || fixtures.IsVersion(s))
+			repeats := i > 0 && pattern[i-1] == span || below && i == len(pattern)
+			reached[i] = reached[i] && (repeats || fixtures.IsVersion(s))
 			if i > 0 && reached[i-1] && !reached[i] {
 				reached[i], _ = path.Match(pattern[i-1], s) // ParsePattern lets no bad pattern through
 			}

@@ -41,6 +41,8 @@ func (s *session) diagnose(c *contracts.Contract) *need {
 		n.request = "its route is not known"
 	case v.Evidence.Request == contracts.Assumed:
 		n.request = "its request is only assumed"
+	case v != c.Active() && c.Active().Evidence.Request == contracts.Assumed:
+		n.request = "the site uses another route than the one assumed"
 	case s.hasMoved(c) && (n.fixture == nil || n.fixture.Requests() == nil), breaks(contracts.InRoute):
 		n.request = "it is no longer at " + v.Route.String()
 	case breaks(contracts.InRequest):

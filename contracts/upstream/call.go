@@ -45,7 +45,7 @@ func (c *Client) newCall(ctx context.Context, operation string, args jsontext.Va
 	if err != nil {
 		return nil, invalid(ctx, p, contract, err)
 	}
-	return &call{c, p, contract, contract.Active(), checked, uuid.NewString(), time.Now()}, nil
+	return &call{c, p, contract, variantFor(ctx, contract), checked, uuid.NewString(), time.Now()}, nil
 }
 
 // invalid words a fault in the arguments. If the operation has drifted, the

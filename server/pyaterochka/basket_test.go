@@ -115,7 +115,7 @@ func TestATotalBoundToAnotherSumStopsCheckout(t *testing.T) {
 		assert.Equal(t, p.Get("missing_requirements.0.requirement")+p.Get("confirmation_token"), "total", wrong)
 		assert.Equal(t, p.Get("missing_requirements.0.next.0"), r.pack.Command("contracts bind", "cart_get", totalField, "NEW_PATH"))
 	}
-	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.tools"), `["confirm_order"]`)
+	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.tools"), `["checkout_preview","confirm_order"]`)
 	assert.NilError(t, r.bind("cart_get", totalField, "basket.final_sum"))
 	r.replace("cart_get", `"final_sum":"`+fullTotal, `"final_sum":"639.98`) // equal sums are no fault
 	r.ready()

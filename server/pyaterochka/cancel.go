@@ -41,7 +41,11 @@ func (v *visit) listReasons(ctx context.Context, a reasonsArgs) (view reasonsVie
 		}
 		a.OrderID = orders[0].ID
 	}
-	list, err := v.api.CancelReasons(ctx, api.CancelReasonsArgs{OrderID: a.OrderID})
+	id, err := v.orderID(ctx, a.OrderID)
+	if err != nil {
+		return view, err
+	}
+	list, err := v.api.CancelReasons(ctx, api.CancelReasonsArgs{OrderID: id})
 	for _, r := range list.Reasons {
 		view.Reasons = append(view.Reasons, reasonView{server.Text(r.ID), server.Text(r.Text)})
 	}
@@ -65,9 +69,12 @@ func (v *visit) cancel(ctx context.Context, a cancelArgs) (view cancelledView, e
 		return view, err
 	}
 	defer d.close()
+	if a.OrderID, err = v.orderID(ctx, a.OrderID); err != nil {
+		return view, err
+	}
 	o, err := v.readOrder(ctx, a.OrderID)
 	if err != nil {
-		return view, err
+		return view, noSuch(err, errNoSuchOrder.Message)
 	}
 	switch status := statusOf(o.Status); {
 	case status == statusCancelled:

@@ -1,10 +1,13 @@
 package pyaterochka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -33,6 +36,7 @@ func (v *visit) findCart(ctx context.Context) (upstream.ID, error) {
 			ids = append(ids, o.ID)
 		}
 	}
+	v.noteCarts(ids)
 	if len(ids) == 0 {
 		return "", errNoCart
 	}
@@ -127,7 +131,9 @@ type cartView struct {
 	GoodsTotal   upstream.Decimal `json:"goods_before_discounts,omitzero"`
 	Discount     upstream.Decimal `json:"discount,omitzero"`
 	DeliveryCost upstream.Decimal `json:"delivery_cost,omitzero"`
-	// Total is the shop's own sum to pay. The parts above need not add up to it.
+	// OtherCharges is whatever else the total holds, such as packing. Points or a promo code can make it negative.
+	OtherCharges upstream.Decimal `json:"other_charges,omitzero"`
+	// Total is the shop's own sum to pay, and is never worked out.
 	Total    upstream.Decimal `json:"total,omitzero"`
 	City     server.Text      `json:"city,omitzero"`
 	Address  server.Hidden    `json:"address,omitzero"`
@@ -140,8 +146,43 @@ type lineView struct {
 	Quantity    upstream.Decimal `json:"quantity"`
 	Unit        server.Text      `json:"unit"`
 	Price       upstream.Decimal `json:"price,omitzero"`
+	Basis       string           `json:"price_basis,omitzero"`
+	PerKilogram upstream.Decimal `json:"price_per_kg,omitzero"`
 	Total       upstream.Decimal `json:"total,omitzero"`
 	Unavailable bool             `json:"unavailable,omitzero"`
+}
+
+// showLine takes the basis of a price for loose goods from the line's total, since
+// the shop does not say whether it is for a kilogram or for 100 g.
+func showLine(l api.CartGetResultBasketLine) lineView {
+	quantity := l.Quantity.Number()
+	view := lineView{
+		ProductID: server.Text(l.ProductID), Name: server.Text(l.Name.Or("")), Quantity: plain(quantity), Unit: server.Text(l.Unit),
+		Price: cmp.Or(given(l.DiscountPrice, roubles), given(l.Price, roubles)), Total: given(l.Total, roubles), Unavailable: isUnavailable(l),
+	}
+	price, total := view.Price.Number(), view.Total.Number()
+	switch {
+	case l.Unit == piece:
+		view.Basis = perPiece
+	case view.Total.IsAbsent() || !quantity.IsPositive():
+		view.Basis = perUnknown
+	default:
+		view.Basis = basisByRatio(price, total, quantity)
+		exact := map[string]decimal.Decimal{perKilogram: price, per100Grams: price.Shift(1), perUnknown: total.DivRound(quantity, 2)}
+		view.PerKilogram = roubles(exact[view.Basis])
+	}
+	if view.Price.IsAbsent() {
+		view.Basis = ""
+	}
+	return view
+}
+
+// priceOfUnit is the price of one of what the quantity counts: a piece or a kilogram.
+func (l lineView) priceOfUnit() upstream.Decimal {
+	if l.Unit == piece {
+		return l.Price
+	}
+	return l.PerKilogram
 }
 
 func showCart(c *cart) cartView {
@@ -153,14 +194,13 @@ func showCart(c *cart) cartView {
 		view.Address = "set"
 	}
 	for _, l := range c.Lines {
-		price := given(l.DiscountPrice, roubles)
-		if price.IsZero() {
-			price = given(l.Price, roubles)
-		}
-		view.Items = append(view.Items, lineView{
-			server.Text(l.ProductID), server.Text(l.Name.Or("")), plain(l.Quantity.Number()), server.Text(l.Unit),
-			price, given(l.Total, roubles), isUnavailable(l),
-		})
+		view.Items = append(view.Items, showLine(l))
+	}
+	goods, known := goodsAfterDiscounts(c)
+	if len(c.Lines) == 0 {
+		view.DeliveryCost = upstream.Decimal{} // nothing is delivered, whatever the tariff
+	} else if known {
+		view.OtherCharges = roubles(c.Total.Number().Sub(goods).Sub(view.DeliveryCost.Number()))
 	}
 	return view
 }

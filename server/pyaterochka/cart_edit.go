@@ -1,6 +1,7 @@
 package pyaterochka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,28 +94,33 @@ func (v *visit) updateItem(ctx context.Context, a updateArgs) (cartView, error) 
 	return v.put(ctx, a.ProductID, a.Quantity, false)
 }
 
-// soldAs reads how a product is sold, and holds a quantity against its step.
-func (v *visit) soldAs(ctx context.Context, id upstream.ID, quantity upstream.Decimal) (p api.ProductUnitResult, amount decimal.Decimal, err error) {
+// soldAs reads how a product is sold.
+func (v *visit) soldAs(ctx context.Context, id upstream.ID) (api.ProductUnitResult, error) {
 	store, err := v.store()
 	if err != nil {
-		return p, amount, err
+		return api.ProductUnitResult{}, err
 	}
-	if p, err = v.api.ProductUnit(ctx, api.ProductUnitArgs{StoreID: store, ProductID: id}); err != nil {
-		return p, amount, err
+	p, err := v.api.ProductUnit(ctx, api.ProductUnitArgs{StoreID: store, ProductID: id})
+	if err == nil && (p.ID != id || !p.Step.Number().IsPositive()) {
+		return p, server.Errorf(codeUnavailable, "The shop does not say how product %s is sold.", id)
 	}
-	step := p.Step.Number()
-	if amount = quantity.Number(); quantity.IsZero() {
-		amount = step
+	return p, v.noSuchProduct(err, id)
+}
+
+// inSteps checks a quantity against a product's step. With none, it returns one step.
+func inSteps(p api.ProductUnitResult, quantity upstream.Decimal) (decimal.Decimal, error) {
+	step, amount := p.Step.Number(), cmp.Or(quantity, p.Step).Number()
+	if amount.Mod(step).IsZero() {
+		return amount, nil
 	}
-	switch {
-	case p.ID != id || !step.IsPositive():
-		err = server.Errorf(codeUnavailable, "The shop does not say how product %s is sold.", id)
-	case !amount.Mod(step).IsZero():
-		below := amount.Sub(amount.Mod(step))
-		err = server.Errorf(upstream.InvalidArgument, "Product %s is sold in steps of %s %s. The nearest amounts are %s and %s.",
-			id, step, word(p.Unit), below, below.Add(step))
-	}
-	return p, amount, err
+	below := amount.Sub(amount.Mod(step))
+	return amount, server.Errorf(upstream.InvalidArgument, "Product %s is sold in steps of %s %s. The nearest amounts are %s and %s.",
+		p.ID, step, word(p.Unit), below, below.Add(step))
+}
+
+// nearestSteps rounds an amount to whole steps, and to at least one.
+func nearestSteps(amount, step decimal.Decimal) decimal.Decimal {
+	return decimal.Max(amount.DivRound(step, 0).Mul(step), step)
 }
 
 // put sets the amount of a product, or adds to it.
@@ -124,7 +130,11 @@ func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decim
 		return cartView{}, err
 	}
 	defer d.close()
-	p, amount, err := v.soldAs(ctx, id, quantity)
+	p, err := v.soldAs(ctx, id)
+	if err != nil {
+		return cartView{}, err
+	}
+	amount, err := inSteps(p, quantity)
 	if err != nil {
 		return cartView{}, err
 	}
@@ -136,24 +146,15 @@ func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decim
 	if add {
 		amount = amount.Add(had)
 	}
-	switch {
-	case amount.GreaterThan(maxQuantity):
-		return cartView{}, server.Errorf(upstream.InvalidArgument, "That would make %s of product %s, and the most is %s.", amount, id, maxQuantity)
-	case !p.Available && amount.GreaterThan(had):
-		return cartView{}, server.Errorf(codeUnavailable, "Product %s is not available at this store.", id)
-	case c == nil:
+	if err := admitAmount(p, had, amount); err != nil {
+		return cartView{}, err
+	}
+	if c == nil {
 		if c, err = v.startCart(ctx, d); err != nil {
 			return cartView{}, err
 		}
 	}
-	c, err = v.change(ctx, d, c.ID, func() (err error) {
-		if lineOf(c, id) != nil {
-			_, err = v.api.CartSet(ctx, api.CartSetArgs{CartID: c.ID, ProductID: id, Quantity: plain(amount), Unit: upstream.Some(p.Unit)})
-		} else {
-			_, err = v.api.CartAdd(ctx, api.CartAddArgs{CartID: c.ID, ProductID: id, Quantity: plain(amount), Unit: p.Unit})
-		}
-		return err
-	})
+	c, err = v.setLine(ctx, d, c, p, amount)
 	if err != nil {
 		return cartView{}, err
 	}
@@ -165,6 +166,29 @@ func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decim
 		view.Warnings = append(view.Warnings, fmt.Sprintf("The store lists only %s of product %s in stock.", stock, id))
 	}
 	return view, nil
+}
+
+// admitAmount says why a line cannot go from one amount to another, or returns nil.
+func admitAmount(p api.ProductUnitResult, had, amount decimal.Decimal) error {
+	switch {
+	case amount.GreaterThan(maxQuantity):
+		return server.Errorf(upstream.InvalidArgument, "That would make %s of product %s, and the most is %s.", amount, p.ID, maxQuantity)
+	case !p.Available && amount.GreaterThan(had):
+		return server.Errorf(codeUnavailable, "Product %s is not available at this store.", p.ID)
+	}
+	return nil
+}
+
+// setLine has the cart hold an amount of a product, and returns it as it then is.
+func (v *visit) setLine(ctx context.Context, d *desk, c *cart, p api.ProductUnitResult, amount decimal.Decimal) (*cart, error) {
+	return v.change(ctx, d, c.ID, func() (err error) {
+		if lineOf(c, p.ID) != nil {
+			_, err = v.api.CartSet(ctx, api.CartSetArgs{CartID: c.ID, ProductID: p.ID, Quantity: plain(amount), Unit: upstream.Some(p.Unit)})
+		} else {
+			_, err = v.api.CartAdd(ctx, api.CartAddArgs{CartID: c.ID, ProductID: p.ID, Quantity: plain(amount), Unit: p.Unit})
+		}
+		return err
+	})
 }
 
 // amountOf returns how much of a product a cart, which may be nil, holds.

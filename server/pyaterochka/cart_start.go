@@ -10,12 +10,21 @@ import (
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
+const byHand = "The account has no cart. The person can start one by choosing the address on the site"
+
+// canStartCart returns why kalka cannot make a cart, or nil.
+func (v *visit) canStartCart(ctx context.Context) error {
+	if u := v.pack.Unverified(v.pack.Contract("cart_create")); u != nil {
+		return server.Errorf(upstream.ContractUnverified, byHand+". kalka cannot: %s.", u.Error()).Then(u.Next)
+	}
+	return v.blocked(ctx, "cart_create")
+}
+
 // startCart makes a cart for the address of the newest order at the chosen store.
 // No tool takes an address, and kalka keeps none.
 func (v *visit) startCart(ctx context.Context, d *desk) (*cart, error) {
-	const byHand = "The account has no cart. The person can start one by choosing the address on the site"
-	if u := v.pack.Unverified(v.pack.Contract("cart_create")); u != nil {
-		return nil, server.Errorf(upstream.ContractUnverified, byHand+". kalka cannot: %s.", u.Error()).Then(u.Next)
+	if err := v.canStartCart(ctx); err != nil {
+		return nil, err
 	}
 	store, err := v.store()
 	if err != nil {

@@ -16,7 +16,7 @@ func TestEditingNeedsNoWalk(t *testing.T) {
 	r := newRig(t, standin.Options{})
 	r.OK("add_to_cart", item(standin.Milk, "2"))
 	cart := r.OK("add_to_cart", `{"product_id":`+standin.Milk+`}`)
-	assert.Equal(t, cart.Get("items"), `[{"product_id":"1000101","name":"Молоко Выдуманное 3.2% 930мл","quantity":"3","unit":"шт","price":"89.99","total":"269.97"}]`)
+	assert.Equal(t, cart.Get("items"), `[{"product_id":"1000101","name":"Молоко Выдуманное 3.2% 930мл","quantity":"3","unit":"шт","price":"89.99","price_basis":"piece","total":"269.97"}]`)
 	assert.Equal(t, cart.Get("total")+" "+cart.Get("address"), "397.97 [redacted]")
 	assert.DeepEqual(t, []int{r.shop.Arrivals("cart_add"), r.shop.Arrivals("cart_set")}, []int{1, 1})
 

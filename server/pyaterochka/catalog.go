@@ -1,7 +1,9 @@
 package pyaterochka
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -37,9 +39,10 @@ func (v *visit) listCategories(ctx context.Context, _ struct{}) (view categories
 type productView struct {
 	ID   server.Text `json:"product_id"`
 	Name server.Text `json:"name"`
-	// Price is for what Size says: the pack, or a weight of loose goods.
+	// Price is for what Basis says: a piece, or a weight of loose goods.
 	Price        upstream.Decimal `json:"price,omitzero"`
 	RegularPrice upstream.Decimal `json:"regular_price,omitzero"` // where Price is a discount
+	Basis        string           `json:"price_basis,omitzero"`
 	Size         server.Text      `json:"size,omitzero"`
 	unitPrices
 	Offer         offerView        `json:"multibuy,omitzero"`
@@ -75,6 +78,7 @@ func showProduct(p api.SearchResultProduct) productView {
 	}
 	price := p.DiscountPrice.Or(p.Price).Number()
 	view.Price, view.unitPrices = roubles(price), unitPrice(price, p.Unit, p.Size.Or(""))
+	view.Basis = basisOf(p.Unit, p.Size.Or(""))
 	if !price.Equal(p.Price.Number()) {
 		view.RegularPrice = roubles(p.Price.Number())
 	}
@@ -113,14 +117,32 @@ type productsView struct {
 
 type searchArgs struct {
 	Query string `json:"query" min:"1" max:"200" pattern:".*\\S.*"`
+	Sort  string `json:"sort" about:"price and unit_price (per kilogram or litre) put the cheapest of the first 100 matches first" enum:"relevance,price,unit_price" default:"relevance"`
 	pageArgs
+}
+
+// mostSorted is how many matches a sorted search looks at. The shop is not known to sort.
+const mostSorted = 100
+
+var sortKeys = map[string]func(productView) upstream.Decimal{
+	"price":      func(p productView) upstream.Decimal { return p.Price },
+	"unit_price": func(p productView) upstream.Decimal { return cmp.Or(p.PerKilogram, p.PerLitre) },
 }
 
 func (v *visit) search(ctx context.Context, a searchArgs) (view productsView, err error) {
 	if view.StoreID, err = v.store(); err != nil {
 		return view, err
 	}
-	found, err := v.api.Search(ctx, api.SearchArgs{StoreID: view.StoreID, Query: a.Query, Limit: int64(a.Limit), Offset: a.offset()})
+	args := api.SearchArgs{StoreID: view.StoreID, Query: a.Query, Limit: int64(a.Limit), Offset: a.offset()}
+	key := sortKeys[a.Sort]
+	if key != nil {
+		args = api.SearchArgs{StoreID: view.StoreID, Query: a.Query, Limit: mostSorted}
+	}
+	found, err := v.api.Search(ctx, args)
+	if key != nil {
+		slices.SortStableFunc(found.Products, func(x, y api.SearchResultProduct) int { return cheaper(key(showProduct(x)), key(showProduct(y))) })
+		found.Products = found.Products[min(a.Offset, len(found.Products)):]
+	}
 	found.Products, view.NextOffset = page(a.pageArgs, found.Products)
 	for _, p := range found.Products {
 		if p.Available {
@@ -132,6 +154,7 @@ func (v *visit) search(ctx context.Context, a searchArgs) (view productsView, er
 	for _, c := range found.Categories.Or(nil) {
 		view.Categories = append(view.Categories, categoryView{ID: server.Text(c.ID), Name: server.Text(c.Name)})
 	}
+	v.listed.note(view.Products...)
 	return view, err
 }
 
@@ -152,7 +175,8 @@ func (v *visit) listCategory(ctx context.Context, a categoryArgs) (view products
 	for _, p := range found.Products {
 		view.Products = append(view.Products, showProduct(api.SearchResultProduct(p)))
 	}
-	return view, err
+	v.listed.note(view.Products...)
+	return view, noSuch(err, "The store has no category with this id. Take one from list_categories.")
 }
 
 type productArgs struct {
@@ -187,6 +211,7 @@ func (v *visit) getProduct(ctx context.Context, a productArgs) (detailView, erro
 		return detailView{}, err
 	}
 	p, err := v.api.ProductGet(ctx, api.ProductGetArgs{StoreID: store, ProductID: a.ProductID})
+	err = v.noSuchProduct(err, a.ProductID)
 	card := api.SearchResultProduct{
 		ID: p.ID, Name: p.Name, Unit: p.Unit, Step: p.Step, Stock: p.Stock, Available: p.Available, AgeRestricted: p.AgeRestricted,
 		Size: p.Size, PromoFrom: p.PromoFrom, PromoBuy: p.PromoBuy, PromoFree: p.PromoFree, Rating: p.Rating, Ratings: p.Ratings,

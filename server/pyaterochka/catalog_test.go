@@ -36,7 +36,7 @@ func TestUnitPrice(t *testing.T) {
 func TestBrowsing(t *testing.T) {
 	r := newRig(t, standin.Options{})
 	first := r.OK("search_products", `{"query":"молоко","limit":1}`)
-	next := r.OK("search_products", `{"query":"молоко","offset":`+first.Get("next_offset")+`}`)
+	next := r.OK("search_products", `{"query":"молоко","limit":3,"offset":`+first.Get("next_offset")+`}`)
 	assert.Equal(t, first.Get("products.0.price")+" "+next.Get("products.0.price")+" "+next.Get("next_offset"), "89.99 119.99 ")
 
 	r.shop.Reprice(standin.Milk, "91.50")
@@ -47,7 +47,7 @@ func TestBrowsing(t *testing.T) {
 
 	r.replace("search", `"is_available":true`, `"is_available":false`)
 	none := r.OK("search_products", `{"query":"молоко"}`)
-	assert.Equal(t, none.Get("products")+none.Get("unavailable_left_out"), "[]2")
+	assert.Equal(t, none.Get("products")+none.Get("unavailable_left_out"), "[]3")
 
 	r.replace("search", `"regular"`, `"usual"`)
 	drifted := r.Call("search_products", `{"query":"молоко"}`)

@@ -44,8 +44,8 @@ func TestRealSearch(t *testing.T) {
 	assert.Equal(t, url, "5d.5ka.ru/api/catalog/v3/stores/S001/search?mode=delivery&include_restrict=true&q=%D0%BA%D0%BE%D0%BB%D0%B0%20%26%20co&limit=20")
 	assert.Equal(t, found.Get("products.#"), "12")
 	assert.Equal(t, found.Get("related_categories.0.category_id"), "251C13451")
-	assert.Check(t, is.Contains(productIn(t, found, "4279795"), `"price":"190.99","size":"1.5 л","price_per_litre":"127.33"`))
-	assert.Check(t, is.Contains(productIn(t, found, "4279557"), `"price":"99.99","size":"1 л","price_per_litre":"99.99","multibuy":{"price_each":"84.99","from_quantity":2}`))
+	assert.Check(t, is.Contains(productIn(t, found, "4279795"), `"price":"190.99","price_basis":"piece","size":"1.5 л","price_per_litre":"127.33"`))
+	assert.Check(t, is.Contains(productIn(t, found, "4279557"), `"price":"99.99","price_basis":"piece","size":"1 л","price_per_litre":"99.99","multibuy":{"price_each":"84.99","from_quantity":2}`))
 }
 
 func TestRealCategory(t *testing.T) {
@@ -53,11 +53,11 @@ func TestRealCategory(t *testing.T) {
 	assert.Equal(t, list.Get("products.#")+" "+list.Get("next_offset"), "30 30")
 	for id, want := range map[string]string{
 		// The promotion's price is not the price of one.
-		"4332173": `"price":"119.98","size":"60 г","price_per_kg":"1999.67","multibuy":{"price_each":"59.99","buy":1,"get_free":1}`,
+		"4332173": `"price":"119.98","price_basis":"piece","size":"60 г","price_per_kg":"1999.67","multibuy":{"price_each":"59.99","buy":1,"get_free":1}`,
 		// Available, with no stock.
 		"3406629": `"in_stock":false,"stock":"0"`,
 		// By weight, priced per 100 g.
-		"4137255": `"price":"99.99","regular_price":"119.90","size":"Цена за 100 г","price_per_kg":"999.90","unit":"кг","step":"0.2"`,
+		"4137255": `"price":"99.99","regular_price":"119.90","price_basis":"100 g","size":"Цена за 100 г","price_per_kg":"999.90","unit":"кг","step":"0.2"`,
 		"4327381": `"price_per_kg":"419.99","unit":"кг","step":"1.1"`,
 		"3964790": `"price":"134.90"`,
 		"3148279": `"size":"2 шт","unit":"шт"`,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -154,11 +153,20 @@ func unlessEmpty[S ~string](s S) upstream.Optional[S] {
 	return upstream.Some(s)
 }
 
+// canSend reports whether order_update has been taught a place for an argument.
+func (v *visit) canSend(arg string) bool {
+	c := v.pack.Contract("order_update")
+	_, body := c.Active().Body()
+	sent := string(body) + string(c.Active().Query)
+	return v.pack.Unverified(c) == nil && (strings.Contains(sent, "{"+arg+"}") || strings.Contains(sent, "{"+arg+":"))
+}
+
+func (v *visit) cannotSend(arg string) error {
+	return server.Errorf(upstream.ContractUnverified, "order_update was not sent: it is not known where its request holds %s.", arg).Then(v.teachCheckout())
+}
+
 // update calls order_update, unless what has been taught of it would drop an argument.
 func (v *visit) update(ctx context.Context, d *desk, a api.OrderUpdateArgs) (*cart, error) {
-	variant := v.pack.Contract("order_update").Active()
-	_, body := variant.Body()
-	sent := string(body) + string(variant.Query)
 	for _, arg := range []struct {
 		name   string
 		absent bool
@@ -166,9 +174,8 @@ func (v *visit) update(ctx context.Context, d *desk, a api.OrderUpdateArgs) (*ca
 		{"delivery_type", a.DeliveryType.IsZero()}, {"interval_id", a.IntervalID.IsZero()},
 		{"flat", a.Flat.IsZero()}, {"entrance", a.Entrance.IsZero()}, {"floor", a.Floor.IsZero()}, {"comment", a.Comment.IsZero()},
 	} {
-		if !arg.absent && !strings.Contains(sent, "{"+arg.name+"}") && !strings.Contains(sent, "{"+arg.name+":") {
-			return nil, server.Errorf(upstream.ContractUnverified, "order_update was not sent: it is not known where its request holds %s.", arg.name).
-				Then(v.teachCheckout())
+		if !arg.absent && !v.canSend(arg.name) {
+			return nil, v.cannotSend(arg.name)
 		}
 	}
 	// Whatever comes of the request, an earlier choice may no longer hold.
@@ -183,54 +190,4 @@ func (v *visit) update(ctx context.Context, d *desk, a api.OrderUpdateArgs) (*ca
 		_, err := v.api.OrderUpdate(ctx, a)
 		return err
 	})
-}
-
-type detailsArgs struct {
-	Flat     upstream.ID               `json:"flat,omitzero" max:"20"`
-	Entrance upstream.ID               `json:"entrance,omitzero" max:"20"`
-	Floor    upstream.ID               `json:"floor,omitzero" max:"20"`
-	Comment  upstream.Optional[string] `json:"comment,omitzero" about:"For the courier. An empty one clears it" max:"500"`
-}
-
-type detailsView struct {
-	Flat     server.Hidden `json:"flat,omitzero"`
-	Entrance server.Hidden `json:"entrance,omitzero"`
-	Floor    server.Hidden `json:"floor,omitzero"`
-	Comment  server.Hidden `json:"comment,omitzero"`
-	Saved    bool          `json:"saved"`
-}
-
-func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, error) {
-	tidy := func(id upstream.ID) upstream.Optional[string] { return unlessEmpty(strings.TrimSpace(string(id))) }
-	args := api.OrderUpdateArgs{Flat: tidy(a.Flat), Entrance: tidy(a.Entrance), Floor: tidy(a.Floor), Comment: a.Comment}
-	view := detailsView{
-		server.Hidden(args.Flat.Or("")), server.Hidden(args.Entrance.Or("")), server.Hidden(args.Floor.Or("")), server.Hidden(a.Comment.Or("")), true,
-	}
-	switch {
-	case args == api.OrderUpdateArgs{}:
-		return view, server.Errorf(upstream.InvalidArgument, "Give at least one of flat, entrance, floor and comment.")
-	case strings.ContainsFunc(string(a.Flat+a.Entrance+a.Floor)+strings.ReplaceAll(a.Comment.Or(""), "\n", ""), unicode.IsControl):
-		return view, server.Errorf(upstream.InvalidArgument, "The details must hold no control characters.")
-	}
-	d, err := v.openDesk(ctx)
-	if err != nil {
-		return view, err
-	}
-	defer d.close()
-	c, err := v.editableCart(ctx)
-	if err != nil {
-		return view, err
-	}
-	args.CartID = c.ID
-	if c, err = v.update(ctx, d, args); err != nil {
-		return view, err
-	}
-	flat, ok := args.Flat.Get()
-	if !ok {
-		return view, nil
-	}
-	if !strings.EqualFold(c.Flat.Or(flat), flat) {
-		return view, server.Errorf(codeNotApplied, "The shop took the details, but the cart shows another flat. The person should check it on the site.")
-	}
-	return view, d.choose(c.ID, func(made *choices) { made.Flat = true })
 }

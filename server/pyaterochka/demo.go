@@ -13,8 +13,8 @@ import (
 )
 
 // PrepareDemo makes the stand-in home ready for the shop that standin.New makes
-// of the zero Options: it takes the three walks there with no browser, and switches
-// checkout on unless the person has set it. It refuses any other home.
+// of the zero Options: it takes the three walks there with no browser, and leaves
+// checkout on and a card and a flat remembered, unless the person has set them. It refuses any other home.
 func PrepareDemo(ctx context.Context, p *pack.Pack) error {
 	if !p.Home().IsStandIn() {
 		return errors.New("the demo's made-up routes must not be taught to the real home")
@@ -33,7 +33,10 @@ func PrepareDemo(ctx context.Context, p *pack.Pack) error {
 		return err
 	}
 	values := map[string]string{pack.SettingTransport: ""}
-	for key, value := range map[string]string{settingEnabled: "true", settingMaxTotal: "5000"} {
+	for key, value := range map[string]string{
+		settingEnabled: "true", settingMaxTotal: "5000", settingMethod: standin.SavedCard,
+		settingFlat: "12", settingHouse: digestOfHouse(standin.Address()),
+	} {
 		if _, set := config.Lookup(key); !set {
 			values[key] = value
 		}

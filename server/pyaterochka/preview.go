@@ -61,7 +61,7 @@ func (v *visit) preview(ctx context.Context, _ struct{}) (view previewView, err 
 	return view, d.save()
 }
 
-// recalculate applies the payment method, has the shop revise the cart, and reads
+// recalculate applies the remembered flat and the payment method, has the shop revise the cart, and reads
 // the result. It leaves alone a cart that is empty, at another store, or being paid for.
 func (v *visit) recalculate(ctx context.Context, d *desk) (co checkout, err error) {
 	all, err := v.methods(ctx)
@@ -77,8 +77,12 @@ func (v *visit) recalculate(ctx context.Context, d *desk) (co checkout, err erro
 	if len(c.Lines) == 0 || v.atStore(c) != nil || v.editable(c.ID) != nil {
 		return co, nil //nolint:nilerr // the preview lists each of these as a missing requirement
 	}
+	if co.cart, err = v.applyDetails(ctx, d, c); err != nil {
+		return co, err
+	}
+	co.made = d.on(c.ID)
 	if co.method != nil {
-		if co.cart, err = v.applyMethod(ctx, d, c, *co.method); err != nil {
+		if co.cart, err = v.applyMethod(ctx, d, co.cart, *co.method); err != nil {
 			return co, err
 		}
 	}

@@ -72,10 +72,11 @@ func (v *visit) missing(ctx context.Context, co checkout) []requirement {
 	}
 	need("delivery", v.checkDelivery(co))
 	switch {
+	case v.hasFlat(c, co.made):
 	case c.Flat.Unbound():
 		need("flat", v.unseen("flat"))
-	case strings.TrimSpace(c.Flat.Or("")) == "" && (!v.lacks("flat") || !co.made.Flat):
-		need("flat", unmet("The flat is not set. Call set_order_details."))
+	default:
+		need("flat", unmet("The flat is not set. Call set_order_details with flat, or with no_flat for a house."))
 	}
 	need("payment_method", v.checkMethod(ctx, co))
 	return list

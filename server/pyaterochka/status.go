@@ -50,13 +50,12 @@ type onboarding struct {
 }
 
 func (v *visit) status(ctx context.Context, _ struct{}) (statusView, error) {
-	secrets, err := v.pack.Vault().Read()
+	has, err := v.access()
 	if err != nil {
 		return statusView{}, err
 	}
-	standIn := v.pack.Home().IsStandIn()
 	view := statusView{
-		StandIn: standIn, Session: v.pack.LoggedIn(secrets) || standIn && secrets.Empty(),
+		StandIn: v.pack.Home().IsStandIn(), Session: has.account,
 		Transport: v.config.String(pack.SettingTransport), Generation: v.pack.Generation(), StoreID: v.config.String(settingStore),
 		LocationSaved: v.config.String(settingLat) != "" && v.config.String(settingLon) != "",
 		Checkout: checkoutStatus{
@@ -69,8 +68,7 @@ func (v *visit) status(ctx context.Context, _ struct{}) (statusView, error) {
 		}
 	}
 	for _, tool := range v.tools {
-		// The catalogue needs no login, but does need the headers that any capture saves.
-		view.add(tool.Name, obstacleOf(v.hindrance(ctx, tool.Spec, view.Session || tool.Toolset == setCatalog && !secrets.Empty())))
+		view.add(tool.Name, obstacleOf(v.hindrance(ctx, tool.Spec, has)))
 	}
 	if !view.Session {
 		view.Onboarding = v.onboarding()
@@ -78,61 +76,18 @@ func (v *visit) status(ctx context.Context, _ struct{}) (statusView, error) {
 	return view, nil
 }
 
+// add lists a tool as ready, or under its obstacle with the first step past it.
 func (view *statusView) add(tool string, o *obstacle) {
 	if o == nil {
 		view.Ready = append(view.Ready, tool)
-	} else if i := slices.IndexFunc(view.Blocked, func(b blockedTools) bool { return b.Message == o.Message }); i >= 0 {
+		return
+	}
+	o.Next = o.Next[:min(len(o.Next), 1)]
+	if i := slices.IndexFunc(view.Blocked, func(b blockedTools) bool { return b.Message == o.Message }); i >= 0 {
 		view.Blocked[i].Tools = append(view.Blocked[i].Tools, tool)
 	} else {
 		view.Blocked = append(view.Blocked, blockedTools{[]string{tool}, *o})
 	}
-}
-
-// hindrance returns the first thing that keeps a tool from working, or nil.
-func (v *visit) hindrance(ctx context.Context, tool server.Spec, session bool) error {
-	operations := tool.Operations(v.absent)
-	if tool.Name == "confirm_order" { // which is no use without a preview
-		operations = v.called("checkout_preview")
-	}
-	if len(operations) > 0 && !session {
-		return server.Errorf(upstream.SessionExpired, "No session is saved.").Then(v.pack.SessionCommand())
-	}
-	for _, operation := range operations {
-		if err := v.blocked(ctx, operation); err != nil {
-			return err
-		}
-		if _, err := v.store(); err != nil && (operation == "cart_get" || v.pack.Contract(operation).Args.Field("store_id") != nil) && tool.Name != "view_cart" {
-			return err
-		}
-	}
-	if tool.Name == "confirm_order" {
-		return v.canPay()
-	}
-	return nil
-}
-
-// canPay returns why no cart at all could be paid for, or nil.
-func (v *visit) canPay() error {
-	unbound := func(operation string, fields ...string) bool {
-		bind := v.pack.Contract(operation).Active().Bind
-		return !slices.ContainsFunc(fields, func(field string) bool { source, listed := bind[field]; return !listed || source != nil })
-	}
-	for _, field := range []string{"version", "delivery_type", "flat"} {
-		if unbound("cart_get", field) && !v.lacks(field) {
-			return v.unseen(field)
-		}
-	}
-	if unbound("cart_get", "minimum", "shortfall") && unbound("cart_revise", "minimum", "shortfall") && v.config.String(settingMinTotal) == "" {
-		return v.noMinimum()
-	}
-	if err := v.checkTotal(); err != nil {
-		return err
-	}
-	if _, err := v.journal.Attempts(); err != nil {
-		return err
-	}
-	_, err := v.journal.Ceiling(limits)
-	return err
 }
 
 func (v *visit) onboarding() *onboarding {

@@ -19,7 +19,7 @@ import (
 
 func TestTheTools(t *testing.T) {
 	r := newRig(t, standin.Options{})
-	assert.Equal(t, len(r.Names()), 24)
+	assert.Equal(t, len(r.Names()), 27)
 	r.Snapshot("tools.json")
 	for key, s := range r.pack.Manifest.Settings {
 		assert.Check(t, !s.Tool || !strings.HasPrefix(key, "checkout."), "a tool can set %s", key)
@@ -86,7 +86,6 @@ func TestOrderingBeforeCancellingIsTaught(t *testing.T) {
 	}
 	r.fill(standin.SavedCard)
 	assert.Check(t, is.Contains(r.OK("checkout_preview", "").Get("warnings"), r.teachCommand("cancel")[0]))
-	// The route of one order is still that of 2024, which this shop no longer has.
 	paid := r.OK("confirm_order", r.ready())
 	assert.Equal(t, r.OK("get_order_status", `{"order_id":"`+paid.Get("order_id")+`"}`).Get("status"), "confirmed")
 }
@@ -125,7 +124,7 @@ func TestUnknownIsNotPassedAndAbsentHasAFallback(t *testing.T) {
 	assert.Equal(t, r.lacking("minimum").Get("shortfall_to_minimum"), "")
 	r.unbind(true, "minimum")
 	assert.Equal(t, r.lacking("minimum").Get("missing_requirements.0.next.0"), r.pack.Command("config", settingMinTotal, "AMOUNT"))
-	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.tools"), `["confirm_order"]`)
+	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.tools"), `["checkout_preview","confirm_order"]`)
 	r.set(settingMinTotal, "639.98")
 	args := r.ready()
 	r.set(settingMinTotal, "639.99")
@@ -143,6 +142,7 @@ func TestUnknownIsNotPassedAndAbsentHasAFallback(t *testing.T) {
 
 	// What was set on one cart says nothing of the next.
 	r.OK("add_to_cart", item(standin.Coffee, "1"))
+	r.set(settingFlat, "")
 	r.lacking("delivery", "flat", "payment_method")
 }
 
@@ -172,5 +172,5 @@ func TestStatusNames(t *testing.T) {
 	for _, code := range []upstream.ID{"0", "CART", "100", "10", "CANCELED", "13", "55", "WAIT_RETRY_PAY"} {
 		got = append(got, statusOf(code))
 	}
-	assert.Equal(t, fmt.Sprint(got), "[cart cart paying cancelled cancelled delivered other other]")
+	assert.Equal(t, fmt.Sprint(got), "[cart cart paying cancelled cancelled delivered other paying]")
 }

@@ -2,6 +2,8 @@ package pyaterochka
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
@@ -27,11 +29,31 @@ type storeView struct {
 	Delivers *bool       `json:"delivers,omitzero"`
 	AllDay   bool        `json:"around_the_clock,omitzero"`
 	Selected bool        `json:"selected"`
+	Warning  string      `json:"warning,omitzero"`
 }
 
+// setStore refuses a code that the shop does not know. If the shop cannot be asked, it saves the code and says so.
 func (v *visit) setStore(ctx context.Context, a setStoreArgs) (storeView, error) {
-	err := v.pack.ConfigureByTool(ctx, map[string]string{settingStore: string(a.StoreID)})
-	return storeView{StoreID: server.Text(a.StoreID), Selected: true}, err
+	view := storeView{StoreID: server.Text(a.StoreID), Selected: true}
+	has, err := v.access()
+	if err != nil {
+		return view, err
+	}
+	if !has.catalog {
+		view.Warning = "The store was not checked, since no session is saved."
+	} else if tree, err := v.api.Categories(ctx, api.CategoriesArgs{StoreID: a.StoreID}); isNoStore(tree, err) {
+		return view, server.Errorf(upstream.InvalidArgument, "The shop has no catalogue for store %s, so the store is as it was. find_nearest_store gives a right code.", a.StoreID)
+	} else if err != nil {
+		view.Warning = "The store could not be checked. " + server.AsError(err).Message
+	}
+	return view, v.pack.ConfigureByTool(ctx, map[string]string{settingStore: string(a.StoreID)})
+}
+
+func isNoStore(tree api.CategoriesResult, err error) bool {
+	if e, ok := errors.AsType[*upstream.Error](err); ok {
+		return isGone(e) || e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity
+	}
+	return err == nil && len(tree.Categories) == 0
 }
 
 type findStoreArgs struct {
@@ -56,8 +78,8 @@ func (v *visit) findStore(ctx context.Context, a findStoreArgs) (storeView, erro
 		return storeView{}, err
 	}
 	view := storeView{
-		server.Text(found.StoreID), server.Text(found.Address), &found.Delivers, found.AroundTheClock.Or(false),
-		a.Select || string(found.StoreID) == v.config.String(settingStore),
+		StoreID: server.Text(found.StoreID), Address: server.Text(found.Address), Delivers: &found.Delivers, AllDay: found.AroundTheClock.Or(false),
+		Selected: a.Select || string(found.StoreID) == v.config.String(settingStore),
 	}
 	if !a.Select {
 		return view, nil

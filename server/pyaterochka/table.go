@@ -29,7 +29,7 @@ func (s *service) table() []server.Tool {
 
 		server.NewTool(server.Spec{
 			Name: "set_store", Toolset: setCatalog, Effect: contracts.Read, Local: true,
-			Description: "Save the store to shop in, by its SAP code.",
+			Description: "Check a store by its SAP code, and save it as the one to shop in.",
 		}, visiting(s, (*visit).setStore)),
 		server.NewTool(server.Spec{
 			Name: "find_nearest_store", Toolset: setCatalog, Effect: contracts.Read, Local: true,
@@ -56,6 +56,12 @@ func (s *service) table() []server.Tool {
 			Calls:       []string{"product_get"},
 			Description: "Show one product: price, stock, ingredients, nutrients and attributes.",
 		}, visiting(s, (*visit).getProduct)),
+		server.NewTool(server.Spec{
+			Name: "plan_shopping", Toolset: setCatalog, Effect: contracts.Read, NoPartial: true,
+			Calls: []string{"search"},
+			Description: "Search for a whole shopping list at once, and change nothing. Gives a pick and alternatives for each item, " +
+				"marks doubtful matches, and totals the picks against the budget. Pass the picks to add_many_to_cart.",
+		}, visiting(s, (*visit).plan)),
 
 		server.NewTool(server.Spec{
 			Name: "view_cart", Toolset: setCart, Effect: contracts.Read,
@@ -67,6 +73,16 @@ func (s *service) table() []server.Tool {
 			Calls:       onCart("product_unit", "cart_add", "cart_set"),
 			Description: "Add an amount of a product to whatever the cart holds of it, and show the cart.",
 		}, visiting(s, (*visit).addToCart)),
+		server.NewTool(server.Spec{
+			Name: "add_many_to_cart", Toolset: setCart, Effect: contracts.Write,
+			Calls:       onCart("product_unit", "cart_add", "cart_set"),
+			Description: "Add several products to whatever the cart holds. Says what went in, what did not and why, and which prices have changed since they were listed.",
+		}, visiting(s, (*visit).addMany)),
+		server.NewTool(server.Spec{
+			Name: "reorder", Toolset: setCart, Effect: contracts.Write,
+			Calls:       onCart("active_orders", "order_history", "order_get", "product_unit", "cart_add", "cart_set"),
+			Description: "Add the goods of an earlier order to whatever the cart holds. Pays nothing. Says what went in, what did not and why, and which prices have changed.",
+		}, visiting(s, (*visit).reorder)),
 		server.NewTool(server.Spec{
 			Name: "update_cart_item", Toolset: setCart, Effect: contracts.Write,
 			Calls:       onCart("product_unit", "cart_add", "cart_set", "cart_delete"),
@@ -90,8 +106,9 @@ func (s *service) table() []server.Tool {
 		}, visiting(s, (*visit).selectInterval)),
 		server.NewTool(server.Spec{
 			Name: "set_order_details", Toolset: setCheckout, Effect: contracts.Write,
-			Calls:       onCart("order_update"),
-			Description: "Set the flat, entrance, floor or comment of the delivery. What is left out stays as it is.",
+			Calls: onCart("order_update"),
+			Description: "Set the flat, entrance, floor or comment of the delivery. What is left out stays as it is. " +
+				"All but the comment are remembered for later orders to the same house.",
 		}, visiting(s, (*visit).setDetails)),
 		server.NewTool(server.Spec{
 			Name: "list_payment_methods", Toolset: setCheckout, Effect: contracts.Read,
@@ -128,12 +145,12 @@ func (s *service) table() []server.Tool {
 		server.NewTool(server.Spec{
 			Name: "order_history", Toolset: setOrders, Effect: contracts.Read,
 			Calls:       []string{"order_history"},
-			Description: "List one page of past orders.",
+			Description: "List one page of past orders, with their goods.",
 		}, visiting(s, (*visit).history)),
 		server.NewTool(server.Spec{
 			Name: "get_order_status", Toolset: setOrders, Effect: contracts.Read,
 			Calls:       []string{"order_get"},
-			Description: "Show one order's status and total.",
+			Description: "Show one order's status, total and goods.",
 		}, visiting(s, (*visit).orderStatus)),
 		server.NewTool(server.Spec{
 			Name: "list_cancel_reasons", Toolset: setOrders, Effect: contracts.Read,

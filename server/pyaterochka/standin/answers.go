@@ -47,7 +47,7 @@ func (s *Shop) Answers() []byte {
 		"cart_revise":           {Request: fields{"body.check_stock": "constant"}, Result: fields{"minimum": absent, "shortfall": absent}},
 		"payment_methods":       {Result: fields{"methods[].linked": "payments[].is_linked"}},
 		"payment_method_select": {Route: "PUT /orders/{cart_id}/payment-method", Request: chosen, Confirm: true},
-		"order_get":             {Route: "GET /ordering/public/v1/orders/{order_id}", Result: fields{"total": total, "listed_total": absent}},
+		"order_get":             {Route: "GET /ordering/public/v1/orders/{order_id}", Result: fields{"total": total, "listed_total": absent}, Confirm: true},
 		"cancel_reasons": {
 			Route:  "GET /orders/{order_id}/cancel-reasons",
 			Result: fields{"reasons": "reasons", "reasons[].id": "reasons[].id", "reasons[].text": "reasons[].title"},
@@ -55,7 +55,7 @@ func (s *Shop) Answers() []byte {
 		"order_cancel": {Route: "POST /orders/{order_id}/cancel", Request: fields{"body.reason_id": "{reason_id}"}, Unused: []string{"reason"}},
 	}
 	for _, list := range []string{"active_orders", "order_history"} {
-		all[list] = answer{Result: fields{"orders[].total": "items[]." + total, "orders[].listed_total": absent}}
+		all[list] = answer{Result: fields{"orders[].total": "items[]." + total, "orders[].listed_total": absent}, Confirm: true}
 	}
 	for _, m := range methods {
 		all[m.endpoint()] = answer{Route: "POST /orders/{cart_id}/pay-by-" + m.way(), Request: chosen, Confirm: true}
@@ -64,7 +64,7 @@ func (s *Shop) Answers() []byte {
 		all["cart_revise"] = answer{Result: all["cart_revise"].Result}
 		all["cancel_reasons"] = answer{Route: "GET /cancel-reasons", Unused: []string{"order_id"}, Result: all["cancel_reasons"].Result}
 		all["order_get"] = answer{Result: all["order_get"].Result}
-		delete(all, "order_cancel")
+		all["order_cancel"] = answer{Request: fields{"body.reason_to_cancel": "{reason}"}}
 	}
 	if s.opts.Plain {
 		cart["version"], cart["payment_method_id"] = absent, absent

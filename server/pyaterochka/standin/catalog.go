@@ -1,6 +1,9 @@
 package standin
 
 import (
+	"cmp"
+	_ "embed"
+	"encoding/csv"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,18 +33,22 @@ type product struct {
 
 func dec(text string) decimal.Decimal { return decimal.RequireFromString(text) }
 
+//go:embed goods.csv
+var goodsTable string
+
 func goods() []*product {
-	one, many := dec("1"), dec("200")
-	return []*product{
-		{1000101, "9C101", "Молоко Выдуманное 3.2% 930мл", "930 мл", "шт", one, many, "89.99", "", ""},
-		{1000102, "9C101", "Молоко Понарошку 2.5% 1.4л", "1.4 л", "шт", one, many, "139.99", "119.99", ""},
-		{1000301, "9C301", "Кофе Небывалый молотый 250г", "250 г", "шт", one, many, "649.99", "549.99", ""},
-		{1000201, "9C102", "Сыр Сказочный 45% 200г", "200 г", "шт", one, many, "219.99", "", ""},
-		{1000401, "9C201", "Яблоки Мнимые", "Цена за 1 кг", "кг", dec("0.7"), dec("33.39"), "149.99", "", ""},
-		{1000501, "9C202", "Орехи Условные", "Цена за 100 г", "кг", dec("0.2"), dec("3.07"), "119.90", "99.99", ""},
-		{1000601, "9C302", "Напиток Кола Макетная 1л", "1 л", "шт", one, many, "99.99", "", "84.99"},
-		{1000701, "9C102", "Творог Призрачный 5% 180г", "180 г", "шт", one, dec("0"), "79.99", "", ""},
+	rows, err := csv.NewReader(strings.NewReader(goodsTable)).ReadAll()
+	if err != nil {
+		panic(err)
 	}
+	var all []*product
+	for _, row := range rows[1:] {
+		all = append(all, &product{
+			plu: int(dec(row[0]).IntPart()), category: row[1], name: row[2], size: row[3], uom: row[4],
+			step: dec(row[5]), stock: dec(row[6]), regular: row[7], discount: row[8], cpd: row[9],
+		})
+	}
+	return all
 }
 
 // cost returns what an amount comes to, before and after discounts.
@@ -89,9 +96,23 @@ type category struct {
 }
 
 var tree = []category{
-	{"9C100", "Молоко и сыр", []category{{"9C101", "Молоко", nil}, {"9C102", "Сыр и творог", nil}}},
-	{"9C200", "Фрукты и орехи", []category{{"9C201", "Фрукты", nil}, {"9C202", "Орехи", nil}}},
-	{"9C300", "Напитки", []category{{"9C301", "Кофе", nil}, {"9C302", "Газировка", nil}}},
+	section("9C10", "Молоко и сыр", "Молоко", "Сыр и творог", "Кисломолочное", "Масло и яйца"),
+	section("9C20", "Фрукты и орехи", "Фрукты", "Орехи"),
+	section("9C30", "Напитки", "Кофе", "Газировка", "Чай", "Вода и соки"),
+	section("9C40", "Овощи и зелень", "Овощи", "Зелень"),
+	section("9C50", "Хлеб и сладкое", "Хлеб", "Сладкое"),
+	section("9C60", "Мясо и рыба", "Мясо и птица", "Колбасы и пельмени", "Рыба"),
+	section("9C70", "Бакалея", "Крупы и мука", "Масло, соусы и консервы"),
+	section("9C80", "Для дома", "Уборка и гигиена"),
+}
+
+// section numbers a category 0, and its subcategories from 1.
+func section(prefix, name string, subcategories ...string) category {
+	c := category{ID: prefix + "0", Name: name}
+	for i, name := range subcategories {
+		c.Categories = append(c.Categories, category{ID: prefix + strconv.Itoa(i+1), Name: name})
+	}
+	return c
 }
 
 type cardJSON struct {
@@ -190,11 +211,21 @@ func (s *Shop) categoryProducts(r request) (any, *refusal) {
 }
 
 func (s *Shop) search(r request) (any, *refusal) {
-	query := strings.ToLower(r.URL.Query().Get("q"))
 	return inStore(r, struct {
 		Products   []listedJSON `json:"products"`
 		Categories []category   `json:"categories"`
-	}{Products: s.list(r, func(p *product) bool { return strings.Contains(strings.ToLower(p.name), query) })})
+	}{Products: s.list(r, func(p *product) bool { return p.answers(r.URL.Query().Get("q")) })})
+}
+
+// answers reports whether the name holds each word of a query, whatever its ending.
+func (p *product) answers(query string) bool {
+	fold := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "ё", "е") }
+	for word := range strings.FieldsSeq(fold(query)) {
+		if !strings.Contains(fold(p.name), cmp.Or(strings.TrimRight(word, "аеиоуыяйь"), word)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Shop) productPage(r request) (any, *refusal) {

@@ -150,7 +150,7 @@ func (s *Shop) pay(m method) handler {
 		if o == nil {
 			return nil, notFound
 		}
-		if t := o.sums(); body.ID != m.ID || o.delivery == nil || o.address.Flat == nil || t.goods.Sub(t.discount).LessThan(minimumOrder) {
+		if t := o.sums(); body.ID != m.ID || o.delivery == nil || t.goods.Sub(t.discount).LessThan(minimumOrder) {
 			return nil, &refusal{http.StatusBadRequest, "Заказ не готов к оплате"}
 		}
 		var answer struct {

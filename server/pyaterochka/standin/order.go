@@ -40,6 +40,9 @@ type address struct {
 
 var home = address{City: "Макетск", Street: plantedStreet, House: "17к4", Lat: jsontext.Value(plantedLat), Lon: jsontext.Value(plantedLon)}
 
+// Address returns where the account has its orders delivered.
+func Address() (city, street, house string) { return home.City, home.Street, home.House }
+
 type line struct {
 	product *product
 	qty     decimal.Decimal
@@ -85,10 +88,31 @@ func (s *Shop) newOrder(to address, store string) *order {
 }
 
 func (s *Shop) place(o *order, status int) {
+	for i, l := range o.lines {
+		o.lines[i].product = new(*l.product) // an order keeps the prices that it was placed at
+	}
 	o.fixed, o.status, o.number = new(o.sums()), status, 7300100+slices.Index(s.orders, o)
 	if status != statusPaying {
 		o.paid = time.Now().UTC()
 	}
+}
+
+// orderLastWeek makes a completed order. Since then the milk has become dearer,
+// and the curd has sold out.
+func (s *Shop) orderLastWeek() {
+	o := s.newOrder(home, Store)
+	for _, bought := range [][2]string{
+		{Milk, "2"}, {"1000201", "1"}, {"1000401", "1.4"}, {SoldOut, "1"}, {"2000016", "1"},
+		{"2000019", "1"}, {"2000041", "1"}, {"2000051", "1"}, {"2000066", "1"},
+	} {
+		then := *s.product(bought[0])
+		then.stock = dec("50")
+		o.lines = append(o.lines, line{&then, dec(bought[1])})
+	}
+	o.lines[0].product.regular = "84.99"
+	s.place(o, statusCompleted)
+	o.created = o.created.AddDate(0, 0, -7)
+	o.paid = o.created
 }
 
 func (s *Shop) find(wanted func(*order) bool) *order {
@@ -194,7 +218,14 @@ func (s *Shop) show(o *order) orderJSON {
 
 // listOrders puts the orders in action before the cart, to catch a client that takes the first.
 func (s *Shop) listOrders(r request) (any, *refusal) {
-	inAction := r.URL.Query().Get("in_action") == "true"
+	return s.ordersPage(r, r.URL.Query().Get("in_action") == "true")
+}
+
+func (s *Shop) activeOrders(r request) (any, *refusal) { return s.ordersPage(r, true) }
+
+func (s *Shop) pastOrders(r request) (any, *refusal) { return s.ordersPage(r, false) }
+
+func (s *Shop) ordersPage(r request, inAction bool) (any, *refusal) {
 	var items []orderJSON
 	for _, o := range s.orders {
 		if o.active() == inAction {

@@ -48,14 +48,13 @@ type Shop struct {
 	driven   string // the walk that the site takes by itself
 }
 
-// New returns a shop with a past order and one that is under way.
+// New returns a shop with an order of last week and one that is under way.
 func New(o Options) *Shop {
 	s := &Shop{opts: o, goods: goods(), slots: slots(), nextID: uuid.NewString(), arrivals: map[string]int{}}
-	for _, status := range []int{statusCompleted, statusCollecting} {
-		past := s.newOrder(home, Store)
-		past.lines = []line{{s.goods[2], dec("1")}}
-		s.place(past, status)
-	}
+	s.orderLastWeek()
+	underWay := s.newOrder(home, Store)
+	underWay.lines = []line{{s.product(Coffee), dec("1")}}
+	s.place(underWay, statusCollecting)
 	if !o.NoCart {
 		s.newOrder(home, Store)
 	}
@@ -79,7 +78,7 @@ func (s *Shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet {
 		s.writes++
 	}
-	if strings.Contains(r.URL.Path, "/pay-by-") {
+	if strings.Contains(r.URL.Path, "/pay-by-") || strings.Contains(r.URL.Path, "/retry-pay") {
 		s.arrivals[anyPayment]++
 	}
 	s.mu.Unlock()
@@ -203,6 +202,9 @@ func (s *Shop) route() {
 		on("cancel_reasons", "GET", ordersAPI+"v1/cancel-reasons", s.cancelReasons)
 		on("order_cancel", "POST", ordersAPI+"v2/orders/{id}/cancel/", s.cancel)
 	} else {
+		// Every list of orders counts as one endpoint.
+		on("cart_list", "GET", orderingAPI+"/active", s.activeOrders)
+		on("cart_list", "GET", orderingAPI, s.pastOrders)
 		on("order_get", "GET", orderingAPI+"/{id}", s.getOrder)
 		on("cancel_reasons", "GET", orderingAPI+"/{id}/cancel-reasons", s.cancelReasons)
 		on("order_cancel", "POST", orderingAPI+"/{id}/cancel", s.cancel)

@@ -118,8 +118,13 @@ func (s *Shop) walkCheckout(sc *script) {
 }
 
 func (s *Shop) walkCancel(sc *script) {
-	sc.get(inAction)
-	sc.get(ordersAPI + "v3/orders/?offset=0&limit=20&in_action=false")
+	if s.opts.Older {
+		sc.get(inAction)
+		sc.get(ordersAPI + "v3/orders/?offset=0&limit=20&in_action=false")
+	} else {
+		sc.get(orderingAPI + "/active")
+		sc.get(orderingAPI + "?offset=0&limit=20")
+	}
 	o := s.find(func(o *order) bool { return o.active() && o.status != statusCart })
 	switch {
 	case o == nil:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/russian"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -118,12 +119,12 @@ func (t tools) history(ctx context.Context, p place) ([]good, error) {
 // pick chooses a good for an ingredient. If there is none, the pick has no ID.
 func (t tools) pick(ctx context.Context, p place, ingredient string, history []good) (pick, error) {
 	phrase := withoutQuantity(ingredient)
-	w, out := wish(wordsOf(phrase)), pick{Ingredient: server.Text(ingredient)}
+	w, out := wish(russian.Words(phrase)), pick{Ingredient: server.Text(ingredient)}
 	if best, ok := w.best(matching(history, phrase)); ok && w.doubt(best) == "" && !marked(best.words, preparedMarks) {
 		out.good, out.BoughtBefore = best, true
 		return out, nil
 	}
-	for _, query := range loosenings(phrase) {
+	for _, query := range russian.Loosenings(phrase) {
 		found, _, err := t.find(ctx, p, query, usualFetch)
 		if err != nil {
 			return out, err

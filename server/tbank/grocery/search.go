@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/russian"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -36,7 +37,7 @@ type good struct {
 
 func goodOf(g groceryapi.GroceryGoodsResultListItem) good {
 	name := g.Name.Or("")
-	out := good{ID: g.ID, Name: server.LongText(name), Price: bank.Roubles(g.Price), Unit: bank.Text(g.Unit), price: g.Price, words: wordsOf(name)}
+	out := good{ID: g.ID, Name: server.LongText(name), Price: bank.Roubles(g.Price), Unit: bank.Text(g.Unit), price: g.Price, words: russian.Words(name)}
 	if weight, ok := g.Weight.Get(); ok && weight.Number().IsPositive() {
 		out.Weight = upstream.Some(plain(weight))
 	}
@@ -74,7 +75,7 @@ func byRelevance(a, b good) int {
 
 // matching returns the goods that have a word of the query, the best first.
 func matching(goods []good, query string) []good {
-	words := wordsOf(query)
+	words := russian.Words(query)
 	var found []good
 	for _, g := range goods {
 		if g.Match = percent(words, g.words); g.Match > 0 {
@@ -98,7 +99,7 @@ func (t tools) find(ctx context.Context, p place, query string, fetch int) ([]go
 	if err := p.check(); err != nil {
 		return nil, counts{}, err
 	}
-	answer, err := groceryapi.New(t.Upstream).GrocerySearch(ctx, groceryapi.GrocerySearchArgs{AppID: p.AppID, PointID: p.PointID, Text: withoutYo.Replace(query), Count: int64(fetch)})
+	answer, err := groceryapi.New(t.Upstream).GrocerySearch(ctx, groceryapi.GrocerySearchArgs{AppID: p.AppID, PointID: p.PointID, Text: russian.WithoutYo(query), Count: int64(fetch)})
 	var goods []good
 	for _, hit := range answer.Hits {
 		if id := cmp.Or(bank.Scalar(hit.ForeignID), bank.Scalar(hit.ID)); hit.Type == "grocery_goods" && id != "" {

@@ -5,6 +5,8 @@ import (
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
+
+	"github.com/kalka-mcp/kalka/server/internal/russian"
 )
 
 func TestPercent(t *testing.T) {
@@ -20,7 +22,7 @@ func TestPercent(t *testing.T) {
 		{"сметана", "Смесь", 0},
 		{"с", "Хлеб с тмином", 0},
 	} {
-		assert.Check(t, is.Equal(percent(wordsOf(tc.query), wordsOf(tc.name)), tc.want), tc.query)
+		assert.Check(t, is.Equal(percent(russian.Words(tc.query), russian.Words(tc.name)), tc.want), tc.query)
 	}
 }
 
@@ -37,8 +39,8 @@ func FuzzIngredient(f *testing.F) {
 	f.Add("сыр козий, 200 г")
 	f.Fuzz(func(t *testing.T, ingredient string) {
 		phrase := withoutQuantity(ingredient)
-		for _, query := range loosenings(phrase) {
-			assert.Assert(t, query != "" && len(wordsOf(phrase)) > 0)
+		for _, query := range russian.Loosenings(phrase) {
+			assert.Assert(t, query != "" && len(russian.Words(phrase)) > 0)
 		}
 	})
 }

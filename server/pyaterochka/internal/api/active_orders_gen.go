@@ -31,6 +31,7 @@ type ActiveOrdersResultOrder struct {
 	ListedTotal upstream.Optional[upstream.Decimal]               `json:"listed_total,omitzero"`
 	StoreID     upstream.Optional[upstream.ID]                    `json:"store_id,omitzero"`
 	Address     upstream.Optional[ActiveOrdersResultOrderAddress] `json:"address,omitzero"`
+	Lines       upstream.Optional[[]ActiveOrdersResultOrderLine]  `json:"lines,omitzero"`
 }
 
 // ActiveOrdersResultOrderAddress is orders[].address in [ActiveOrdersResult].
@@ -40,4 +41,15 @@ type ActiveOrdersResultOrderAddress struct {
 	House  upstream.Optional[string]           `json:"house,omitzero"`
 	Lat    upstream.Optional[upstream.Decimal] `json:"lat,omitzero"`
 	Lon    upstream.Optional[upstream.Decimal] `json:"lon,omitzero"`
+}
+
+// ActiveOrdersResultOrderLine is orders[].lines[] in [ActiveOrdersResult].
+type ActiveOrdersResultOrderLine struct {
+	ProductID     upstream.Optional[upstream.ID]      `json:"product_id,omitzero"`
+	Name          upstream.Optional[string]           `json:"name,omitzero"`
+	Unit          upstream.Optional[string]           `json:"unit,omitzero"`
+	Quantity      upstream.Optional[upstream.Decimal] `json:"quantity,omitzero"`
+	Price         upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
+	DiscountPrice upstream.Optional[upstream.Decimal] `json:"discount_price,omitzero"`
+	Total         upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }

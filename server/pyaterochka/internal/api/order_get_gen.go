@@ -22,12 +22,24 @@ type OrderGetArgs struct {
 
 // OrderGetResult is the result of [Client.OrderGet].
 type OrderGetResult struct {
-	ID          upstream.ID                         `json:"id"`
-	Number      upstream.Optional[upstream.ID]      `json:"number,omitzero"`
-	Status      upstream.ID                         `json:"status"`
-	PaidAt      upstream.Optional[string]           `json:"paid_at,omitzero"`
-	Created     upstream.Optional[string]           `json:"created,omitzero"`
-	Total       upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
-	ListedTotal upstream.Optional[upstream.Decimal] `json:"listed_total,omitzero"`
-	StoreID     upstream.Optional[upstream.ID]      `json:"store_id,omitzero"`
+	ID          upstream.ID                             `json:"id"`
+	Number      upstream.Optional[upstream.ID]          `json:"number,omitzero"`
+	Status      upstream.ID                             `json:"status"`
+	PaidAt      upstream.Optional[string]               `json:"paid_at,omitzero"`
+	Created     upstream.Optional[string]               `json:"created,omitzero"`
+	Total       upstream.Optional[upstream.Decimal]     `json:"total,omitzero"`
+	ListedTotal upstream.Optional[upstream.Decimal]     `json:"listed_total,omitzero"`
+	StoreID     upstream.Optional[upstream.ID]          `json:"store_id,omitzero"`
+	Lines       upstream.Optional[[]OrderGetResultLine] `json:"lines,omitzero"`
+}
+
+// OrderGetResultLine is lines[] in [OrderGetResult].
+type OrderGetResultLine struct {
+	ProductID     upstream.Optional[upstream.ID]      `json:"product_id,omitzero"`
+	Name          upstream.Optional[string]           `json:"name,omitzero"`
+	Unit          upstream.Optional[string]           `json:"unit,omitzero"`
+	Quantity      upstream.Optional[upstream.Decimal] `json:"quantity,omitzero"`
+	Price         upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
+	DiscountPrice upstream.Optional[upstream.Decimal] `json:"discount_price,omitzero"`
+	Total         upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }

@@ -37,6 +37,7 @@ type OrderHistoryResultOrder struct {
 	ListedTotal upstream.Optional[upstream.Decimal]               `json:"listed_total,omitzero"`
 	StoreID     upstream.Optional[upstream.ID]                    `json:"store_id,omitzero"`
 	Address     upstream.Optional[OrderHistoryResultOrderAddress] `json:"address,omitzero"`
+	Lines       upstream.Optional[[]OrderHistoryResultOrderLine]  `json:"lines,omitzero"`
 }
 
 // OrderHistoryResultOrderAddress is orders[].address in [OrderHistoryResult].
@@ -46,4 +47,15 @@ type OrderHistoryResultOrderAddress struct {
 	House  upstream.Optional[string]           `json:"house,omitzero"`
 	Lat    upstream.Optional[upstream.Decimal] `json:"lat,omitzero"`
 	Lon    upstream.Optional[upstream.Decimal] `json:"lon,omitzero"`
+}
+
+// OrderHistoryResultOrderLine is orders[].lines[] in [OrderHistoryResult].
+type OrderHistoryResultOrderLine struct {
+	ProductID     upstream.Optional[upstream.ID]      `json:"product_id,omitzero"`
+	Name          upstream.Optional[string]           `json:"name,omitzero"`
+	Unit          upstream.Optional[string]           `json:"unit,omitzero"`
+	Quantity      upstream.Optional[upstream.Decimal] `json:"quantity,omitzero"`
+	Price         upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
+	DiscountPrice upstream.Optional[upstream.Decimal] `json:"discount_price,omitzero"`
+	Total         upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
