@@ -73,7 +73,11 @@ func (f field) masked(value string) string {
 	if keep == 0 || spanBack(value, isDigit) < keep || remembered.mask(value) != value {
 		return mask
 	}
-	return "****" + value[len(value)-keep:]
+	if keep == 2 {
+		return "****" + value[len(value)-keep:]
+	}
+	masked, _ := MaskNumber(value)
+	return masked
 }
 
 // filter returns the filter for a string that is not hidden.

@@ -54,14 +54,9 @@ type LastFour string
 
 // MarshalText implements [encoding.TextMarshaler].
 func (l LastFour) MarshalText() ([]byte, error) {
-	digits := strings.Map(func(r rune) rune {
-		if r < '0' || r > '9' {
-			return -1
-		}
-		return r
-	}, string(l))
-	if n := len(digits); n > 8 || n >= 4 && strings.ContainsAny(string(l), "*•") {
-		return []byte("****" + digits[n-4:]), nil
+	masked, digits := redact.MaskNumber(string(l))
+	if digits > 8 || digits >= 4 && strings.ContainsAny(string(l), "*•") {
+		return []byte(masked), nil
 	}
 	return Hidden(l).MarshalText()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
@@ -157,7 +158,7 @@ type lineView struct {
 func showLine(l api.CartGetResultBasketLine) lineView {
 	quantity := l.Quantity.Number()
 	view := lineView{
-		ProductID: server.Text(l.ProductID), Name: server.Text(l.Name.Or("")), Quantity: plain(quantity), Unit: server.Text(l.Unit),
+		ProductID: server.Text(l.ProductID), Name: server.Text(l.Name.Or("")), Quantity: sums.Trimmed(quantity), Unit: server.Text(l.Unit),
 		Price: cmp.Or(given(l.DiscountPrice, roubles), given(l.Price, roubles)), Total: given(l.Total, roubles), Unavailable: isUnavailable(l),
 	}
 	price, total := view.Price.Number(), view.Total.Number()

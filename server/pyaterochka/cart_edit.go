@@ -11,6 +11,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
@@ -183,9 +184,9 @@ func admitAmount(p api.ProductUnitResult, had, amount decimal.Decimal) error {
 func (v *visit) setLine(ctx context.Context, d *desk, c *cart, p api.ProductUnitResult, amount decimal.Decimal) (*cart, error) {
 	return v.change(ctx, d, c.ID, func() (err error) {
 		if lineOf(c, p.ID) != nil {
-			_, err = v.api.CartSet(ctx, api.CartSetArgs{CartID: c.ID, ProductID: p.ID, Quantity: plain(amount), Unit: upstream.Some(p.Unit)})
+			_, err = v.api.CartSet(ctx, api.CartSetArgs{CartID: c.ID, ProductID: p.ID, Quantity: sums.Trimmed(amount), Unit: upstream.Some(p.Unit)})
 		} else {
-			_, err = v.api.CartAdd(ctx, api.CartAddArgs{CartID: c.ID, ProductID: p.ID, Quantity: plain(amount), Unit: p.Unit})
+			_, err = v.api.CartAdd(ctx, api.CartAddArgs{CartID: c.ID, ProductID: p.ID, Quantity: sums.Trimmed(amount), Unit: p.Unit})
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 )
 
 // A wantedLine is one product to add.
@@ -181,7 +182,7 @@ func (job *additions) add(ctx context.Context, w wantedLine) error {
 		note = fmt.Sprintf("The shop was asked for %s in all, and the cart holds %s.", amount, now)
 	}
 	line := showLine(*lineOf(after, w.id))
-	job.view.Added = append(job.view.Added, addedView{ProductID: line.ProductID, Name: line.Name, Quantity: plain(now.Sub(had)), Unit: line.Unit, Note: note})
+	job.view.Added = append(job.view.Added, addedView{ProductID: line.ProductID, Name: line.Name, Quantity: sums.Trimmed(now.Sub(had)), Unit: line.Unit, Note: note})
 	job.comparePrice(w.price, line)
 	return nil
 }

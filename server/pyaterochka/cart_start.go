@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
@@ -73,7 +74,7 @@ func (v *visit) lastAddress(ctx context.Context, store upstream.ID) (args api.Ca
 	slices.SortStableFunc(orders, func(a, b order) int { return strings.Compare(b.Created.Or(""), a.Created.Or("")) })
 	for _, o := range orders {
 		a := o.address
-		args = api.CartCreateArgs{City: a.City.Or(""), Street: a.Street.Or(""), House: a.House.Or(""), Lat: given(a.Lat, plain), Lon: given(a.Lon, plain)}
+		args = api.CartCreateArgs{City: a.City.Or(""), Street: a.Street.Or(""), House: a.House.Or(""), Lat: given(a.Lat, sums.Trimmed), Lon: given(a.Lon, sums.Trimmed)}
 		whole := args.City != "" && args.Street != "" && args.House != "" && !args.Lat.IsZero() && !args.Lon.IsZero()
 		if whole && strings.EqualFold(string(o.StoreID.Or("")), string(store)) {
 			return args, true, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
@@ -68,10 +69,10 @@ func showProduct(p api.SearchResultProduct) productView {
 	view := productView{
 		ID: server.Text(p.ID), Name: server.Text(p.Name), Size: server.Text(p.Size.Or("")),
 		Offer: offerView{given(p.PromoPrice, roubles), p.PromoFrom.Or(0), p.PromoBuy.Or(0), p.PromoFree.Or(0)},
-		Unit:  server.Text(p.Unit), Step: given(p.Step, plain), Stock: given(p.Stock, plain),
+		Unit:  server.Text(p.Unit), Step: given(p.Step, sums.Trimmed), Stock: given(p.Stock, sums.Trimmed),
 		// The shop also calls a product available when it has none.
 		InStock:       p.Available && (!counted || stock.Number().IsPositive()),
-		AgeRestricted: p.AgeRestricted.Or(false), Rating: given(p.Rating, plain), Ratings: p.Ratings.Or(0),
+		AgeRestricted: p.AgeRestricted.Or(false), Rating: given(p.Rating, sums.Trimmed), Ratings: p.Ratings.Or(0),
 	}
 	if p.Price.IsZero() {
 		return view

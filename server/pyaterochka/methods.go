@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
@@ -66,16 +65,11 @@ var longNumber = lazyregexp.New(`\d(?:[\d*•xX ().-]*\d)?`)
 // maskName keeps of a card, an account or a phone in a method's name only the last four digits.
 func maskName(name string) string {
 	name = longNumber.ReplaceAllStringFunc(redact.Clean(name, 200), func(number string) string {
-		digits := strings.Map(func(r rune) rune {
-			if r < '0' || r > '9' {
-				return -1
-			}
-			return r
-		}, number)
-		if len(digits) <= 4 {
+		masked, digits := redact.MaskNumber(number)
+		if digits <= 4 {
 			return number
 		}
-		return "****" + digits[len(digits)-4:]
+		return masked
 	})
 	return redact.Clean(redact.Text(name), 80)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/internal/russian"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
@@ -149,7 +150,7 @@ func optionOf(p productView, item planItem) optionView {
 		step = decimal.NewFromInt(1)
 	}
 	quantity := nearestSteps(item.Quantity.Number(), step)
-	o := optionView{ID: p.ID, Name: p.Name, Quantity: plain(quantity), Unit: p.Unit, Price: p.Price, Basis: p.Basis, unitPrices: p.unitPrices}
+	o := optionView{ID: p.ID, Name: p.Name, Quantity: sums.Trimmed(quantity), Unit: p.Unit, Price: p.Price, Basis: p.Basis, unitPrices: p.unitPrices}
 	if !item.Quantity.IsAbsent() && !quantity.Equal(item.Quantity.Number()) {
 		o.Note = fmt.Sprintf("It is sold in steps of %s.", step)
 	}

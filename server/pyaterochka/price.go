@@ -7,23 +7,14 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 )
 
 // maybe is a number that the shop may leave out. In a result, the zero Decimal is left out too.
 type maybe = upstream.Optional[upstream.Decimal]
 
-// plain writes a number with no trailing zeros.
-func plain(d decimal.Decimal) upstream.Decimal {
-	return upstream.NewDecimal(decimal.RequireFromString(d.String()))
-}
-
 // roubles writes a sum with its kopecks, and never rounds it.
-func roubles(d decimal.Decimal) upstream.Decimal {
-	if d.Shift(2).IsInteger() {
-		return upstream.NewDecimal(d.Round(2))
-	}
-	return plain(d)
-}
+func roubles(d decimal.Decimal) upstream.Decimal { return sums.WithKopecks(sums.Trimmed(d).Number()) }
 
 func given(m maybe, write func(decimal.Decimal) upstream.Decimal) upstream.Decimal {
 	if d, ok := m.Get(); ok {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
@@ -72,7 +73,7 @@ func (v *visit) findStore(ctx context.Context, a findStoreArgs) (storeView, erro
 		return storeView{}, server.Errorf(upstream.InvalidArgument, "Give both latitude and longitude, or neither once a capture has saved them.")
 	}
 	const places = 8 // about a millimetre
-	point := api.StoreFindArgs{Lat: plain(a.Lat.Number().Round(places)), Lon: plain(a.Lon.Number().Round(places))}
+	point := api.StoreFindArgs{Lat: sums.Trimmed(a.Lat.Number().Round(places)), Lon: sums.Trimmed(a.Lon.Number().Round(places))}
 	found, err := v.api.StoreFind(ctx, point)
 	if err != nil {
 		return storeView{}, err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/cardapi"
@@ -64,7 +65,7 @@ func masked(number string) server.Text {
 	if number = strings.ReplaceAll(number, " ", ""); len(number) < 13 {
 		return "****"
 	}
-	return server.Text(number[:4] + strings.Repeat("*", len(number)-8) + number[len(number)-4:])
+	return server.Text(number[:4] + strings.Repeat("*", len(number)-8) + redact.LastFour(number))
 }
 
 type accountArgs struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -117,7 +118,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 		return q, err
 	}
 	q.Amount = offer.chosen.Price.Number().Add(extras)
-	request.FareID, request.Amount, request.Account = offer.chosen.UUID, plain(q.Amount), q.From.ID
+	request.FareID, request.Amount, request.Account = offer.chosen.UUID, sums.Trimmed(q.Amount), q.From.ID
 	request.WebSession, request.Agent = p.session, p.webview.Agent
 	request.Phone, request.Email = contact.Phone, contact.Email
 	request.MinutesWest, request.MinutesEast = -int64(device.UTCOffset()), fmt.Sprintf("%+d", device.UTCOffset())
@@ -154,7 +155,7 @@ func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request fli
 	}
 	for _, who := range request.Persons {
 		number := who.TravelDocument.Number
-		q.Lines = append(q.Lines, pay.NewLine("Пассажир", "Passenger", who.Surname+" "+who.Name+" ••"+pay.LastFour(upstream.ID(number))))
+		q.Lines = append(q.Lines, pay.NewLine("Пассажир", "Passenger", who.Surname+" "+who.Name+" ••"+redact.LastFour(number)))
 		p.out.Passengers = append(p.out.Passengers, travel.Mask(who.Name, who.Surname, number))
 	}
 	for _, s := range request.Seats.Or(nil) {
@@ -165,11 +166,6 @@ func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request fli
 		q.Lines = append(q.Lines, pay.NewLine("Регистрация", "Check-in", d.Roubles(checkin.Price.Amount.Number())))
 	}
 	q.Key = pay.Key("flight", same...) // it leaves out the passengers, since the journal holds nothing personal
-}
-
-// plain drops the zeros at the end of a sum, so that a whole one is sent as an integer.
-func plain(d decimal.Decimal) upstream.Decimal {
-	return upstream.NewDecimal(decimal.RequireFromString(d.String()))
 }
 
 var latinName = lazyregexp.New(`^[A-Z][A-Z '-]*$`)
@@ -239,7 +235,7 @@ func (p *purchase) addSeats(ctx context.Context, offer priced, request *flightap
 		seats = append(seats, flightapi.FlightPayArgsSeat{
 			Passenger: flightapi.FlightPayArgsSeatPassenger{FirstName: who.Name, LastName: who.Surname, DocumentNumber: who.TravelDocument.Number},
 			Flights: []flightapi.FlightPayArgsSeatFlight{{
-				Row: s.row, Letter: s.letter, Price: flightapi.FlightPayArgsSeatFlightPrice{Amount: plain(s.Price.Amount.Number()), Currency: rouble},
+				Row: s.row, Letter: s.letter, Price: flightapi.FlightPayArgsSeatFlightPrice{Amount: sums.Trimmed(s.Price.Amount.Number()), Currency: rouble},
 				Number: flight.Number, Date: date, MarketingCarrier: flight.Carrier, OperatingCarrier: flight.Operator,
 			}},
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -81,10 +82,7 @@ func (t tools) turn(ctx context.Context) (done func(), err error) {
 type number = upstream.Optional[upstream.Decimal]
 
 // plain drops trailing zeros: the service writes one piece as 1.0.
-func plain(d upstream.Decimal) upstream.Decimal {
-	d, _ = upstream.ParseDecimal(d.Number().String()) // it has been parsed once
-	return d
-}
+func plain(d upstream.Decimal) upstream.Decimal { return sums.Trimmed(d.Number()) }
 
 // compareKnown orders two numbers, of which an unknown one is last in either direction.
 func compareKnown(a, b number, descending bool) int {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -81,7 +82,7 @@ func (t tools) status(ctx context.Context, args statusArgs) (statusView, error) 
 
 // isFrom reports whether an operation may be on the attempt's account. An attempt that names a card fits any.
 func isFrom(o bank.Operation, a payment.Attempt) bool {
-	return a.Refs[pay.RefAccount] == "" || a.Refs[pay.RefAccount] == pay.LastFour(o.AccountID)
+	return a.Refs[pay.RefAccount] == "" || a.Refs[pay.RefAccount] == redact.LastFour(string(o.AccountID))
 }
 
 // lookFor returns the debits that may be an attempt's. One that is known to be another payment's is not among them.

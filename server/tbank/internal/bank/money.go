@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 )
 
@@ -27,10 +28,7 @@ type Money struct {
 
 // NewMoney returns an amount with at least two decimal places, and never rounds.
 func NewMoney(amount decimal.Decimal, currency server.Text) Money {
-	if amount.Exponent() > -2 {
-		amount = amount.Round(2)
-	}
-	return Money{upstream.NewDecimal(amount), cmp.Or(currency, unknown)}
+	return Money{Amount: sums.WithKopecks(amount), Currency: cmp.Or(currency, unknown)}
 }
 
 // MarshalJSON implements json.Marshaler.

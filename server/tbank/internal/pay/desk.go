@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
@@ -85,13 +86,9 @@ type Account struct {
 	Balance bank.Money  `json:"balance,omitzero"`
 }
 
-// LastFour returns the end of an id, by which an attempt names its account.
-func LastFour(id upstream.ID) string {
-	runes := []rune(id)
-	return string(runes[max(0, len(runes)-4):])
+func (a Account) label() string {
+	return clean(string(a.Name)) + " ••" + clean(redact.LastFour(string(a.ID)))
 }
-
-func (a Account) label() string { return clean(string(a.Name)) + " ••" + clean(LastFour(a.ID)) }
 
 // Accounts returns the rouble account with this id or, if it is "", the current
 // rouble accounts that hold money. It never returns none. It calls the operation accounts.

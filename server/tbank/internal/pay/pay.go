@@ -15,6 +15,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -127,7 +128,7 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	}
 	refs := map[string]string{}
 	if !strings.ContainsAny(string(q.From.ID), "*•") { // a card's masked number names no account
-		refs[RefAccount] = LastFour(q.From.ID)
+		refs[RefAccount] = redact.LastFour(string(q.From.ID))
 	}
 	if fee := q.Fee.Number(); fee.IsPositive() {
 		refs[RefFee] = fee.StringFixed(2)

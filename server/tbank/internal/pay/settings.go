@@ -10,6 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/payment"
 )
 
@@ -53,5 +54,5 @@ func Kopecks(amount upstream.Decimal) upstream.Decimal {
 	if amount.IsAbsent() {
 		return amount
 	}
-	return upstream.NewDecimal(decimal.RequireFromString(amount.Number().Round(2).String()))
+	return sums.Trimmed(amount.Number().Round(2))
 }
