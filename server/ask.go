@@ -14,7 +14,8 @@ import (
 )
 
 // A Question is a form that the client shows to the person, and not to the model.
-// With no fields, it asks for a yes or a no.
+// With no field that must be filled in, it gets a box to tick: some clients accept
+// an empty form by themselves, with nobody there.
 type Question struct {
 	// Message keeps its line feeds. Put a service's words in it through
 	// [redact.Clean], so that they cannot forge a line.
@@ -76,7 +77,11 @@ func canAsk(req *mcp.CallToolRequest) bool {
 // client cannot show a question, the call fails as CANNOT_ASK: see [CanAsk].
 func Ask(value any, first Question, more ...Question) error {
 	a := &asking{value: value, questions: append([]Question{first}, more...)}
-	for _, q := range a.questions {
+	for n, q := range a.questions {
+		if !slices.ContainsFunc(q.Fields, Field.required) {
+			q.Fields = append(slices.Clone(q.Fields), yesBox)
+			a.questions[n] = q
+		}
 		for i, f := range q.Fields {
 			if f.Name == "" || slices.ContainsFunc(q.Fields[:i], func(g Field) bool { return g.Name == f.Name }) {
 				return errors.New("each field of a question needs a name of its own")
@@ -106,6 +111,11 @@ type asking struct {
 
 func (*asking) Error() string { return "the person must be asked first" }
 
+// yesBox is added to a question that could be accepted with nothing filled in.
+var yesBox = Field{Name: "confirm", Title: "Да / Yes", Confirm: true}
+
+func (f Field) required() bool { return f.Confirm || !f.Optional }
+
 func (f Field) maxLength() int { return cmp.Or(f.MaxLength, 200) }
 
 type formField struct {
@@ -130,7 +140,7 @@ func formOf(q Question) *mcp.ElicitParams {
 			field.MaxLength = f.maxLength()
 		}
 		properties.Add(f.Name, plainJSON(field))
-		if !f.Optional || f.Confirm {
+		if f.required() {
 			required = append(required, f.Name)
 		}
 	}

@@ -68,7 +68,7 @@ func TestAskTakesSeveralQuestions(t *testing.T) {
 		for _, f := range c.Forms() {
 			forms[f.Message] = f
 		}
-		assert.Check(t, is.Contains(forms, "Pay?\nTotal: 10.50"))
+		assert.Check(t, forms["Pay?\nTotal: 10.50"].Fields["confirm"].Confirm, "a form with no fields needs a box")
 		assert.DeepEqual(t, forms["From where?"].Fields["account"].Choices, []server.Choice{{Value: "a1", Title: "Main"}, {Value: "a2", Title: "a2"}})
 	})
 }
@@ -122,7 +122,7 @@ func TestOnlyASoundAnswerIsAcceptance(t *testing.T) {
 	}
 }
 
-var yes = servertest.Reply{Action: "accept"}
+var yes = servertest.Reply{Action: "accept"}.With("confirm", true)
 
 func TestAStateWorksOnceForOneCall(t *testing.T) {
 	var b till
@@ -140,6 +140,7 @@ func TestAStateWorksOnceForOneCall(t *testing.T) {
 	refused("pay", `{"to":9007199254740993,"amount":1050}`, spoiled)
 	refused("pay", transferArgs, spoiled)
 	assert.Equal(t, actionOf(c.Resume("pay", transferArgs, ask())), server.Dismissed)
+	assert.Equal(t, actionOf(c.Resume("pay", transferArgs, ask(), servertest.Reply{Action: "accept"})), server.Dismissed)
 	assert.Equal(t, b.paid.Load(), int32(0))
 
 	state := ask()

@@ -44,7 +44,7 @@ func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 			for i, transport := range tc.transports {
 				s.ok("config", "pyaterochka", "--stand-in", "transport", transport)
 				orderAndCancel(t, call)
-				assert.DeepEqual(t, []int{s.shop.Payments(), s.shop.Arrivals("order_cancel"), len(c.Forms())}, []int{i + 1, i + 1, i + 1})
+				assert.DeepEqual(t, []int{s.shop.Payments(), s.shop.Arrivals("order_cancel"), len(c.Forms())}, []int{i + 1, i + 1, 2 * (i + 1)})
 				assert.Equal(t, s.shop.Charges()[i], coffeeTotal)
 				assert.Equal(t, s.paidFromPage.Load() == 1, transport == "chrome")
 			}

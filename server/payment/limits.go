@@ -8,6 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
 )
 
 // The codes of the errors with which a payment is stopped before it is sent.
@@ -15,9 +16,9 @@ const (
 	Disabled      = "PAYMENTS_DISABLED" // the person has not switched money on, with a ceiling
 	OverLimit     = "OVER_LIMIT"
 	BadAmount     = "INVALID_AMOUNT"
-	Duplicate     = "DUPLICATE_PAYMENT" // an earlier attempt is open or paid
-	NotConfirmed  = "NOT_CONFIRMED"     // the person did not agree
-	QuoteChanged  = "QUOTE_CHANGED"
+	Duplicate     = "DUPLICATE_PAYMENT"  // an earlier attempt is open or paid
+	NotConfirmed  = consent.NotConfirmed // the person did not agree
+	QuoteChanged  = consent.Changed
 	JournalFault  = "JOURNAL_FAULT"
 	NoSuchAttempt = "NO_SUCH_ATTEMPT"
 	NotHeld       = "NOT_HELD" // the attempt is not one that [Resume] can finish

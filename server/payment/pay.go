@@ -11,6 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
 )
 
 // A Payment is what a tool brings to [Pay].
@@ -19,6 +20,8 @@ type Payment struct {
 	// Quote reads the service and prepares the request. It is called twice, the
 	// second time under the journal's lock, so it must not call [Journal.Settle].
 	Quote func(context.Context) (Quote, error)
+	// Asker puts the quote's Request to the person.
+	Asker consent.Asker
 	// Unasked lets the payment go on where the client cannot show a question.
 	// Otherwise such a client is refused before anything is read, unless the
 	// Allowance may cover the payment.
@@ -34,8 +37,8 @@ type Payment struct {
 	Commit func() error
 }
 
-// A consent is what has been, or is to be, agreed to, and on what ground.
-type consent struct {
+// An agreement is what has been, or is to be, agreed to, and on what ground.
+type agreement struct {
 	binding binding
 	ground  ground
 	memo    any
@@ -52,7 +55,7 @@ const (
 // Memo returns the [Payment.Memo] of the run that asked for consent, in the run
 // that follows the answer.
 func Memo[T any](ctx context.Context) (memo T, ok bool) {
-	c, _, _ := server.Answered[consent](ctx)
+	c, _, _ := server.Answered[agreement](ctx)
 	memo, ok = c.memo.(T)
 	return memo, ok
 }
@@ -65,7 +68,7 @@ func Memo[T any](ctx context.Context) (memo T, ok bool) {
 // sending it. If its outcome could not be written, it is returned all the same,
 // and stays open in the journal.
 func Pay(ctx context.Context, j *Journal, p Payment) (Attempt, error) {
-	agreed, err := p.consent(ctx, j)
+	agreed, err := p.agree(ctx, j)
 	if err != nil {
 		return Attempt{}, err
 	}
@@ -103,34 +106,32 @@ func (p Payment) quote(ctx context.Context) (Quote, error) {
 	return q, err
 }
 
-var errCannotAsk = server.Errorf(server.CannotAsk, "Nothing was sent: the person must confirm a payment, and this client cannot show a question (MCP form elicitation).")
-
-// consent returns what has been agreed to, or the question.
-func (p Payment) consent(ctx context.Context, j *Journal) (consent, error) {
-	if agreed, answers, ok := server.Answered[consent](ctx); ok {
+// agree returns what has been agreed to, or the question.
+func (p Payment) agree(ctx context.Context, j *Journal) (agreement, error) {
+	if agreed, answers, ok := server.Answered[agreement](ctx); ok {
 		if answers[0].Action != server.Accepted {
-			return consent{}, server.Errorf(NotConfirmed, "Nothing was sent: the person did not confirm the payment. Do not ask again unless they say so.")
+			return agreement{}, server.Errorf(NotConfirmed, "Nothing was sent: the person did not confirm the payment. Do not ask again unless they say so.")
 		}
 		return agreed, nil
 	}
 	if err := p.screen(ctx, j); err != nil {
-		return consent{}, err
+		return agreement{}, err
 	}
 	q, err := p.quote(ctx)
 	if err != nil {
-		return consent{}, err
+		return agreement{}, err
 	}
 	if err := j.Admit(p.Limits, q.Amount, q.Key, q.Despite...); err != nil {
-		return consent{}, err
+		return agreement{}, err
 	}
 	switch {
 	case len(q.Despite) > 0:
 	case j.Allows(p.Allowance, q.Amount):
-		return consent{binding: q.binding(), ground: small}, nil
-	case p.Unasked && !server.CanAsk(ctx):
-		return consent{binding: q.binding(), ground: noDialog}, nil
+		return agreement{binding: q.binding(), ground: small}, nil
+	case p.Unasked && !p.Asker.CanAsk(ctx):
+		return agreement{binding: q.binding(), ground: noDialog}, nil
 	}
-	return consent{}, p.ask(ctx, q)
+	return agreement{}, p.ask(ctx, q)
 }
 
 // screen refuses what can be refused before the service is read.
@@ -139,17 +140,10 @@ func (p Payment) screen(ctx context.Context, j *Journal) error {
 	if err == nil && !p.Least.IsZero() {
 		err = j.Admit(p.Limits, p.Least, "")
 	}
-	if err == nil && !p.Unasked && !server.CanAsk(ctx) && !j.Allows(p.Allowance, p.Least) {
-		return errCannotAsk
+	if err == nil && !p.Unasked && !p.Asker.CanAsk(ctx) && !j.Allows(p.Allowance, p.Least) {
+		return p.cannotAsk()
 	}
 	return err
-}
-
-func (p Payment) ask(ctx context.Context, q Quote) error {
-	if !server.CanAsk(ctx) {
-		return errCannotAsk
-	}
-	return server.Ask(consent{q.binding(), asked, p.Memo}, server.Question{Message: q.Consent})
 }
 
 // send is the point of no return. The caller holds the lock.

@@ -99,7 +99,7 @@ func TestConsentCountsOnce(t *testing.T) {
 	r := newRig(t)
 	r.answer = reply(400, `{"detail":"no"}`)
 	c := r.connect(servertest.Options{Person: servertest.Accept, Manual: true})
-	yes := servertest.Reply{Action: "accept"}
+	yes := servertest.Reply{Action: "accept"}.With("confirm", true)
 	assert.Equal(t, c.Resume("pay", "", "made-up", yes).Code(), server.AnswerInvalid)
 	asked := c.Call("pay", "")
 	assert.Equal(t, r.sent(), 0)

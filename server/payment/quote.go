@@ -11,6 +11,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/server/consent"
 )
 
 // A Quote is a payment as the service would take it now.
@@ -34,10 +35,11 @@ type Quote struct {
 	Payees, Goods []string
 	// Terms is whatever else must not change between consent and sending.
 	Terms string
-	// Consent is what the person is asked. Make it from what will be sent and from
-	// what the service says of it, never from a model's words.
+	// Request is what the person is asked. Its Total is taken from Amount.
+	Request consent.Request
+	// Consent is the question as plain text, for a quote whose Request has no Title.
 	Consent string
-	// Despite lists the earlier attempts with this key that Consent names. They
+	// Despite lists the earlier attempts with this key that the question names. They
 	// then do not block the payment, and the person is always asked.
 	Despite []string
 	// Late names the request's arguments that only identify it and are settled at
@@ -100,7 +102,7 @@ type binding [sha256.Size]byte
 // binding takes the request's arguments rather than its bytes, which may hold a
 // fresh id or the time.
 func (q Quote) binding() binding {
-	r := q.Charge.request
+	r, request := q.Charge.request, q.Request.Digest()
 	var args []string
 	for name, value := range fixtures.Members(r.Args) {
 		if !slices.Contains(q.Late, name) {
@@ -109,7 +111,7 @@ func (q Quote) binding() binding {
 	}
 	return sha256.Sum256(fmt.Appendf(nil, "%q", [][]string{
 		{r.Operation, r.Variant, r.Method, r.URL.Host, r.URL.Path}, args,
-		{q.Amount.String(), q.Currency, q.Key, q.Terms, q.Consent}, q.Despite, q.Late,
+		{q.Amount.String(), q.Currency, q.Key, q.Terms, q.Consent, string(request[:])}, q.Despite, q.Late,
 	}))
 }
 

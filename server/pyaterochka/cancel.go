@@ -97,6 +97,13 @@ func (v *visit) cancel(ctx context.Context, a cancelArgs) (view cancelledView, e
 		return view, e
 	}
 	reason := reasons.Reasons[i]
+	asker, err := v.asker()
+	if err != nil {
+		return view, err
+	}
+	if err := asker.Obtain(ctx, cancelRequest(asker.Language, o, reason), ""); err != nil {
+		return view, err
+	}
 	_, err = v.api.OrderCancel(ctx, api.OrderCancelArgs{OrderID: a.OrderID, ReasonID: unlessEmpty(upstream.ID(reason.ID)), Reason: string(reason.Text)})
 	if err != nil && !isUnknown(err) {
 		return view, err

@@ -9,6 +9,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/standin"
 	"github.com/kalka-mcp/kalka/server/servertest"
@@ -159,12 +160,17 @@ func TestThePersonConfirms(t *testing.T) {
 		r.set(settingLanguage, "en")
 		agreeing := as(servertest.Accept)
 		agreeing.OK("confirm_order", r.ready())
-		assert.Equal(t, agreeing.Forms()[0].Message, `Place the order at Pyaterochka and pay 767.98 RUB?
-Paid by: card МИР ****5673
-Store: S001 Макетск
+		assert.Equal(t, agreeing.Forms()[0].Message, `Pay 767.98 RUB — Pyaterochka
+Address: Макетск, улица Несуществующая, 17к4, flat 12
 Delivery: express
-• 1 шт × "Кофе Небывалый молотый 250г"
-• 1 шт × "Молоко Выдуманное 3.2% 930мл"`)
+Paid by: card МИР ****5673
+Store: S001
+• Кофе Небывалый молотый 250г, 1 шт: 549.99 RUB
+• Молоко Выдуманное 3.2% 930мл, 1 шт: 89.99 RUB
+• Delivery: 99.00 RUB
+• Other fees, such as packing: 29.00 RUB
+Total: 767.98 RUB
+Place the order, and pay?`)
 	})
 }
 
@@ -183,8 +189,8 @@ func TestSlots(t *testing.T) {
 	asking := r.connect(servertest.Options{Person: servertest.Decline})
 	asking.Fails("confirm_order", r.ready(), payment.NotConfirmed)
 	lines := strings.Split(asking.Forms()[0].Message, "\n")
-	assert.Equal(t, lines[1], "Оплата: карта МИР ****5673")
-	assert.Equal(t, lines[3], "Доставка: ко времени "+offer.Get("intervals.1.start")+" – "+offer.Get("intervals.1.end"))
+	assert.Equal(t, lines[3], "Оплата: карта МИР ****5673")
+	assert.Equal(t, lines[2], "Доставка: ко времени, "+locale.Russian.When(offer.Get("intervals.1.start"))+"–"+offer.Get("intervals.1.end")[11:16])
 
 	r.replace("delivery_intervals", `"is_available":true`, `"is_available":false`)
 	r.lacking("delivery")

@@ -27,9 +27,14 @@ func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
 		return paidView{}, err
 	}
 	defer d.close()
+	asker, err := v.asker()
+	if err != nil {
+		return paidView{}, err
+	}
 	var said payAnswer
 	attempt, err := payment.Pay(ctx, v.journal, payment.Payment{
 		Limits:  limits,
+		Asker:   asker,
 		Quote:   func(ctx context.Context) (payment.Quote, error) { return v.quote(ctx, d, a, &said) },
 		Unasked: true,
 		Commit:  d.void,
@@ -48,7 +53,8 @@ func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
 // body has no amount, so only this stands between a changed total and the money.
 func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnswer) (q payment.Quote, err error) {
 	t := d.Ticket
-	if err := t.admits(a.Token); err != nil {
+	_, _, answered := server.Answered[any](ctx)
+	if err := t.admits(a.Token, answered); err != nil {
 		return q, err
 	}
 	if !a.Total.Number().Equal(t.Total.Number()) {
@@ -73,7 +79,7 @@ func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnsw
 	}
 	charge, err := v.prepare(ctx, co, said)
 	return payment.Quote{
-		Charge: charge, Amount: total, Currency: "RUB", Terms: string(fingerprint), Consent: v.consentText(co, t.SlotTimes),
+		Charge: charge, Amount: total, Currency: "RUB", Terms: string(fingerprint), Request: v.orderRequest(co, t.SlotTimes),
 		Key: paymentKey(co.cart.ID), Refs: map[string]string{refOrder: string(co.cart.ID)},
 	}, err
 }

@@ -43,13 +43,15 @@ func newTicket(co checkout, slot slotView, life time.Duration) (t *ticket, token
 	}, token, err
 }
 
-// admits returns why a token does not open the ticket, which may be nil.
-func (t *ticket) admits(token string) error {
+// admits returns why a token does not open the ticket, which may be nil. A token
+// that was good when the person was asked does not expire while they think.
+func (t *ticket) admits(token string, answered bool) error {
 	hash, now := sha256.Sum256([]byte(token)), time.Now()
 	switch {
 	case t == nil || !hmac.Equal(hash[:], t.TokenHash):
 		return server.Errorf(codeTokenInvalid, "Nothing was sent: the token has been used, was voided by a change, or is not the latest preview's. "+
 			"If confirm_order has been called with it, see active_orders before anything else. Otherwise call checkout_preview.")
+	case answered:
 	case !now.Before(t.Expires) || now.Before(t.Issued): // a clock that is put back must not prolong it
 		return server.Errorf(codeTokenInvalid, "Nothing was sent: the token has expired. Call checkout_preview.")
 	}

@@ -106,13 +106,13 @@ func TestPayBill(t *testing.T) {
 	assertUnpaid(t, r)
 
 	has(t, c.OK("pay_bill", bill(fmt.Sprintf("%q", sound))), "total.amount", "1010.00")
-	assert.Check(t, is.Contains(lastDialog(c), "Получатель: Водоканал\n· Лицевой счёт: 0123456789\n"))
+	assert.Check(t, is.Contains(lastDialog(c), "₽ — Водоканал\n· Лицевой счёт: 0123456789\n"))
 	sent := remitted(t, r)
 	assert.Equal(t, parameter(sent, "isTransferStatus")+parameter(sent, "isUrgentTransfer")+parameter(sent, "providerFields"), sound)
 	c.Fails("pay_bill", bill(`{"account":" 0123456789","period":""}`), "DUPLICATE_PAYMENT")
 	editAnswers(r, "/providers/compatible/filter", `"Водоканал"`, `""`)
 	c.OK("pay_bill", bill(`{"account":"9876543210"}`)) // another bill of the same sum
-	assert.Check(t, is.Contains(lastDialog(c), "Получатель: vodokanal\n"))
+	assert.Check(t, is.Contains(lastDialog(c), "₽ — vodokanal\n"))
 	assert.Equal(t, r.Balance(standin.Current).String(), "123410.5")
 }
 

@@ -54,7 +54,7 @@ func TestOnlyARealYesPays(t *testing.T) {
 	r := banktest.New(t)
 	openBills(t, r)
 	c, other := r.Serve(servertest.Options{Manual: true, Person: servertest.Accept}), r.Serve(servertest.Options{Manual: true, Person: servertest.Accept})
-	yes := servertest.Reply{Action: "accept"}
+	yes := servertest.Reply{Action: "accept"}.With("confirm", true)
 	for tool, format := range eachWayToPay {
 		args := fmt.Sprintf(format, "100")
 		ends := func(result *servertest.Result, code string) {
@@ -64,7 +64,7 @@ func TestOnlyARealYesPays(t *testing.T) {
 		ends(c.Resume(tool, args, "made-up", yes), "ANSWER_INVALID")
 		ends(c.Resume(tool, fmt.Sprintf(format, "900"), c.Call(tool, args).State, yes), "ANSWER_INVALID")
 		ends(other.Resume(tool, args, c.Call(tool, args).State, yes), "ANSWER_INVALID")
-		for _, action := range []string{"decline", "cancel"} {
+		for _, action := range []string{"decline", "cancel", "accept"} { // an accept with the box not ticked
 			state := c.Call(tool, args).State
 			ends(c.Resume(tool, args, state, servertest.Reply{Action: action}), "NOT_CONFIRMED")
 			ends(c.Resume(tool, args, state, yes), "ANSWER_INVALID")
@@ -136,7 +136,7 @@ func TestRepeats(t *testing.T) {
 
 	dropAnswers(r)
 	lost := c.Fails("transfer", toFriend("100", force), "OUTCOME_UNKNOWN").Get("error.details.attempt_id")
-	assert.Check(t, is.Regexp(`^ПОВТОР.* `+first+` .*оплачена`, lastDialog(c)))
+	assert.Check(t, is.Regexp(`^Перевести 100,00 ₽ — Анна К.\nПОВТОР: 100,00 ₽, только что, оплачен .*`+first, lastDialog(c)))
 	lostID := parameter(remitted(t, r), "userPaymentId")
 	assert.Check(t, lostID != firstID, "a payment after a paid one needs an id of its own")
 	r.Intercept(nil)
@@ -144,7 +144,7 @@ func TestRepeats(t *testing.T) {
 	backdate(t, r, 25*time.Hour)
 	has(t, c.Fails("transfer", toFriend("100"), "DUPLICATE_PAYMENT"), "error.details.attempt_id", lost)
 	c.OK("transfer", toFriend("100", force))
-	assert.Check(t, is.Regexp(`^ПОВТОР.* `+lost+` .*деньги могли уйти.\nПеревести`, lastDialog(c)))
+	assert.Check(t, is.Regexp(`^.*\nПОВТОР: .*25 ч назад, деньги могли уйти .*`+lost+`.\nТелефон`, lastDialog(c)))
 	assert.Equal(t, parameter(remitted(t, r), "userPaymentId"), lostID)
 
 	backdate(t, r, 25*time.Hour) // only the lost attempt still blocks

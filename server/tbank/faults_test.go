@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -19,6 +19,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/redact/vault"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
@@ -200,7 +201,7 @@ func (f *faultRun) round(jobs []job, struck fault) []standin.Charge {
 	for i, c := range charged {
 		check(!slices.ContainsFunc(all[:charges+i], func(o standin.Charge) bool { return o.Kind == c.Kind && o.To == c.To && o.Total.Equal(c.Total) }), "a double charge")
 		check(takeOne(&f.agreed, func(dialog string) bool {
-			return strings.HasSuffix(dialog, "Итого: "+pay.Language{}.Roubles(c.Total))
+			return regexp.MustCompile(`^\D+` + locale.Russian.Roubles(c.Total)).MatchString(dialog)
 		}), "a charge without consent")
 		of := func(states ...payment.State) func(payment.Attempt) bool {
 			return func(a payment.Attempt) bool { return a.Amount.Equal(c.Total) && slices.Contains(states, a.State) }

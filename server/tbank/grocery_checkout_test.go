@@ -73,7 +73,7 @@ func TestGroceryCheckout(t *testing.T) {
 	has(t, c.OK("grocery_checkout", atDeli(`"expected_sum":546.8,"account_id":"`+standin.Second+`"`)), "status", "paid", "total", rub("542.24"), "order_id", "400000001", "account_ending", "4321")
 	assert.Equal(t, r.Balance(standin.Second).String(), "457.76")
 	assert.Assert(t, is.Len(c.Forms(), 1))
-	for _, want := range []string{"Магазин: Гастроном на углу\nАдрес: ул Вымышленная, д 5, кв 12\n1: 2 × Молоко", "2: 0.57 × Томаты", "ожидалось: 546,80", "4321", "Итого: 542,24"} {
+	for _, want := range []string{"Оплатить 542,24 ₽ — Гастроном на углу\n", "Адрес: ул Вымышленная, д 5, кв 12\n", "• 2 × Молоко", "• 0.57 × Томаты", "ожидалось: 546,80", "4321", "Итого: 542,24"} {
 		assert.Check(t, is.Contains(c.Forms()[0].Message, want))
 	}
 	writes := groceryWrites(r)
@@ -136,7 +136,7 @@ func TestGroceryCheckoutWithoutABrowser(t *testing.T) {
 func TestGroceryCheckoutKeepsToTheConsent(t *testing.T) {
 	skipIfShort(t)
 	r, c := groceryShopper(t, servertest.Options{Manual: true, Person: servertest.Accept})
-	yes := servertest.Reply{Action: "accept"}
+	yes := servertest.Reply{Action: "accept"}.With("confirm", true)
 	assert.Equal(t, c.Resume("grocery_checkout", atDeli(), "made-up", yes).Code(), server.AnswerInvalid)
 	r.Sent()
 	asked := c.Call("grocery_checkout", atDeli())
@@ -193,7 +193,7 @@ func TestGroceryOrderWithNoID(t *testing.T) {
 
 	c.OK("grocery_add_to_cart", atDeli(`"items":[{"id":"000958"}]`))
 	forced.Fails("grocery_checkout", atDeli(), payment.NotConfirmed)
-	assert.Check(t, is.Regexp(`\nЗдесь УЖЕ ЕСТЬ заказ: попытка .* на 542,24 ₽, с неизвестным исходом`, lastDialog(forced)))
+	assert.Check(t, is.Regexp(`\nЗдесь УЖЕ ЕСТЬ заказ: 542,24 ₽, .*деньги могли уйти`, lastDialog(forced)))
 	r.Answer(groceryWeb+"/grocery/deliveries", http.StatusOK, groceryOK(`{"cartPrice":542.24}`))
 	c.Fails("grocery_checkout", atDeli(), payment.Duplicate) // other goods, for the same sum
 	assert.Check(t, is.Len(groceryWrites(r), 0))

@@ -44,7 +44,7 @@ func TestHeldPayment(t *testing.T) {
 	r.Set("device.longitude", "37.5")
 	typist := r.Serve(servertest.Options{Person: func(f servertest.Form) servertest.Reply { return servertest.Accept(f).With("code", standin.PaymentOTP) }})
 	has(t, typist.OK("confirm_payment", attemptArg(id)), "status", "paid", "payment_id", held.Get("payment_id"))
-	assert.Check(t, is.Contains(lastDialog(typist), "60 000,00 ₽ со счёта ••4567"))
+	assert.Check(t, is.Contains(lastDialog(typist), "60 000,00 ₽\nСписать с: ••4567"))
 	sent := r.Sent("POST api.t-bank-app.ru/v1/confirm")[0]
 	assert.Check(t, strings.Contains(sent.Form.Get("fingerprint"), "###1000x2000x32###") && sent.Form.Get("latitude") == "55.5", sent.Body)
 	mute.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "NOT_HELD")
@@ -76,7 +76,7 @@ func TestOvertakenHoldNeedsAYes(t *testing.T) {
 	wary := r.Serve(servertest.Options{Person: servertest.Decline})
 	for _, args := range []string{attemptArg(first), withCode(first, standin.PaymentOTP)} {
 		wary.Fails("confirm_payment", args, "NOT_CONFIRMED")
-		assert.Check(t, is.Regexp(`^ПОВТОР.* `+second+` .*оплачена.\nБанк ждёт.*`+first, lastDialog(wary)))
+		assert.Check(t, is.Regexp(`^Подтвердить платёж 50 001,00 ₽.*\nПОВТОР.*оплачен .*`+second+`(?s).*`+first, lastDialog(wary)))
 	}
 	r.Sent()
 	has(t, c.OK("confirm_payment", withCode(first, standin.PaymentOTP)), "status", "paid")

@@ -109,7 +109,7 @@ func TestTrainFromSearchToRefund(t *testing.T) {
 	paid := c.OK("train_pay", trainPayment(order))
 	has(t, paid, "payment.status", "paid", "payment.total", rub("6800.50"), "payment.order_id", order)
 	assert.Check(t, len(paid.Progress) > 0)
-	assert.Check(t, is.Contains(c.Forms()[0].Message, "Car/place: 08/2, Анна П.\nFrom: Card ••4242\nTotal: 6,800.50 RUB"))
+	assert.Check(t, is.Contains(c.Forms()[0].Message, "From: Card ••4242\n• Car/place 03/1, Тест В.: 2,600.50 RUB\n• Car/place 08/2, Анна П.: 4,200.00 RUB\nTotal: 6,800.50 RUB"))
 	c.Fails("train_pay", trainPayment(order), "NOT_PAYABLE")
 	assert.Equal(t, len(r.Charges()), 1)
 
@@ -120,7 +120,7 @@ func TestTrainFromSearchToRefund(t *testing.T) {
 	refunded := c.OK("train_refund", second)
 	has(t, refunded, "status", "refunded", "back", rub("3820.00"), "other_tickets.0.seat", "03/1")
 	assert.Check(t, len(refunded.Progress) > 0)
-	assert.Check(t, is.Regexp(`(?s)cannot be undone.*You get back: 3,820.00 RUB\nYou lose: 380.00 RUB$`, c.Forms()[1].Message))
+	assert.Check(t, is.Regexp(`^Return the tickets for 3,820.00 RUB .*\nYou lose: 380.00 RUB\n(?s).*cannot be undone`, c.Forms()[1].Message))
 	c.Fails("train_refund", second, "NOT_REFUNDABLE")
 	has(t, c.OK("train_refund", `{"order_id":"`+order+`","confirm":true}`), "status", "refunded", "tickets.#", "1")
 	assert.Equal(t, before.Sub(r.Balance(standin.Current)).String(), "760")
@@ -243,6 +243,7 @@ func TestRefundWithoutDialogs(t *testing.T) {
 	order := `{"order_id":"` + paidTrain(c, "2031-05-01") + `"`
 	plain, confirm := r.Serve(servertest.Options{}), order+`,"confirm":true}`
 	has(t, plain.Fails("train_refund", confirm, "NOT_CONFIRMED"), "error.details.lost", rub("380.00"))
+	plain.Fails("train_refund", confirm, "NOT_CONFIRMED") // a mere repeat tells the user nothing
 
 	// The departure has come nearer since the user was told.
 	ticket := c.OK("train_refund", order+`}`).Get("tickets.0.ticket_id")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
@@ -98,16 +99,16 @@ func TestTransferIsAsTheDialogSays(t *testing.T) {
 	r, c := startPaying(t)
 	r.SetSurcharge(decimal.NewFromInt(30))
 	paid := c.OK("transfer", toFriend("1234.005", `,"masked_fio":"Мама","description":"За обед & чай + 5%"`))
-	assert.Equal(t, lastDialog(c), `Перевести деньги по номеру телефона?
-Получатель: Анна К.
+	assert.Equal(t, lastDialog(c), `Перевести 1 264,01 ₽ — Анна К.
 Телефон: +79005550111
 Банк: Банк Образец
 Сообщение: За обед & чай + 5%
 Списать с: Дебетовая карта ••4567
-Сумма: 1 234,01 ₽
-Комиссия: 30,00 ₽
-Итого: 1 264,01 ₽`)
-	assert.Equal(t, len(c.Forms()[0].Fields), 0)
+• Сумма: 1 234,01 ₽
+• Комиссия: 30,00 ₽
+Итого: 1 264,01 ₽
+Перевести деньги по номеру телефона?`)
+	assert.DeepEqual(t, c.Forms()[0].Fields, map[string]server.Field{"confirm": {Name: "confirm", Title: "Перевести 1 264,01 ₽", Confirm: true}})
 	has(t, paid, "status", "paid", "total.amount", "1264.01", "fee", "30.00", "payment_id", r.Charges()[0].PaymentID, "warning", "")
 	assert.Equal(t, r.Balance(standin.Current).String(), "124166.49")
 
@@ -121,7 +122,7 @@ func TestTransferIsAsTheDialogSays(t *testing.T) {
 
 	r.Set("payments.language", "en")
 	c.OK("transfer", toFriend(`"1000.00"`))
-	assert.Check(t, is.Regexp(`(?s)^Send money.*Recipient: Анна К\..*Total: 1,030\.00 RUB$`, lastDialog(c)))
+	assert.Check(t, is.Regexp(`(?s)^Pay 1,030\.00 RUB — Анна К\..*Total: 1,030\.00 RUB\nSend money`, lastDialog(c)))
 	assert.Equal(t, parameter(remitted(t, r), "moneyAmount"), "1000")
 
 	kept, err := os.ReadFile(payment.JournalOf(r.Pack).Path())

@@ -12,6 +12,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
@@ -106,13 +108,22 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 		}
 		// A retry may add the optional fields, or leave them out.
 		q.Refs[refBareKey], q.Repeats = bare, func(a payment.Attempt) bool { return a.Key == bare || a.Refs[refBareKey] == key }
-		q.Title, q.Lines = pay.Words{RU: "Оплатить счёт?", EN: "Pay this bill?"}, []pay.Line{pay.NewLine("Получатель", "Recipient", cmp.Or(string(provider.Name), string(provider.ID)))}
-		for _, f := range provider.Fields {
-			label := "· " + cmp.Or(string(f.Name), f.ID) // the mark keeps a provider's label apart from kalka's own
-			q.Lines = append(q.Lines, pay.NewLine(label, label, o.Fields[f.ID]))
-		}
+		q.Request = request(provider, o)
 		return q, nil
 	}})
+}
+
+// request is what the person is asked about a bill.
+func request(provider remit.Provider, o remit.Order) consent.Request {
+	r := consent.Request{
+		Title: locale.Words{RU: "Оплатить счёт?", EN: "Pay this bill?"},
+		Payee: cmp.Or(string(provider.Name), string(provider.ID)),
+	}
+	for _, f := range provider.Fields {
+		label := "· " + cmp.Or(string(f.Name), f.ID) // the mark keeps a provider's label apart from kalka's own
+		r.Details = append(r.Details, consent.Line{Label: locale.Verbatim(label), Value: o.Fields[f.ID]})
+	}
+	return r
 }
 
 const refBareKey = "bare_key"

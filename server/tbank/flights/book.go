@@ -133,37 +133,20 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	q.Late = []string{"fare_id", "web_session"}
 	p.describe(&q, d, offer, request)
 	again, err := travel.PaidBefore(d, q.Key, p.Force)
-	q.Lines = append(q.Lines, again)
+	q.Request.Warnings = append(q.Request.Warnings, again)
 	return q, err
 }
 
 // describe words the dialog, and gives the payment a key that a new search does not change.
 func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request flightapi.FlightPayArgs) {
-	q.Title = pay.Words{RU: "Купить авиабилеты? Деньги спишутся сразу, вернуть билеты можно только в приложении.", EN: "Buy this flight? It is charged at once, and only the app can return it."}
+	q.Request = flightRequest(d.Language, offer, request)
 	p.out.Legs, p.out.Passengers = offer.legs(), nil
 	var same []string
 	for _, l := range p.out.Legs {
-		q.Lines = append(q.Lines, pay.NewLine("Рейс", "Flight", fmt.Sprint(l.Flight, " ", l.From, " ", l.Departure, " → ", l.To, " ", l.Arrival)))
 		same = append(same, string(l.Flight+l.Departure))
 	}
-	for _, t := range offer.termsOf(offer.chosen) {
-		var without []string
-		for _, service := range t.Unavailable {
-			without = append(without, string(service))
-		}
-		q.Lines = append(q.Lines, pay.NewLine("Тариф", "Fare", string(t.Name)), pay.NewLine("Недоступно", "Not available", strings.Join(without, ", ")))
-	}
 	for _, who := range request.Persons {
-		number := who.TravelDocument.Number
-		q.Lines = append(q.Lines, pay.NewLine("Пассажир", "Passenger", who.Surname+" "+who.Name+" ••"+redact.LastFour(number)))
-		p.out.Passengers = append(p.out.Passengers, travel.Mask(who.Name, who.Surname, number))
-	}
-	for _, s := range request.Seats.Or(nil) {
-		f := s.Flights[0]
-		q.Lines = append(q.Lines, pay.NewLine("Место", "Seat", fmt.Sprint(f.Row, f.Letter, ", ", d.Roubles(f.Price.Amount.Number()))))
-	}
-	if checkin, ok := request.Checkin.Get(); ok {
-		q.Lines = append(q.Lines, pay.NewLine("Регистрация", "Check-in", d.Roubles(checkin.Price.Amount.Number())))
+		p.out.Passengers = append(p.out.Passengers, travel.Mask(who.Name, who.Surname, who.TravelDocument.Number))
 	}
 	q.Key = pay.Key("flight", same...) // it leaves out the passengers, since the journal holds nothing personal
 }

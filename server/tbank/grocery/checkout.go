@@ -1,13 +1,9 @@
 package grocery
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strconv"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
@@ -138,9 +134,11 @@ func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quot
 	if err != nil {
 		return pay.Quote{}, err
 	}
+	request := o.request(d.Language, a.ExpectedSum)
+	request.Warnings = append(request.Warnings, others...)
 	return pay.Quote{
-		Title: pay.Words{RU: "Заказать и оплатить продукты?", EN: "Order these groceries, and pay?"}, Lines: append(o.describe(d.Language, a.ExpectedSum), others...),
-		Charge: charge, From: from, Amount: o.sum.Number(), Key: o.key(), Repeats: o.repeats, Refs: map[string]string{pay.RefStore: string(o.AppID)},
+		Request: request,
+		Charge:  charge, From: from, Amount: o.sum.Number(), Key: o.key(), Repeats: o.repeats, Refs: map[string]string{pay.RefStore: string(o.AppID)},
 		Terms: string(o.PointID), Late: []string{"order_id"},
 		Setup: func(ctx context.Context) (payment.Charge, map[string]string, error) {
 			return t.page.order(ctx, o, customer.Email.Or(""), from)
@@ -163,31 +161,6 @@ func (t *till) account(ctx context.Context, d *pay.Desk, wanted upstream.ID) (pa
 		return d.Account(ctx, "")
 	}
 	return from, err
-}
-
-// describe gives the lines of the dialog. A store's words are only ever values, so they cannot pass for a label.
-func (o offer) describe(l pay.Language, expected upstream.Decimal) []pay.Line {
-	lines := []pay.Line{
-		pay.NewLine("Магазин", "Store", cmp.Or(o.store, "№ "+string(o.AppID))),
-		pay.NewLine("Адрес", "Address", string(o.address)),
-	}
-	name := func(g line) string {
-		return fmt.Sprintf("%s × %s", g.Count, redact.Clean(cmp.Or(string(g.Name), string(g.ID)), 200))
-	}
-	const most = 40
-	for i, g := range o.lines[:min(most, len(o.lines))] {
-		lines = append(lines, pay.NewLine(strconv.Itoa(i+1), strconv.Itoa(i+1), name(g)))
-	}
-	if rest := len(o.lines) - most; rest > 0 {
-		lines = append(lines, pay.NewLine("Ещё позиций", "More lines", strconv.Itoa(rest)))
-	}
-	for _, g := range o.dropped {
-		lines = append(lines, pay.NewLine("Магазин убрал из заказа", "Dropped by the store", name(g)))
-	}
-	if sum := expected.Number(); sum.IsPositive() && !sum.Equal(o.sum.Number()) {
-		lines = append(lines, pay.NewLine("Сумма изменилась, ожидалось", "The sum has changed; expected", l.Roubles(sum)))
-	}
-	return lines
 }
 
 // charge prepares the payment of an order, for the offer's sum and no other.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -59,13 +61,13 @@ func (t tools) emptyCart(at place) error {
 
 // otherOrders tells the person of the newest recent checkouts that the offer does not
 // repeat. A cart that was filled again after a lost answer need not be quite the same.
-func (t tools) otherOrders(l pay.Language, o offer) ([]pay.Line, error) {
+func (t tools) otherOrders(l locale.Language, o offer) ([]consent.Line, error) {
 	const most = 3
 	recent, err := t.recent(o.place)
 	recent = slices.DeleteFunc(recent, o.repeats)
-	var lines []pay.Line
+	var lines []consent.Line
 	for _, a := range recent[:min(most, len(recent))] {
-		lines = append(lines, pay.NewLine("Здесь УЖЕ ЕСТЬ заказ", "ALREADY ordered here", l.Attempt(a)))
+		lines = append(lines, consent.NewLine("Здесь УЖЕ ЕСТЬ заказ", "ALREADY ordered here", l.Roubles(a.Amount)+", "+a.ID+", "+l.Say(a.Shown(false).State)))
 	}
 	return lines, err
 }

@@ -42,7 +42,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "Order the cart and pay, once the person confirms in a dialog. Call it with dry_run first for the final sum. It needs Chrome or Chromium."}, (&till{tools: t}).checkout),
 			server.NewTool(server.Spec{Name: "grocery_order_status", Effect: contracts.Read,
 				Description: "A grocery order, and whether it is paid."}, bank.Reading(s, bank.Bearer, t.status)),
-			server.NewTool(server.Spec{Name: "grocery_order_cancel", Effect: contracts.Write,
+			server.NewTool(server.Spec{Name: "grocery_order_cancel", Effect: contracts.Write, Destructive: true,
 				Description: "Cancel a grocery order for good: agree it with the user first. A paid one is refunded."}, t.cancel),
 		},
 		Flows: []bank.Flow{{

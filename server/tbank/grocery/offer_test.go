@@ -17,6 +17,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -88,7 +89,7 @@ func TestOffer(t *testing.T) {
 				assert.Check(t, is.Equal(time.Since(started), tc.waited))
 				assert.Check(t, is.Len(o.dropped, tc.dropped))
 				if tc.dropped > 0 {
-					assert.Check(t, is.Equal(o.describe(pay.Language{}, upstream.Decimal{})[3].Label.EN, "Dropped by the store"))
+					assert.Check(t, is.Equal(o.request(locale.Russian, upstream.Decimal{}).Warnings[0].Label.EN, "Dropped by the store"))
 				}
 			})
 		})

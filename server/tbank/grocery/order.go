@@ -132,6 +132,9 @@ func (t tools) cancel(ctx context.Context, a orderArgs) (cancellation, error) {
 	if before.Cancelled {
 		return cancellation{Result: "already_cancelled", Order: &before}, nil
 	}
+	if err := t.mayCancel(ctx, before); err != nil {
+		return cancellation{}, err
+	}
 	out := cancellation{Result: "cancelled"}
 	switch verdict, err := groceryapi.New(t.Upstream).GroceryOrderCancel(ctx, groceryapi.GroceryOrderCancelArgs{OrderID: a.OrderID}); {
 	case err != nil:

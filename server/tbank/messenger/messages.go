@@ -99,6 +99,9 @@ func (t tools) send(ctx context.Context, a sendArgs) (sent, error) {
 		if _, err := messengerapi.New(t.Upstream).MessengerMessages(ctx, messengerapi.MessengerMessagesArgs{ConversationID: a.ConversationID}); err != nil {
 			return messengerapi.MessengerSendResult{}, err
 		}
+		if err := t.maySend(ctx, a); err != nil {
+			return messengerapi.MessengerSendResult{}, err
+		}
 		return messengerapi.New(t.Upstream).MessengerSend(ctx, messengerapi.MessengerSendArgs{ConversationID: a.ConversationID, Text: a.Text})
 	})
 	id := answer.ID.Or(answer.MessageID.Or(""))

@@ -2,23 +2,23 @@ package payments
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
 )
 
-const (
-	codeField = "code"
-	passIt    = "If the client cannot show a text field, ask the user for the code and pass it as otp."
-)
+const passIt = "If the client cannot show a text field, ask the user for the code and pass it as otp."
 
 // repeats is kept with the question. It holds the other attempts at the same payment that the question names.
 type repeats []payment.Attempt
@@ -42,39 +42,42 @@ func (t tools) code(ctx context.Context, held payment.Attempt, given string) (st
 	case answers[0].Action != server.Accepted:
 		return "", nil, server.Errorf(payment.NotConfirmed, "Nothing was sent: the person gave no code, and the payment is still held.").Then(passIt)
 	case code == "":
-		code = strings.TrimSpace(answers[0].Values[codeField])
+		code = consent.Code(answers[0])
 	}
 	return code, named, checkCode(held, code)
 }
 
 // ask returns the question as an error, or nil if there is nothing to ask.
 func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) error {
+	asker, err := pay.AskerOf(t.Session)
+	if err != nil {
+		return err
+	}
 	others, err := pay.Overtaking(t.journal, held)
 	switch {
 	case err != nil || len(others) == 0 && !forCode:
 		return err
-	case server.CanAsk(ctx):
+	case asker.CanAsk(ctx):
 	case len(others) > 0:
 		return server.Errorf(payment.Duplicate, "Nothing was sent: attempt %s is the same payment, and is %s. Only the person can agree to pay again, and this client cannot ask them.", others[0].ID, others[0].State)
 	default:
 		return server.Errorf(upstream.InvalidArgument, "Nothing was sent: this client cannot ask the person for the code.").Then(passIt)
 	}
-	config, err := t.Pack.Config()
-	if err != nil {
-		return err
+	r := consent.Request{
+		Title:    locale.Words{RU: "Банк ждёт подтверждения платежа.", EN: "The bank awaits the confirmation of this payment."},
+		Action:   locale.Words{RU: "Подтвердить платёж", EN: "Confirm the payment of"},
+		Total:    decimal.NewNullDecimal(held.Amount),
+		Payee:    pay.PayeeOf(held),
+		AsksCode: forCode,
+		Details: []consent.Line{
+			consent.NewLine("Списать с", "From", "••"+held.Refs[pay.RefAccount]),
+			consent.NewLine("Попытка", "Attempt", held.ID),
+		},
 	}
-	l := pay.LanguageOf(config)
-	var q server.Question
-	request := pay.Words{RU: "Подтвердить и его?", EN: "Confirm it too?"}
-	if forCode {
-		request = pay.Words{RU: "Введите код из его сообщения.", EN: "Type the code that it sent you."}
-		q.Fields = []server.Field{{Name: codeField, Title: l.Say(pay.Words{RU: "Код", EN: "Code"}), MaxLength: 16}}
+	for _, other := range others {
+		r.Earlier = append(r.Earlier, other.Shown(true))
 	}
-	q.Message = l.Repeats(others) + fmt.Sprintf(l.Say(pay.Words{
-		RU: "Банк ждёт подтверждения платежа на %s со счёта ••%s (попытка %s). %s",
-		EN: "The bank is holding a payment of %s from the account ••%s (attempt %s). %s",
-	}), l.Roubles(held.Amount), held.Refs[pay.RefAccount], held.ID, l.Say(request))
-	return server.Ask(repeats(others), q)
+	return asker.Ask(repeats(others), r)
 }
 
 var codePattern = lazyregexp.New(`^[0-9A-Za-z]+$`)

@@ -3,12 +3,14 @@ package tickets
 import (
 	"cmp"
 	"context"
-	"strings"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
@@ -31,7 +33,7 @@ type cancellation struct {
 	Lost        string        `json:"lost"`
 }
 
-var loss = pay.Words{
+var loss = locale.Words{
 	RU: "Отмену нельзя отозвать: билеты перестанут действовать, места уйдут в продажу. Сервисный сбор оплаченного заказа не возвращается.",
 	EN: "This cannot be undone: the tickets become void, and the seats go back on sale. The service fee of a paid order is not refunded.",
 }
@@ -70,50 +72,29 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 	return out, nil
 }
 
-// asked is the question that the person was shown.
-type asked string
-
 // mayCancel returns nil if the order can be cancelled and, where the client can ask,
 // the person has agreed to lose it as it stands now.
 func (t tools) mayCancel(ctx context.Context, a cancelArgs, order ticketapi.TicketsOrderResult) error {
-	shown, answers, answered := server.Answered[asked](ctx)
 	switch {
-	case answered && answers[0].Action != server.Accepted:
-		return server.Errorf(payment.NotConfirmed, "Nothing was sent: the person did not agree, and the tickets stand. Do not ask again unless they say so.")
 	case isCancelled(order.Status) && !a.Force:
 		return server.Errorf(orderCancelled, "Nothing was sent: the order is already %s.", redact.Clean(order.Status, 40))
 	case !order.CanCancel.Or(true) && !a.Force:
 		return server.Errorf("NOT_CANCELLABLE", "Nothing was sent: the bank says that this order cannot be cancelled. An unpaid one lapses by itself.").
 			Then("Only if the user insists, call again with force=true.")
-	case !server.CanAsk(ctx):
-		return nil
 	}
-	config, err := t.Pack.Config()
+	asker, err := pay.AskerOf(t.Session)
 	if err != nil {
 		return err
 	}
-	question := cancelQuestion(pay.LanguageOf(config), a.OrderID, order)
-	if answered && string(shown) == question.Message {
-		return nil
-	}
-	return server.Ask(asked(question.Message), question)
-}
-
-func cancelQuestion(l pay.Language, id upstream.ID, order ticketapi.TicketsOrderResult) server.Question {
-	lines := describe(id, order)
-	if amount, ok := order.Amount.Get(); ok {
-		lines = append(lines, pay.NewLine("Сумма заказа со сбором", "Order total, with the fee", l.Roubles(amount.Number())))
-	}
-	text := []string{l.Say(pay.Words{RU: "Отменить билеты?", EN: "Cancel the tickets?"})}
-	for _, line := range lines {
-		if value := redact.Clean(line.Value, 300); value != "" {
-			text = append(text, l.Say(line.Label)+": "+value)
-		}
-	}
-	return server.Question{
-		Message: strings.Join(append(text, l.Say(loss)), "\n"),
-		Fields:  []server.Field{{Name: "confirm", Title: l.Say(pay.Words{RU: "Отменить заказ", EN: "Cancel the order"}), Confirm: true}},
-	}
+	amount, known := order.Amount.Get()
+	return asker.Obtain(ctx, consent.Request{
+		Title:   locale.Words{RU: "Отменить билеты?", EN: "Cancel the tickets?"},
+		Action:  locale.Words{RU: "Отменить билеты", EN: "Cancel the tickets"},
+		Total:   decimal.NullDecimal{Decimal: amount.Number(), Valid: known},
+		Payee:   seller(asker.Language, order),
+		Details: describe(asker.Language, a.OrderID, order),
+		Caution: loss,
+	}, "")
 }
 
 func (t tools) sendCancel(ctx context.Context, k kind, a cancelArgs, order ticketapi.TicketsOrderResult) (ticketapi.TicketsCancelResult, error) {

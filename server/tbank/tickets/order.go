@@ -1,6 +1,7 @@
 package tickets
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -8,9 +9,10 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
 
 // orderCancelled is the code of a call about an order that has been called off.
@@ -28,7 +30,7 @@ func unknownOutcome(err error) *server.Error {
 }
 
 // describe gives a dialog's lines for an order, in the bank's words.
-func describe(id upstream.ID, order ticketapi.TicketsOrderResult) []pay.Line {
+func describe(l locale.Language, id upstream.ID, order ticketapi.TicketsOrderResult) []consent.Line {
 	var count string
 	var places []string
 	for i, t := range order.Tickets.Or(nil) {
@@ -36,14 +38,18 @@ func describe(id upstream.ID, order ticketapi.TicketsOrderResult) []pay.Line {
 			places = append(places, string(bank.Scalar(t.Row)+":"+bank.Scalar(t.Number)))
 		}
 	}
-	return []pay.Line{
-		pay.NewLine("Заказ", "Order", string(id)),
-		pay.NewLine("Событие", "Event", order.Event.Or("")),
-		pay.NewLine("Где", "Venue", order.Venue.Or("")),
-		pay.NewLine("Начало", "Starts", order.Starts.Or("")),
-		pay.NewLine("Билетов", "Tickets", count),
-		pay.NewLine("Места (ряд:место)", "Seats (row:seat)", strings.Join(places, ", ")),
+	return []consent.Line{
+		consent.NewLine("Событие", "Event", order.Event.Or("")),
+		consent.NewLine("Начало", "Starts", l.When(order.Starts.Or(""))),
+		consent.NewLine("Билетов", "Tickets", count),
+		consent.NewLine("Места (ряд:место)", "Seats (row:seat)", strings.Join(places, ", ")),
+		consent.NewLine("Заказ", "Order", string(id)),
 	}
+}
+
+// seller names who is paid for an order: its venue, or else the bank's own box office.
+func seller(l locale.Language, order ticketapi.TicketsOrderResult) string {
+	return cmp.Or(order.Venue.Or(""), l.Say(locale.Words{RU: "Афиша Т-Банка", EN: "T-Bank Afisha"}))
 }
 
 // feedRow finds an order among the paid ones.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/ticketapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -49,14 +51,18 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 		return pay.Quote{}, err
 	}
 	q := pay.Quote{
-		Title: pay.Words{RU: "Оплатить билеты?", EN: "Pay for the tickets?"}, Lines: describe(a.OrderID, order),
+		Request: consent.Request{
+			Title:   locale.Words{RU: "Оплатить билеты?", EN: "Pay for the tickets?"},
+			Payee:   seller(d.Language, order),
+			Details: describe(d.Language, a.OrderID, order),
+		},
 		Amount: amount.Number(), Key: pay.Key("ticket", travel.OrderKey(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
 	}
 	again, err := travel.PaidBefore(d, q.Key, a.Force)
 	if err != nil {
 		return q, err
 	}
-	q.Lines = append(q.Lines, again)
+	q.Request.Warnings = append(q.Request.Warnings, again)
 	// The order's paidFor is true even before payment, so only a payment's id says anything.
 	if paymentID := bank.Scalar(order.PaymentID); paymentID != "" {
 		// Where the journal knows of the payment, its own refusal says more.
@@ -64,7 +70,7 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 			return q, server.Errorf(payment.Duplicate, "Nothing was sent: the order already has a payment, perhaps from the app.").
 				Then("Call ticket_qr.", "Only if the user is sure that it is unpaid, call again with force=true.")
 		}
-		q.Lines = append(q.Lines, pay.NewLine("У заказа УЖЕ ЕСТЬ платёж", "The order ALREADY HAS a payment", string(paymentID)))
+		q.Request.Warnings = append(q.Request.Warnings, consent.NewLine("У заказа УЖЕ ЕСТЬ платёж", "The order ALREADY HAS a payment", string(paymentID)))
 	}
 	if q.From, err = d.Account(ctx, a.AccountID); err != nil {
 		return q, err

@@ -41,7 +41,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "Holds seats of any kind in an unpaid order, which lapses by itself. Only its result has the token for ticket_pay."}, t.book),
 			server.NewTool(server.Spec{Name: "ticket_pay", Effect: contracts.Money,
 				Description: "Pays for an order from cinema_book, once the user agrees in a dialog. Never repeat it after an unknown outcome."}, t.pay),
-			server.NewTool(server.Spec{Name: "ticket_cancel", Effect: contracts.Write,
+			server.NewTool(server.Spec{Name: "ticket_cancel", Effect: contracts.Write, Destructive: true,
 				Description: "Cancels a ticket order for good: the seats go and the service fee is kept. Tell the user that first."}, t.cancel),
 			server.NewTool(private(read("ticket_qr", "A paid order's booking code, and its QR code as an image.")), bank.Reading(s, bank.Bearer, t.ticket)),
 		},

@@ -8,6 +8,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -128,27 +130,31 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs, b bill) (pay.Q
 	q := pay.Quote{
 		// The charge's own answer says nothing of how it ends.
 		Charge: payment.NewCharge(prepared, func(upstream.Response, error) payment.Outcome { return payment.Outcome{State: payment.Unknown} }),
-		Title:  pay.Words{RU: "Оплатить билеты на поезд?", EN: "Pay for these rail tickets?"},
+		Request: consent.Request{
+			Title:   locale.Words{RU: "Оплатить билеты на поезд?", EN: "Pay for these rail tickets?"},
+			Payee:   cmp.Or(b.offer.Merchant.Or(""), d.Say(railTickets)),
+			Details: append(b.order.TrainLines(d.Language), consent.NewLine("Заказ", "Order", string(a.OrderID))),
+		},
 		// The star keeps a card's last digits from being taken for an account's.
-		From:   pay.Account{ID: "*" + cmp.Or(upstream.ID(b.Cards[i].Number), a.CardID), Name: server.Text(d.Say(pay.Words{RU: "Карта", EN: "Card"}))},
+		From:   pay.Account{ID: "*" + cmp.Or(upstream.ID(b.Cards[i].Number), a.CardID), Name: server.Text(d.Say(locale.Words{RU: "Карта", EN: "Card"}))},
 		Amount: b.offer.amount.Number(), Key: pay.Key("train", travel.OrderKey(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
-		Lines: []pay.Line{pay.NewLine("Получатель", "Payee", b.offer.Merchant.Or("")), pay.NewLine("Заказ", "Order", string(a.OrderID))},
-	}
-	for _, train := range b.order.Trains {
-		q.Lines = append(q.Lines, pay.NewLine("Поезд", "Train", string(train)))
 	}
 	for _, ticket := range b.order.Tickets {
-		q.Lines = append(q.Lines, pay.NewLine("Вагон/место", "Car/place", describe(ticket)))
+		q.Request.Parts = append(q.Request.Parts, ticketPart(ticket, ticket.Price))
 	}
 	return q, nil
 }
 
-func describe(ticket travel.RailTicket) string {
+// railTickets names the other party where the bank does not.
+var railTickets = locale.Words{RU: "Ж/д билеты Т-Банка", EN: "T-Bank rail tickets"}
+
+// ticketPart is a ticket's share of a payment or a refund.
+func ticketPart(ticket travel.RailTicket, share bank.Money) consent.Part {
 	text := string(ticket.Seat)
 	for _, who := range ticket.Passengers {
 		text += ", " + string(who.Name)
 	}
-	return text
+	return consent.Part{Label: locale.Words{RU: "Вагон/место", EN: "Car/place"}, Item: text, Amount: share.Known()}
 }
 
 // verify asks the page how the charge ended and, if that proves nothing, the order.

@@ -4,16 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/payment"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
@@ -47,6 +46,7 @@ type refund struct {
 	Others []travel.RailTicket `json:"other_tickets,omitempty"`
 	Next   string              `json:"next,omitzero"`
 
+	order     travel.RailOrder
 	ids       []upstream.ID
 	operation upstream.ID
 }
@@ -56,30 +56,28 @@ type terms string
 
 func (r refund) terms() terms { return terms(fmt.Sprint(r.ids, r.Back.Amount, r.Lost.Amount)) }
 
-// shownTerms are those that a result has given. A client with no dialogs can confirm no others.
+// shownTerms are those that a call without confirm has given. A client that cannot ask can confirm no others.
 type shownTerms struct {
 	mu   sync.Mutex
 	seen []terms
 }
 
-// show records terms, and reports whether they had been shown before.
-func (s *shownTerms) show(t terms) bool {
+func (s *shownTerms) add(t terms) {
 	const most = 100
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.Contains(s.seen, t) {
-		return true
-	}
 	s.seen = append(s.seen[max(0, len(s.seen)-most):], t)
-	return false
+}
+
+func (s *shownTerms) has(t terms) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.seen, t)
 }
 
 const refundAdvice = "Do not repeat it. The tickets may be on their way back: see them with train_refund without confirm, or in the app."
 
 func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
-	if _, answers, asked := server.Answered[terms](ctx); asked && answers[0].Action != server.Accepted {
-		return refund{}, server.Errorf(payment.NotConfirmed, "Nothing was returned: the person did not confirm. Do not ask again unless they say so.")
-	}
 	doubt := t.doubt(24*time.Hour, refundAdvice, "refund", travel.OrderKey(a.OrderID))
 	r, err := travel.OnRail(ctx, t.rail, func(ctx context.Context, session string) (refund, error) {
 		r, err := t.calculate(ctx, session, a)
@@ -87,7 +85,7 @@ func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
 			return r, err
 		}
 		if !a.Confirm {
-			t.shown.show(r.terms())
+			t.shown.add(r.terms())
 			return r, nil
 		}
 		if err := doubt.check(); err != nil {
@@ -121,23 +119,19 @@ func (t tools) refund(ctx context.Context, a refundArgs) (refund, error) {
 // agreed returns nil if these very terms were put to the person or, where the client
 // cannot ask, were in an earlier result. What is lost grows as the departure nears.
 func (t tools) agreed(ctx context.Context, r refund) error {
-	switch agreed, _, asked := server.Answered[terms](ctx); {
-	case asked && agreed != r.terms():
-		return server.Errorf(payment.QuoteChanged, "Nothing was returned: the terms changed after they were agreed to. Start again.")
-	case asked:
-		return nil
-	case server.CanAsk(ctx):
-		config, err := t.Pack.Config()
-		if err != nil {
-			return err
-		}
-		return server.Ask(r.terms(), server.Question{Message: r.question(pay.LanguageOf(config))})
-	case t.shown.show(r.terms()):
+	asker, err := pay.AskerOf(t.Session)
+	switch {
+	case err != nil:
+		return err
+	case asker.CanAsk(ctx):
+		return asker.Obtain(ctx, r.request(asker.Language), string(r.terms()))
+	case t.shown.has(r.terms()):
 		return nil
 	}
-	e := server.Errorf(payment.NotConfirmed, "Nothing was returned: the user has not been told these terms, which are in the details.")
+	e := server.Errorf(consent.NotConfirmed, "Nothing was returned: the user has not been told these terms, which are in the details.")
+	r.Next = ""
 	e.Details = r
-	return e
+	return e.Then("Call train_refund without confirm, and tell the user what is lost. Only if they then agree, call with confirm=true.")
 }
 
 const refundDone = "Succeed"
@@ -196,7 +190,7 @@ func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r r
 	if r.Back = bank.NewMoney(back, "RUB"); lossKnown {
 		r.Lost = bank.NewMoney(lost, "RUB")
 	}
-	r.Status, r.Trains = "calculated", order.Trains
+	r.Status, r.Trains, r.order = "calculated", order.Trains, order
 	r.Others = slices.DeleteFunc(order.Tickets, func(t travel.RailTicket) bool { return slices.Contains(r.ids, t.ID) })
 	r.Next = "Nothing was returned. Tell the user what is lost, and that the seats go back on sale. If they agree, call again with confirm=true."
 	return r, nil
@@ -216,18 +210,23 @@ func refundable(blanks trainapi.TrainBlanksResult, wanted []string) []upstream.I
 	return ids
 }
 
-func (r refund) question(l pay.Language) string {
-	say := func(ru, en string) string { return l.Say(pay.Words{RU: ru, EN: en}) }
-	lines := []string{say("Сдать билеты? Отменить это нельзя: места вернутся в продажу.", "Return these tickets? It cannot be undone: the seats go back on sale.")}
-	for _, train := range r.Trains {
-		lines = append(lines, say("Поезд: ", "Train: ")+redact.Clean(string(train), 300))
+// request is what the person is asked. Its total is what comes back.
+func (r refund) request(l locale.Language) consent.Request {
+	lost := l.Say(locale.Words{RU: "неизвестно сколько", EN: "an unknown sum"})
+	if sum := r.Lost.Known(); sum.Valid {
+		lost = l.Roubles(sum.Decimal)
+	}
+	request := consent.Request{
+		Title:    locale.Words{RU: "Сдать билеты?", EN: "Return these tickets?"},
+		Action:   locale.Words{RU: "Сдать билеты и вернуть", EN: "Return the tickets for"},
+		Total:    r.Back.Known(),
+		Payee:    l.Say(railTickets),
+		Warnings: []consent.Line{consent.NewLine("Вы теряете", "You lose", lost)},
+		Details:  r.order.TrainLines(l),
+		Caution:  locale.Words{RU: "Отменить это нельзя: места вернутся в продажу.", EN: "It cannot be undone: the seats go back on sale."},
 	}
 	for _, ticket := range r.Tickets {
-		lines = append(lines, say("Вагон/место: ", "Car/place: ")+redact.Clean(describe(ticket.RailTicket), 300))
+		request.Parts = append(request.Parts, ticketPart(ticket.RailTicket, ticket.Back))
 	}
-	lost := say("неизвестно сколько", "an unknown sum")
-	if !r.Lost.Amount.IsZero() {
-		lost = l.Roubles(r.Lost.Amount.Number())
-	}
-	return strings.Join(append(lines, say("Вернётся: ", "You get back: ")+l.Roubles(r.Back.Amount.Number()), say("Вы теряете: ", "You lose: ")+lost), "\n")
+	return request
 }

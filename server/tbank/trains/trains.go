@@ -28,7 +28,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "Hold places for 15 minutes, free of charge. Adults only; never guess a passenger's details."}, t.book),
 			server.NewTool(server.Spec{Name: "train_pay", Effect: contracts.Money,
 				Description: "Pay for a rail order by card. Without card_id it only lists the cards."}, t.pay),
-			server.NewTool(server.Spec{Name: "train_refund", Effect: contracts.Write,
+			server.NewTool(server.Spec{Name: "train_refund", Effect: contracts.Write, Destructive: true,
 				Description: "What returning rail tickets gives back and loses. With confirm=true, return them: irreversible."}, t.refund),
 		},
 		Flows: []bank.Flow{{

@@ -7,6 +7,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -63,10 +65,15 @@ func (t tools) transfer(ctx context.Context, a transferArgs) (pay.Receipt, error
 			return pay.Quote{}, err
 		}
 		q, err := o.Quote(ctx, t.Session, d, key)
-		q.Title = pay.Words{RU: "Перевести деньги по номеру телефона?", EN: "Send money to this phone number?"}
-		q.Lines = []pay.Line{
-			pay.NewLine("Получатель", "Recipient", to.Fields[fieldName]), pay.NewLine("Телефон", "Phone", to.Fields["pointer"]),
-			pay.NewLine("Банк", "Bank", string(to.Bank)), pay.NewLine("Сообщение", "Message", to.Fields["message"]),
+		q.Request = consent.Request{
+			Title:  locale.Words{RU: "Перевести деньги по номеру телефона?", EN: "Send money to this phone number?"},
+			Action: locale.Words{RU: "Перевести", EN: "Pay"},
+			Payee:  to.Fields[fieldName],
+			Details: []consent.Line{
+				consent.NewLine("Телефон", "Phone", to.Fields["pointer"]),
+				consent.NewLine("Банк", "Bank", string(to.Bank)),
+				consent.NewLine("Сообщение", "Message", to.Fields["message"]),
+			},
 		}
 		return q, err
 	}})
@@ -96,14 +103,14 @@ func (t tools) recipient(ctx context.Context, d *pay.Desk, phone string, a trans
 		return refuse(notResolved, "no bank takes transfers to that number.")
 	case len(found) == 0:
 		return refuse(notResolved, "the bank that was named is not among those of that number.")
-	case len(found) > 1 && !server.CanAsk(ctx):
+	case len(found) > 1 && !d.Asker.CanPick(ctx):
 		return refuse("RECIPIENT_MULTIPLE_BANKS", "that number has several banks. Ask the user which, and pass its pointer_link_id.")
 	case len(found) > 1:
 		var choices []server.Choice
 		for _, c := range found {
 			choices = append(choices, server.Choice{Value: string(c.LinkID), Title: string(c.Bank + ", " + c.Name)})
 		}
-		if picked, err = d.Pick("bank", pay.Words{RU: "В какой банк перевести на " + phone + "?", EN: "Which bank of " + phone + " gets the money?"}, choices); err != nil {
+		if picked, err = d.Pick("bank", locale.Words{RU: "В какой банк перевести на " + phone + "?", EN: "Which bank of " + phone + " gets the money?"}, choices); err != nil {
 			return candidate{}, err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -111,8 +113,12 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, e
 			return pay.Quote{}, err
 		}
 		q, err := o.Quote(ctx, t.Session, d, key)
-		q.Title, q.Lines = pay.Words{RU: "Оплатить по реквизитам?", EN: "Pay to these bank details?"}, legalLines(d.Language, o.Fields, bankName)
-		q.Lines = append(q.Lines, departures(d.Language, o, inv)...)
+		q.Request = consent.Request{
+			Title:    locale.Words{RU: "Оплатить по реквизитам?", EN: "Pay to these bank details?"},
+			Payee:    o.Fields[fieldPayee],
+			Warnings: departures(d.Language, o, inv),
+			Details:  legalLines(d.Language, o.Fields, bankName),
+		}
 		return q, err
 	}})
 }
@@ -138,32 +144,32 @@ func (t tools) completeBank(ctx context.Context, fields map[string]string) (stri
 
 // legalLines shows every field that is sent. The bank resolves no company's name,
 // so the dialog says whose word that is, and names the bank by its BIK.
-func legalLines(l pay.Language, f map[string]string, bankName string) []pay.Line {
+func legalLines(l locale.Language, f map[string]string, bankName string) []consent.Line {
 	stated := f[fieldBankName]
 	if stated == bankName {
 		stated = ""
 	}
-	vat := map[string]pay.Words{noVAT: {RU: "не облагается", EN: "none"}, withVAT: {RU: "включён", EN: "included"}}[f[fieldVAT]]
-	return []pay.Line{
-		pay.NewLine("Получатель (банк название не проверял)", "Recipient (name not checked by the bank)", f[fieldPayee]),
-		pay.NewLine("ИНН", "INN", f[fieldINN]), pay.NewLine("КПП", "KPP", f[fieldKPP]), pay.NewLine("Счёт получателя", "Recipient's account", f[fieldAccount]),
-		pay.NewLine("БИК", "BIK", f[fieldBIK]), pay.NewLine("Банк по БИК", "Bank of that BIK", bankName), pay.NewLine("Банк в реквизитах", "Bank as stated", stated),
-		pay.NewLine("Корр. счёт", "Correspondent account", f[fieldCorr]), pay.NewLine("Лицевой счёт", "Customer number", f[fieldPersonal]),
-		pay.NewLine("Назначение", "Purpose", f[fieldPurpose]), pay.NewLine("НДС", "VAT", cmp.Or(l.Say(vat), f[fieldVAT])),
+	vat := map[string]locale.Words{noVAT: {RU: "не облагается", EN: "none"}, withVAT: {RU: "включён", EN: "included"}}[f[fieldVAT]]
+	return []consent.Line{
+		consent.NewLine("Счёт получателя", "Recipient's account", f[fieldAccount]),
+		consent.NewLine("ИНН (название банк не проверял)", "INN (the bank has not checked the name)", f[fieldINN]), consent.NewLine("КПП", "KPP", f[fieldKPP]),
+		consent.NewLine("БИК", "BIK", f[fieldBIK]), consent.NewLine("Банк по БИК", "Bank of that BIK", bankName), consent.NewLine("Банк в реквизитах", "Bank as stated", stated),
+		consent.NewLine("Корр. счёт", "Correspondent account", f[fieldCorr]), consent.NewLine("Лицевой счёт", "Customer number", f[fieldPersonal]),
+		consent.NewLine("Назначение", "Purpose", f[fieldPurpose]), consent.NewLine("НДС", "VAT", cmp.Or(l.Say(vat), f[fieldVAT])),
 	}
 }
 
 // departures says where an argument has changed the sum or the destination that the
 // QR code gives. The person, who showed that code, would take the payment for it.
-func departures(l pay.Language, o remit.Order, inv invoice) (lines []pay.Line) {
+func departures(l locale.Language, o remit.Order, inv invoice) (lines []consent.Line) {
 	if account := inv.fields[fieldAccount]; account != o.Fields[fieldAccount] {
-		lines = append(lines, pay.NewLine("В QR-коде ДРУГОЙ счёт", "The QR code has ANOTHER account", account))
+		lines = append(lines, consent.NewLine("В QR-коде ДРУГОЙ счёт", "The QR code has ANOTHER account", account))
 	}
 	if bik := inv.fields[fieldBIK]; bik != o.Fields[fieldBIK] {
-		lines = append(lines, pay.NewLine("В QR-коде ДРУГОЙ БИК", "The QR code has ANOTHER BIK", bik))
+		lines = append(lines, consent.NewLine("В QR-коде ДРУГОЙ БИК", "The QR code has ANOTHER BIK", bik))
 	}
 	if sum := inv.amount.Number(); sum.IsPositive() && !sum.Equal(o.Amount.Number()) {
-		lines = append(lines, pay.NewLine("В QR-коде ДРУГАЯ сумма", "The QR code has ANOTHER sum", l.Roubles(sum)))
+		lines = append(lines, consent.NewLine("В QR-коде ДРУГАЯ сумма", "The QR code has ANOTHER sum", l.Roubles(sum)))
 	}
 	return lines
 }

@@ -31,6 +31,11 @@ func NewMoney(amount decimal.Decimal, currency server.Text) Money {
 	return Money{Amount: sums.WithKopecks(amount), Currency: cmp.Or(currency, unknown)}
 }
 
+// Known returns the amount, which is not valid if there is none.
+func (m Money) Known() decimal.NullDecimal {
+	return decimal.NullDecimal{Decimal: m.Amount.Number(), Valid: m != Money{}}
+}
+
 // MarshalJSON implements json.Marshaler.
 func (m Money) MarshalJSON() ([]byte, error) {
 	if m.Amount.IsAbsent() {

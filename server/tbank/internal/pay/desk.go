@@ -8,6 +8,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -22,7 +24,8 @@ const (
 // A Desk is what a quote is made at. It remembers what the person has picked
 // from one run of a tool to the next.
 type Desk struct {
-	Language
+	locale.Language
+	Asker   consent.Asker
 	Journal *payment.Journal
 
 	session   *bank.Session
@@ -47,7 +50,11 @@ func openDesk(ctx context.Context, s *bank.Session, force bool) (*Desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Desk{Language: LanguageOf(config), Journal: payment.JournalOf(s.Pack), session: s, allowance: allowanceOf(config), force: force, picks: picks{}}
+	asker, err := AskerOf(s)
+	if err != nil {
+		return nil, err
+	}
+	d := &Desk{Language: asker.Language, Asker: asker, Journal: payment.JournalOf(s.Pack), session: s, allowance: allowanceOf(config), force: force, picks: picks{}}
 	if agreed, ok := payment.Memo[picks](ctx); ok {
 		maps.Copy(d.picks, agreed)
 	}
@@ -63,12 +70,12 @@ func openDesk(ctx context.Context, s *bank.Session, force bool) (*Desk, error) {
 
 // Pick returns the index of the choice that the person makes, or the question as
 // an error. name, such as "bank", tells the pickers of one payment apart. Check
-// [server.CanAsk] first, to give a client without dialogs the list instead.
-func (d *Desk) Pick(name string, question Words, choices []server.Choice) (int, error) {
+// [consent.Asker.CanPick] first, to give a client without forms the list instead.
+func (d *Desk) Pick(name string, question locale.Words, choices []server.Choice) (int, error) {
 	picked, ok := d.picks[name]
 	if !ok {
 		return 0, server.Ask(picking{d.picks, name}, server.Question{
-			Message: d.Say(question), Fields: []server.Field{{Name: choiceField, Title: d.Say(Words{"Выбор", "Choice"}), Choices: choices}},
+			Message: d.Say(question), Fields: []server.Field{{Name: choiceField, Title: d.Say(locale.Words{RU: "Выбор", EN: "Choice"}), Choices: choices}},
 		})
 	}
 	i := slices.IndexFunc(choices, func(c server.Choice) bool { return c.Value == picked })
@@ -87,7 +94,7 @@ type Account struct {
 }
 
 func (a Account) label() string {
-	return clean(string(a.Name)) + " ••" + clean(redact.LastFour(string(a.ID)))
+	return redact.Clean(string(a.Name), 100) + " ••" + redact.LastFour(string(a.ID))
 }
 
 // Accounts returns the rouble account with this id or, if it is "", the current
@@ -124,7 +131,7 @@ func (d *Desk) Account(ctx context.Context, wanted upstream.ID) (Account, error)
 	if len(found) == 1 {
 		return found[0], nil
 	}
-	if !server.CanAsk(ctx) {
+	if !d.Asker.CanPick(ctx) {
 		e := server.Errorf(SeveralAccounts, "Nothing was sent: several accounts could pay. Ask the user which, and name it.")
 		e.Details = struct {
 			Accounts []Account `json:"accounts"`
@@ -135,6 +142,6 @@ func (d *Desk) Account(ctx context.Context, wanted upstream.ID) (Account, error)
 	for _, a := range found {
 		choices = append(choices, server.Choice{Value: string(a.ID), Title: a.label() + ", " + d.Roubles(a.Balance.Amount.Number())})
 	}
-	i, err := d.Pick("account", Words{"С какого счёта списать?", "Which account pays?"}, choices)
+	i, err := d.Pick("account", locale.Words{RU: "С какого счёта списать?", EN: "Which account pays?"}, choices)
 	return found[i], err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server/consent"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -47,10 +48,8 @@ type Payment struct {
 type Quote struct {
 	// Charge comes from [payment.NewCharge]. Put the bank's id of the payment under [RefPayment].
 	Charge payment.Charge
-	// Title and Lines open the dialog. Take their values from the request and from
-	// the bank's answers, never from a model's description of them.
-	Title Words
-	Lines []Line
+	// Request is what the person is asked. [Run] adds the total, the debit account and the fee.
+	Request consent.Request
 	// From is the account or card that is debited.
 	From Account
 	// Amount is the sum in roubles, and Fee what the bank takes on top, if it has said.
@@ -89,11 +88,13 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	road := payment.Payment{Limits: Limits, Least: p.Amount.Number(), Memo: d.picks, Quote: func(ctx context.Context) (payment.Quote, error) {
+	var payee string
+	road := payment.Payment{Limits: Limits, Asker: d.Asker, Least: p.Amount.Number(), Memo: d.picks, Quote: func(ctx context.Context) (payment.Quote, error) {
 		q, err := bank.Do(ctx, s, p.Level, func(ctx context.Context) (Quote, error) { return p.Quote(ctx, d) })
 		if err != nil {
 			return payment.Quote{}, err
 		}
+		payee = q.Request.Payee
 		return d.complete(q)
 	}}
 	if !p.Force && !p.AlwaysAsk {
@@ -102,6 +103,9 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 	attempt, err := payment.Pay(ctx, d.Journal, road)
 	if attempt.ID == "" {
 		return Receipt{}, err
+	}
+	if attempt.State == payment.Held {
+		notePayee(attempt, payee)
 	}
 	if p.Verify != nil && (attempt.State == payment.Unknown || attempt.State == payment.Pending) {
 		if proved := p.Verify(ctx, attempt); !proved.State.Open() {
@@ -139,10 +143,11 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	maps.Copy(refs, q.Refs)
 	whole := payment.Quote{
 		Charge: q.Charge, Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
-		Terms: string(q.From.ID) + " " + q.Terms, Consent: d.dialog(q, earlier),
+		Terms: string(q.From.ID) + " " + q.Terms, Request: q.request(),
 	}
 	for _, a := range earlier {
 		whole.Despite = append(whole.Despite, a.ID)
+		whole.Request.Earlier = append(whole.Request.Earlier, a.Shown(true))
 	}
 	return whole, nil
 }

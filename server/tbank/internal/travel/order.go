@@ -7,6 +7,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -17,6 +19,21 @@ type RailOrder struct {
 	Total   bank.Money    `json:"total"`
 	Trains  []server.Text `json:"trains"`
 	Tickets []RailTicket  `json:"tickets"`
+
+	segments []trainapi.TrainOrderResultWaySegment
+}
+
+// TrainLines words the order's trains for a person.
+func (o RailOrder) TrainLines(l locale.Language) []consent.Line {
+	var lines []consent.Line
+	for _, s := range o.segments {
+		lines = append(lines,
+			consent.NewLine("Поезд", "Train", s.Train.Or("")+" "+s.Origin.Or("")+" → "+s.Destination.Or("")),
+			consent.NewLine("Отправление", "Departs", l.When(s.Departure.Or(""))),
+			consent.NewLine("Прибытие", "Arrives", l.When(s.Arrival.Or(""))),
+		)
+	}
+	return lines
 }
 
 // A RailTicket is one ticket of a [RailOrder].
@@ -33,6 +50,7 @@ type RailTicket struct {
 func NewRailOrder(o trainapi.TrainOrderResult, blanks trainapi.TrainBlanksResult) RailOrder {
 	order := RailOrder{Status: server.Text(o.Status), Total: cmp.Or(Roubles(o.Total), Roubles(o.Price))}
 	for _, way := range o.Ways.Or(nil) {
+		order.segments = append(order.segments, way.Segments...)
 		for _, s := range way.Segments {
 			order.Trains = append(order.Trains, bank.Text(s.Train)+" "+bank.Text(s.Origin)+" "+When(s.Departure.Or(""))+" → "+bank.Text(s.Destination)+" "+When(s.Arrival.Or("")))
 			for _, item := range s.Items.Or(nil) {
