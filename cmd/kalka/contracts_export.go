@@ -1,10 +1,15 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/kalka-mcp/kalka/contracts/openapi"
@@ -42,7 +47,7 @@ kalka contracts import reads back. A variant whose route is unknown is left out.
 		if *file == "" || *file == "-" {
 			_, err = cmd.OutOrStdout().Write(done.JSON)
 		} else {
-			err = os.WriteFile(*file, done.JSON, 0o666)
+			err = replaceFile(*file, done.JSON)
 		}
 		if err != nil {
 			return fmt.Errorf("the document cannot be written: %w", err)
@@ -58,4 +63,23 @@ kalka contracts import reads back. A variant whose route is unknown is left out.
 		return nil
 	}
 	return cmd
+}
+
+// replaceFile writes a file whole or leaves the old one, also behind a link. What
+// is no plain file, such as a pipe, is written to as it is.
+func replaceFile(name string, data []byte) error {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		missing := errors.Is(err, fs.ErrNotExist)
+		err = os.WriteFile(name, data, 0o666)
+		if err != nil && missing {
+			_ = os.Remove(name) // half a document is of no use
+		}
+		return err
+	}
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(target, bytes.NewReader(data))
 }

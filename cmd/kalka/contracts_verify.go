@@ -146,5 +146,10 @@ func (o *verifyOptions) verifyRecorded(cmd *cobra.Command, p *pack.Pack) (*pack.
 		}
 		seen = append(seen, theirs)
 	}
-	return p.Verify(ctx, seen...)
+	r, err := p.Verify(ctx, seen...)
+	if err != nil {
+		return nil, err
+	}
+	r.Skipped = traffic.Summary().Skipped
+	return r, nil
 }

@@ -58,7 +58,7 @@ func openPack(cmd *cobra.Command, ref string) (*pack.Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pack.Open(ref, home)
+	return pack.OpenContext(cmd.Context(), ref, home, pack.OpenOptions{})
 }
 
 // openOrNewPack is for the commands that can start a pack. hosts is their --host.
@@ -67,7 +67,7 @@ func openOrNewPack(cmd *cobra.Command, ref string, hosts hostList) (*pack.Pack, 
 	if err != nil {
 		return nil, err
 	}
-	p, err := pack.OpenOrNew(ref, home)
+	p, err := pack.OpenContext(cmd.Context(), ref, home, pack.OpenOptions{OrNew: true})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/redact"
 )
 
@@ -33,6 +34,9 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	ctx = pack.NotifyWait(ctx, func(dir string) {
+		fmt.Fprintf(os.Stderr, "kalka: waiting for another process, which has locked %s\n", dir)
+	})
 	err := newRoot().ExecuteContext(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)

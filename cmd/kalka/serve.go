@@ -101,11 +101,8 @@ func (o *serveOptions) open(cmd *cobra.Command, ref string) (*pack.Pack, error) 
 	if err != nil {
 		return nil, err
 	}
-	svc, open := services[ref], pack.Open
-	if svc.defersContracts {
-		open = pack.OpenManifest
-	}
-	p, err := open(ref, home)
+	svc := services[ref]
+	p, err := pack.OpenContext(cmd.Context(), ref, home, pack.OpenOptions{ManifestOnly: svc.defersContracts})
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +120,7 @@ func (o *serveOptions) open(cmd *cobra.Command, ref string) (*pack.Pack, error) 
 	if ref, err = filepath.Abs(p.Ref()); err != nil {
 		return nil, err
 	}
-	return open(ref, home)
+	return pack.OpenContext(cmd.Context(), ref, home, pack.OpenOptions{})
 }
 
 // newServer sends nothing, and writes no file. stderr may be nil.

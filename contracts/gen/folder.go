@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
+	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // A file is ours if it has both of these. The suffix also keeps an operation's
@@ -129,16 +129,41 @@ func (f *folder) edits(files map[string][]byte) ([]edit, error) {
 	return edits, nil
 }
 
+// staged is where the edit's content waits. The go command ignores such a name.
+func (e edit) staged() string {
+	return filepath.Join(filepath.Dir(e.path), fmt.Sprintf(".%s.%d.tmp", filepath.Base(e.path), os.Getpid()))
+}
+
+// stage writes all the new content beside the old files, or none of it. After
+// that only renames remain, which need no free space.
+func stage(edits []edit) error {
+	for _, e := range edits {
+		if e.content == nil {
+			continue
+		}
+		err := os.MkdirAll(filepath.Dir(e.path), 0o755)
+		if err == nil {
+			err = os.WriteFile(e.staged(), e.content, 0o644)
+		}
+		if err != nil {
+			unstage(edits)
+			return err
+		}
+	}
+	return nil
+}
+
+func unstage(edits []edit) {
+	for _, e := range edits {
+		_ = os.Remove(e.staged()) // most were never written
+	}
+}
+
 func (e edit) apply() error {
-	if e.content == nil {
-		return os.Remove(e.path)
-	}
-	if err := os.MkdirAll(filepath.Dir(e.path), 0o755); err != nil {
-		return err
-	}
-	// A file cut short could lose its header, and would then be nobody's.
-	if err := atomic.WriteFile(e.path, bytes.NewReader(e.content)); err != nil {
-		return err
-	}
-	return os.Chmod(e.path, 0o644)
+	return vault.WhileBusy(func() error {
+		if e.content == nil {
+			return os.Remove(e.path)
+		}
+		return os.Rename(e.staged(), e.path)
+	})
 }

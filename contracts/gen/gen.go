@@ -80,8 +80,12 @@ func Write(ctx context.Context, p *pack.Pack, dir string, o Options) (changed []
 	if err != nil {
 		return nil, err
 	}
+	if err := stage(edits); err != nil {
+		return nil, fmt.Errorf("the client cannot be written, so nothing was changed: %w", err)
+	}
 	for _, e := range edits {
 		if err := e.apply(); err != nil {
+			unstage(edits)
 			return changed, fmt.Errorf("the client is only partly written: mend this and generate it again: %w", err)
 		}
 		changed = append(changed, e.path)

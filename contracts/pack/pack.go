@@ -2,7 +2,6 @@ package pack
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,8 +16,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
-	"github.com/kalka-mcp/kalka/fixtures/packs"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -63,117 +60,6 @@ type location struct {
 	builtins []string
 }
 
-// Open opens a pack: ref is a folder, or the name of a built-in pack.
-func Open(ref string, home Home) (*Pack, error) {
-	at, err := locate(ref, home)
-	if err != nil {
-		return nil, err
-	}
-	return at.load(context.Background())
-}
-
-// OpenOrNew is Open, but takes a folder that holds no pack for a new one. It
-// makes nothing on disk.
-func OpenOrNew(ref string, home Home) (*Pack, error) {
-	at, err := locate(ref, home)
-	if err != nil {
-		return nil, err
-	}
-	at.create = true
-	return at.load(context.Background())
-}
-
-// OpenManifest is Open for a server that must start at once. A built-in pack comes
-// with its manifest, settings and vault, and no contracts: [Pack.Current], which
-// a client asks before each call, reads them and reports any fault in the overlay.
-func OpenManifest(ref string, home Home) (*Pack, error) {
-	at, err := locate(ref, home)
-	if err != nil {
-		return nil, err
-	}
-	if !at.Builtin() {
-		return at.load(context.Background())
-	}
-	p := &Pack{location: at, Manifest: &Manifest{}, whole: new(atomic.Pointer[Pack])}
-	if _, err := at.base.Read(store.Manifest, manifestFile, p.Manifest); err != nil {
-		return nil, err
-	}
-	if p.profiles, err = p.Manifest.inherit(); err != nil {
-		return nil, err
-	}
-	p.overrideProfiles()
-	return p, nil
-}
-
-func locate(ref string, home Home) (location, error) {
-	if ref == "" {
-		return location{}, fmt.Errorf("no pack was named: give a folder, or one of %s", strings.Join(packs.Names(), ", "))
-	}
-	if slices.Contains(packs.Names(), ref) {
-		fsys, err := fs.Sub(packs.FS(), ref)
-		return embedded(ref, fsys, home), err
-	}
-	at, err := locateDir(ref, home)
-	at.builtins = packs.Names()
-	return at, err
-}
-
-// OpenDir is Open for a pack in a folder, whatever its name. A program that
-// opens packs only with OpenDir and [OpenFS] does not link the built-in ones.
-func OpenDir(dir string, home Home) (*Pack, error) {
-	at, err := locateDir(dir, home)
-	if err != nil {
-		return nil, err
-	}
-	return at.load(context.Background())
-}
-
-func locateDir(ref string, home Home) (location, error) {
-	if filepath.Base(ref) == manifestFile {
-		ref = filepath.Dir(ref)
-	}
-	dir, err := realPath(ref)
-	if err != nil {
-		return location{}, err
-	}
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return location{}, fmt.Errorf("%s is a file, and a pack is a folder: name the folder that holds %s", ref, manifestFile)
-	}
-	digest := sha256.Sum256([]byte(dir))
-	key := fmt.Sprintf("%.40s-%s", unsafeInName.ReplaceAllString(filepath.Base(dir), "_"), store.Letters(digest[:10]))
-	return location{ref: ref, home: home, key: key, dir: dir, unsaved: pending.NewUnsaved(home.Dir())}, nil
-}
-
-var unsafeInName = lazyregexp.New(`[^\w-]`)
-
-// OpenFS opens a pack that a program embeds, and treats it as a built-in one.
-func OpenFS(name string, fsys fs.FS, home Home) (*Pack, error) {
-	if name == "" || unsafeInName.MatchString(name) {
-		return nil, fmt.Errorf("%q cannot name a pack: use letters, digits, - and _", name)
-	}
-	return embedded(name, fsys, home).load(context.Background())
-}
-
-func embedded(name string, fsys fs.FS, home Home) location {
-	at := location{ref: name, home: home, key: name, base: &store.Folder{FS: fsys, Shown: name}, unsaved: pending.NewUnsaved(home.Dir())}
-	at.dir = filepath.Join(at.StateDir(), "overlay")
-	return at
-}
-
-// realPath resolves links, so that a pack has one state however it is reached,
-// also before its folder exists.
-func realPath(name string) (string, error) {
-	abs, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	if resolved, err := filepath.EvalSymlinks(abs); err == nil || filepath.Dir(abs) == abs {
-		return resolved, err
-	}
-	parent, err := realPath(filepath.Dir(abs))
-	return filepath.Join(parent, filepath.Base(abs)), err
-}
-
 // Ref returns the name or folder by which the pack was opened.
 func (at location) Ref() string { return at.ref }
 
@@ -191,8 +77,10 @@ func (p *Pack) Vault() *vault.Vault {
 	if moved := os.Getenv(p.Manifest.VaultEnv); moved != "" && p.Builtin() && !p.home.standIn {
 		return vault.Open(moved)
 	}
-	return vault.Open(filepath.Join(p.home.Dir(), "vault", p.key+".json"))
+	return vault.Open(p.vaultPath())
 }
+
+func (at location) vaultPath() string { return filepath.Join(at.home.Dir(), "vault", at.key+".json") }
 
 // CAVault returns the vault that holds the key of the capture proxy's CA. It is
 // apart from the session, which comes and goes.

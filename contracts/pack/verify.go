@@ -30,6 +30,9 @@ type Report struct {
 	Unkept error
 	// Expired lists the pack's ignores whose date has passed.
 	Expired contracts.Ignores
+	// Skipped counts, by reason, the entries of the traffic that were not checked.
+	// Whoever read the traffic sets it, from [Traffic.Summary].
+	Skipped map[string]int
 
 	// Pack and Verdict are what the report was made from.
 	Pack    *Pack
@@ -40,6 +43,12 @@ type Report struct {
 func (r *Report) And(other *Report) *Report {
 	both := &Report{Findings: slices.Concat(r.Findings, other.Findings).Sort(), Notes: map[string]string{}, Blocked: other.Blocked}
 	both.Expired, both.Pack, both.Unkept = other.Expired, other.Pack, errors.Join(r.Unkept, other.Unkept)
+	both.Skipped = map[string]int{}
+	for _, part := range []*Report{r, other} {
+		for reason, n := range part.Skipped {
+			both.Skipped[reason] += n
+		}
+	}
 	both.Verdict = &contracts.Verdict{
 		Checked: slices.Concat(r.Verdict.Checked, other.Verdict.Checked), Added: slices.Concat(r.Verdict.Added, other.Verdict.Added),
 	}

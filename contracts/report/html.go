@@ -40,6 +40,7 @@ type page struct {
 	Style                      template.CSS
 	StyleHash                  string
 	Breaking, Warnings         int
+	SkippedText                string
 	Commands, Causes           []string
 	Hosts                      []pageHost
 	// The routes of the operations that are listed at the top.
@@ -79,6 +80,7 @@ func writeHTML(w io.Writer, r *pack.Report, o Options) error {
 		Report: r, Name: packName(r), Style: template.CSS(style), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Breaking: len(r.Findings.Only(contracts.Breaking)), Warnings: len(r.Findings.Only(contracts.Warning)), Tone: "breaking",
 	}
+	p.SkippedText = skipped(r)
 	p.Commands, p.Causes = each(Commands(r.Findings), inertStep), each(causesOf(r.Findings), inert)
 	p.Title, p.Verdict, _ = strings.Cut(verdict(r, o), ": ")
 	if Judge(r, o) == Passed {

@@ -18,7 +18,7 @@ const maxItems = 100
 // where a bar would end even a code span.
 func writeMarkdown(w io.Writer, r *pack.Report, o Options) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "## kalka: %s\n\n**%s**\n", code(packName(r)), strings.ReplaceAll(summary(r, o), "\n", " "))
+	fmt.Fprintf(&b, "## kalka: %s\n\n**%s**\n", code(packName(r)), strings.ReplaceAll(summary(r, o), "\n", "**\n\n**"))
 	section := func(title string, folded bool, items []string) {
 		count := len(items)
 		if count > maxItems {

@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
@@ -43,7 +45,24 @@ func summary(r *pack.Report, o Options) string {
 	if r.OwnFixtures {
 		lines = append(lines, "No new traffic was compared: the contracts were checked against the pack's own fixtures.")
 	}
+	if text := skipped(r); text != "" {
+		lines = append(lines, text)
+	}
 	return strings.Join(append(lines, verdict(r, o)), "\n")
+}
+
+// skipped words the entries of the traffic that were not checked, or returns "".
+func skipped(r *pack.Report) string {
+	total := 0
+	var reasons []string
+	for _, reason := range slices.Sorted(maps.Keys(r.Skipped)) {
+		total += r.Skipped[reason]
+		reasons = append(reasons, fmt.Sprint(r.Skipped[reason], " ", reason))
+	}
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Skipped %s: %s.", Count(total, "entry"), strings.Join(reasons, ", "))
 }
 
 func verdict(r *pack.Report, o Options) string {

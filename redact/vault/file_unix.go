@@ -40,3 +40,7 @@ func syncDir(dir string) error {
 	}
 	return errors.Join(err, d.Close())
 }
+
+// WhileBusy runs op. On Windows, where an open file can be neither replaced nor
+// removed, it repeats op for up to two seconds while another handle is in its way.
+func WhileBusy(op func() error) error { return op() }

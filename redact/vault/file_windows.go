@@ -16,7 +16,7 @@ func openNoFollow(path string) (f *os.File, err error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		return nil, symlinkError(path)
 	}
-	err = whileBusy(func() (err error) {
+	err = WhileBusy(func() (err error) {
 		f, err = os.Open(path)
 		return err
 	})
@@ -27,15 +27,15 @@ func openNoFollow(path string) (f *os.File, err error) {
 func tighten(*os.File, fs.FileMode) error { return nil }
 
 func replace(from, to string) error {
-	return whileBusy(func() error { return atomic.ReplaceFile(from, to) })
+	return WhileBusy(func() error { return atomic.ReplaceFile(from, to) })
 }
 
 // syncDir has nothing to do: replace writes through to the disk.
 func syncDir(string) error { return nil }
 
-// whileBusy repeats op for up to two seconds while another handle is in its
+// WhileBusy repeats op for up to two seconds while another handle is in its
 // way: Windows neither replaces an open file nor opens one being replaced.
-func whileBusy(op func() error) error {
+func WhileBusy(op func() error) error {
 	const sharingViolation = syscall.Errno(32)
 	err := op()
 	for range 200 {

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // A change to a folder is written in full to stagingDir, which is then renamed
@@ -61,7 +63,7 @@ func (c *Change) Commit(dir string, private bool) error {
 	staging := filepath.Join(dir, stagingDir)
 	err := c.stage(staging, private)
 	if err == nil {
-		err = os.Rename(staging, filepath.Join(dir, CommitDir))
+		err = rename(staging, filepath.Join(dir, CommitDir))
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed in %s: %w", dir, errors.Join(err, os.RemoveAll(staging)))
@@ -110,21 +112,27 @@ func finish(dir string) error {
 		}
 		target := filepath.Join(dir, name)
 		if info.Size() > 0 {
-			return os.Rename(filepath.Join(committed, name), target)
+			return rename(filepath.Join(committed, name), target)
 		}
-		if err := os.Remove(target); !errors.Is(err, fs.ErrNotExist) {
+		err = vault.WhileBusy(func() error { return os.Remove(target) })
+		if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	})
 	if _, statErr := os.Stat(committed); err != nil && statErr == nil {
-		return fmt.Errorf("a change to %s could not be completed, and is tried again next time: %w", dir, err)
+		return fmt.Errorf("a change to %s could not be completed, and is tried again next time; close any program that has its files open: %w", dir, err)
 	}
 	for _, sub := range []string{ContractsDir, FixturesDir, PendingDir, "."} {
 		syncDir(filepath.Join(dir, sub))
 	}
 	_ = os.Remove(filepath.Join(dir, PendingDir)) // succeeds only once it is empty
-	return errors.Join(os.RemoveAll(committed), os.RemoveAll(filepath.Join(dir, stagingDir)))
+	return errors.Join(vault.WhileBusy(func() error { return os.RemoveAll(committed) }), os.RemoveAll(filepath.Join(dir, stagingDir)))
+}
+
+// rename waits for a virus scanner or an indexer that has the file open.
+func rename(from, to string) error {
+	return vault.WhileBusy(func() error { return os.Rename(from, to) })
 }
 
 // syncDir makes a folder's entries durable where the system can.

@@ -14,6 +14,16 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// longWait is how long a lock is waited for in silence.
+const longWait = time.Second
+
+type waitKey struct{}
+
+// NotifyWait returns a context under which [Lock] calls notify once it has waited for a second.
+func NotifyWait(ctx context.Context, notify func(dir string)) context.Context {
+	return context.WithValue(ctx, waitKey{}, notify)
+}
+
 // Lock locks a folder that exists, for writing or for reading, and finishes
 // whatever a process that died left half done. It locks the folder itself, so
 // that nothing is added to a pack that lives in a repository.
@@ -25,6 +35,9 @@ func Lock(ctx context.Context, dir string, write bool) (unlock func(), err error
 	try := lock.TryRLockContext
 	if write {
 		try = lock.TryLockContext
+	}
+	if notify, ok := ctx.Value(waitKey{}).(func(dir string)); ok {
+		defer time.AfterFunc(longWait, func() { notify(dir) }).Stop()
 	}
 	if _, err := try(ctx, 5*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
