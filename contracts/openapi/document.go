@@ -16,6 +16,10 @@ import (
 // methods lists those for which a path item has a key.
 var methods = []string{"get", "put", "post", "delete", "options", "head", "patch", "trace"}
 
+// newestFormat is the highest format of the x-kalka-* extensions that this kalka
+// reads. A document has the highest of the pack files that it was made from.
+const newestFormat = 2
+
 // moreKey holds, in a path item, the operations whose method has no key or whose key is taken.
 const moreKey = "x-kalka-operations"
 
@@ -89,6 +93,7 @@ type written struct {
 	Operation string          `json:"operation"`
 	Args      *contracts.Type `json:"args,omitzero"`
 	Result    *contracts.Type `json:"result,omitzero"`
+	Hidden    bool            `json:"hidden,omitzero"`
 	// Rank is the variant's place among the contract's. The first is the one sent.
 	Rank int `json:"rank,omitzero"`
 	// Path is set if the path item calls its parameters otherwise.

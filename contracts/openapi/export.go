@@ -88,6 +88,7 @@ func newExporter(p *pack.Pack) *exporter {
 	}
 	for _, c := range p.Contracts {
 		x.ids[c.Operation] = true
+		x.doc.Pack.Format = max(x.doc.Pack.Format, c.Format)
 	}
 	return x
 }
@@ -95,8 +96,8 @@ func newExporter(p *pack.Pack) *exporter {
 // portable returns the part of a manifest by which traffic is read and sent.
 func portable(m *pack.Manifest) *pack.Manifest {
 	return &pack.Manifest{
-		Format: fixtures.Format, Hosts: m.Hosts, PlainHTTP: m.PlainHTTP, Templates: m.Templates, Maps: m.Maps, MoneyRoutes: m.MoneyRoutes,
-		Envelopes: m.Envelopes, Profiles: m.Profiles, Ignore: m.Ignore, Generations: m.Generations,
+		Format: m.Format, Hosts: m.Hosts, PlainHTTP: m.PlainHTTP, Templates: m.Templates, Maps: m.Maps, MoneyRoutes: m.MoneyRoutes,
+		Envelopes: m.Envelopes, Profiles: m.Profiles, Refusals: m.Refusals, Ignore: m.Ignore, Generations: m.Generations,
 	}
 }
 
@@ -106,7 +107,7 @@ func (x *exporter) add(c *contracts.Contract, rank int) {
 		x.done.LeftOut = append(x.done.LeftOut, c.Operation+"/"+v.Name)
 		return
 	}
-	w := &written{Operation: c.Operation, Args: c.Args, Result: c.Result, Rank: rank, Tag: v.Route.Tag, Variant: *v}
+	w := &written{Operation: c.Operation, Args: c.Args, Result: c.Result, Hidden: c.Hidden, Rank: rank, Tag: v.Route.Tag, Variant: *v}
 	w.Variant.Route, w.Variant.Answer = fixtures.Route{}, nil
 	op := &operation{
 		OperationID: c.Operation, Summary: c.Summary, Servers: []server{x.server(v.Route.Host)},

@@ -78,8 +78,8 @@ func Read(r io.Reader, opts Options) (*Spec, error) {
 			return nil, fmt.Errorf("in %s, %w: correct it", part.key, err)
 		}
 	}
-	if m.Format > fixtures.Format {
-		return nil, fmt.Errorf("it was exported in format %d, and this kalka reads format %d: upgrade kalka", m.Format, fixtures.Format)
+	if m.Format > newestFormat {
+		return nil, fmt.Errorf("it was exported in format %d, and this kalka reads up to format %d: upgrade kalka", m.Format, newestFormat)
 	}
 	im.spec = &Spec{Manifest: portable(m)}
 	if opts.BaseURL != nil || len(opts.Hosts) > 0 {
@@ -252,6 +252,7 @@ func (im *importer) restore(d *draft, route fixtures.Route) (err error) {
 	w := d.op.Contract
 	v := &w.Variant
 	d.Operation, d.Args, d.Result, d.Variants = w.Operation, w.Args, w.Result, []*contracts.Variant{v}
+	d.Hidden = w.Hidden
 	v.Route, v.Answer = route, nil
 	for _, grade := range []*contracts.Grade{&v.Evidence.Request, &v.Evidence.Answer} {
 		if *grade == contracts.Observed {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -61,6 +62,13 @@ func assertSameContracts(t *testing.T, p, back *pack.Pack) {
 		assert.Check(t, cmp.Equal(string(encode(t, back.Contract(c.Operation))), text))
 	}
 	assert.Check(t, cmp.Len(back.Contracts, exported))
+}
+
+// refusalsOf returns a manifest's refusals, for the operations that came back.
+func refusalsOf(m *pack.Manifest, back *pack.Pack) contracts.Refusals {
+	listed := maps.Clone(m.Refusals)
+	maps.DeleteFunc(listed, func(operation string, _ []contracts.Refusal) bool { return back.Contract(operation) == nil })
+	return listed
 }
 
 // answersMeet has a JSON Schema validator hold each recorded answer against its exported schema.
@@ -140,7 +148,9 @@ func TestBuiltInPacksComeBack(t *testing.T) {
 			back, spec := fromSpec(t, string(done.JSON))
 			assert.Check(t, cmp.Len(spec.Skipped, 0))
 			assertSameContracts(t, p, back)
-			rules := func(m *pack.Manifest) string { return string(encode(t, []any{m.Envelopes, m.Profiles, m.Generations})) }
+			rules := func(m *pack.Manifest) string {
+				return string(encode(t, []any{m.Envelopes, m.Profiles, m.Generations, refusalsOf(m, back)}))
+			}
 			assert.Check(t, cmp.Equal(rules(back.Manifest), rules(p.Manifest)))
 			assert.Check(t, cmp.Equal(string(encode(t, back.Manifest.MoneyRoutes)), string(encode(t, p.Manifest.MoneyRoutes))))
 			_, spec = fromSpec(t, string(plain(done.JSON)))

@@ -15,7 +15,7 @@ import (
 )
 
 // Add stores ready contracts, all or none, with what they need of a manifest:
-// its hosts, templates, maps, money routes, envelopes, profiles, ignores and
+// its hosts, templates, maps, money routes, envelopes, profiles, refusals, ignores and
 // generations. Nothing that the pack has is changed. A contract on a route that
 // is already covered is left out, and one whose name is taken gets another.
 // There is an Edit for each contract; one that was left out has the pack's own
@@ -34,10 +34,11 @@ func (p *Pack) Add(ctx context.Context, m *Manifest, set []*contracts.Contract) 
 		}
 		edits = p.fit(set)
 		templates := slices.Concat(p.Manifest.Templates, m.Templates)
-		for _, e := range edits {
+		for i, e := range edits {
 			if e.Before != nil {
 				continue
 			}
+			p.Manifest.takeRefusals(m, set[i], e.Operation)
 			if err := p.adopt(e.After); err != nil {
 				return fmt.Errorf("%s is not valid, so nothing was changed: %w", e.Operation, err)
 			}
@@ -81,6 +82,18 @@ func (p *Pack) extend(from *Manifest) (err error) {
 	}
 	p.profiles, err = m.resolve()
 	return err
+}
+
+// takeRefusals copies what another manifest lets prove that c was refused, under c's new name.
+func (m *Manifest) takeRefusals(from *Manifest, c *contracts.Contract, name string) {
+	refusals, listed := from.Refusals[c.Operation]
+	if !listed && (c.Effect != contracts.Money || len(from.Refusals) == 0) {
+		return
+	}
+	if m.Refusals == nil {
+		m.Refusals = contracts.Refusals{}
+	}
+	m.Refusals[name] = refusals
 }
 
 func holdsAll[T any](own, other map[string]T) bool {

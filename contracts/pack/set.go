@@ -183,6 +183,10 @@ func (m *Manifest) rename(old, name string) (changed bool) {
 			mention(&operations[i])
 		}
 	}
+	if refusals, listed := m.Refusals[old]; listed {
+		delete(m.Refusals, old)
+		m.Refusals[name], changed = refusals, true
+	}
 	list(m.Capture.Harmless)
 	for _, sources := range m.Capture.Settings {
 		for i := range sources {

@@ -18,7 +18,7 @@ func (r *rig) set(operation, key, value string) {
 func TestARenameTakesAlongMentionsAndBlocks(t *testing.T) {
 	t.Parallel()
 	r := shopRig(t)
-	r.edit(manifestFile, `"hosts"`, `"probes": [{"operation": "get_cart"}, {"operation": "get_news", "args": {"a": "{get_cart:count}"}}], "hosts"`)
+	r.edit(manifestFile, `"hosts"`, `"refusals": {"get_cart": []}, "probes": [{"operation": "get_cart"}, {"operation": "get_news", "args": {"a": "{get_cart:count}"}}], "hosts"`)
 	r.verify(get(2, "/cart", noTotal))
 	r.set("get_cart", "name", "basket")
 
