@@ -34,7 +34,7 @@ var terms = kinds(map[kind]string{
 		objectid артикул код идентификатор`,
 	loginKind: `login username handle screenname nickname логин`,
 	referenceKind: `cursor pagetoken pagingtoken paginationtoken nexttoken prevtoken previoustoken continuationtoken
-		synctoken scrolltoken cursortoken resumetoken continuation continue offset marker bookmark
+		synctoken skiptoken deltatoken scrolltoken cursortoken resumetoken continuation continue offset marker bookmark
 		next prev previous after before nextpage prevpage etag hash version revision ref reference key number
 		idempotencytoken timestamp`,
 	amountKind: `amount price sum total balance cost fee`,

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/contracts/report"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 )
@@ -26,7 +29,9 @@ const (
 
 const (
 	maxMessage = 4000
-	maxPartial = 40000 // bytes of a drifted answer
+	maxPartial = 40000 // bytes of an error's findings, with any drifted answer
+	// fewFindings is how many findings are worded one by one, before the steps.
+	fewFindings = 5
 )
 
 // An Error is a tool's failure, as the client gets it. Its strings are treated as
@@ -34,11 +39,13 @@ const (
 type Error struct {
 	Code    string `json:"code"`
 	Message string `json:"message"` // shown on one line
-	// Findings are the drift behind the failure.
-	Findings contracts.Findings `json:"findings,omitempty"`
 	// Next lists what can be done, in order, each on a line of its own. A kalka
 	// command comes through unchanged.
 	Next []string `json:"next,omitempty"`
+	// Findings are the drift behind the failure. The client gets as many as fit,
+	// and the number of the rest in MoreFindings.
+	Findings     contracts.Findings `json:"findings,omitempty"`
+	MoreFindings int                `json:"more_findings,omitzero"`
 	// Details is a struct of whatever else the caller needs, such as the choices.
 	Details any `json:"details,omitzero"`
 
@@ -80,18 +87,57 @@ func (e *Error) Error() string {
 	if said := strings.TrimSpace(e.ServiceCode + " " + e.ServiceMessage); said != "" {
 		fmt.Fprintf(&b, " The service said: %q", line(said, maxMessage))
 	}
-	for _, f := range e.Findings {
-		b.WriteString("\n  " + line(f.String(), maxMessage))
+	if len(e.Findings)+e.MoreFindings <= fewFindings {
+		for _, f := range e.Findings {
+			b.WriteString("\n  " + line(f.String(), maxMessage))
+		}
+		return b.String() + e.steps()
 	}
-	if slices.ContainsFunc(e.Next, isCommand) {
-		b.WriteString("\nNext, for the person, in a terminal:")
-	} else if len(e.Next) > 0 {
-		b.WriteString("\nNext:")
+	b.WriteString(e.steps() + "\nFindings:")
+	for _, text := range report.Lines(e.Findings) {
+		b.WriteString("\n  " + line(text, maxMessage))
 	}
-	for _, next := range e.Next {
-		b.WriteString("\n  " + step(next))
+	if e.MoreFindings > 0 {
+		fmt.Fprintf(&b, "\n  and %d more", e.MoreFindings)
 	}
 	return b.String()
+}
+
+func (e *Error) steps() string {
+	var text string
+	if slices.ContainsFunc(e.Next, isCommand) {
+		text = "\nNext, for the person, in a terminal:"
+	} else if len(e.Next) > 0 {
+		text = "\nNext:"
+	}
+	for _, next := range e.Next {
+		text += "\n  " + step(next)
+	}
+	return text
+}
+
+// within returns e with as many findings as fit in limit bytes, in text and in
+// JSON. The first always stays.
+func (e *Error) within(limit int) *Error {
+	keeping := func(n int) *Error {
+		short := *e
+		short.Findings, short.MoreFindings = e.Findings[:n], e.MoreFindings+len(e.Findings)-n
+		return &short
+	}
+	if len(e.Findings) <= 1 {
+		return e
+	}
+	tooMany := sort.Search(len(e.Findings), func(i int) bool {
+		short := keeping(i + 1)
+		encoded, _ := encode(errorContent{Error: short}) // details that fail are left out
+		return max(len(encoded), len(short.Error())) > limit
+	})
+	return keeping(max(1, tooMany))
+}
+
+// errorContent is the structured content of a failure.
+type errorContent struct {
+	Error *Error `json:"error"`
 }
 
 // AsError returns a new Error that says what the client would be told of err, or
@@ -163,11 +209,9 @@ func failure(e *Error) outcome {
 			shown.Details = nil
 		}
 	}
-	structured, _ := encode(struct { // only the details could have failed
-		Error *Error `json:"error"`
-	}{&shown})
+	content, _ := encode(errorContent{Error: &shown}) // only the details could have failed
 	return outcome{
-		result: &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: structured},
+		result: &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: structured(content, e.Details)},
 		code:   shown.Code,
 		bytes:  len(text),
 	}
@@ -177,26 +221,69 @@ func failure(e *Error) outcome {
 type partial struct {
 	Finding *Error `json:"finding"`
 	Excerpt
+
+	quotes bool
+}
+
+// QuotesBigIntegers implements bigIntegerQuoter.
+func (p partial) QuotesBigIntegers() bool { return p.quotes }
+
+// A presenter is the error of a tool that has its own way to show an answer.
+type presenter interface {
+	error
+	bigIntegerQuoter
+	Filter() redact.JSONOptions
+	Showed(answer jsontext.Value, as Excerpt)
 }
 
 // failed words the error that a tool returned.
 func (r *run) failed(ctx context.Context, err error) outcome {
 	e, t := AsError(err), r.tool
-	drift, ok := outermost(err).(*upstream.Error) //nolint:errorlint // outermost has unwrapped it
-	if !ok || drift.Code != upstream.ContractDrift || drift.Answer == nil || len(drift.Answer.Result) == 0 || !t.readOnly() || t.NoPartial {
-		return failure(e)
-	}
-	e.Message += " The result holds what is intact of that answer, and not what this tool usually returns."
 	limit := maxPartial
 	if setting := r.server.service.MaxPartial; setting != nil {
 		limit = setting(ctx)
 	}
-	end, err := succeeded(partial{e, NewExcerpt(drift.Answer.Result, limit)})
+	drift, ok := outermost(err).(*upstream.Error) //nolint:errorlint // outermost has unwrapped it
+	if !ok || drift.Code != upstream.ContractDrift || drift.Answer == nil || len(drift.Answer.Result) == 0 || !t.readOnly() || t.NoPartial {
+		return failure(e.within(limit))
+	}
+	e.Message += " The result holds what is intact of that answer, and not what this tool usually returns."
+	p := partial{Finding: e.within(limit / 2)}
+	var filter redact.JSONOptions
+	tool, presents := errors.AsType[presenter](err)
+	if presents {
+		filter, p.quotes = tool.Filter(), tool.QuotesBigIntegers()
+	}
+	p.fit(filter.Filter(drift.Answer.Result), limit)
+	end, err := succeeded(p)
 	if err != nil {
-		return failure(AsError(drift))
+		return failure(AsError(drift).within(limit))
+	}
+	if presents {
+		tool.Showed(drift.Answer.Result, p.Excerpt)
 	}
 	end.code = e.Code
 	return end
+}
+
+// fit gives p as much of an answer as keeps it within limit. A limit too small for
+// the finding applies to the answer alone.
+func (p *partial) fit(answer jsontext.Value, limit int) {
+	size := func() int {
+		text, _ := encode(p) // the caller reports a failure
+		return len(structured(text, *p))
+	}
+	room := limit - size()
+	if room <= 0 {
+		p.Excerpt = excerptOf(answer, limit)
+		return
+	}
+	for ; room > 0; room = min(room, len(p.Result)) - (size() - limit) {
+		p.Excerpt = excerptOf(answer, room)
+		if size() <= limit {
+			return
+		}
+	}
 }
 
 // bug words a fault in a tool's own code, which may have come after a write.

@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server/internal/cut"
+	"github.com/kalka-mcp/kalka/server/internal/inert"
 )
 
 // succeeded gives a tool's result both as structured content and as text.
@@ -24,10 +25,22 @@ func succeeded(out any) (outcome, error) {
 		value = fmt.Appendf(nil, `{"result":%s}`, value)
 	}
 	return outcome{
-		result: &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(value)}}, StructuredContent: value},
+		result: &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(value)}}, StructuredContent: structured(value, out)},
 		code:   "OK",
 		bytes:  len(value),
 	}, nil
+}
+
+// A bigIntegerQuoter is a result that can have its integers above 2^53 written as
+// strings in structured content, which clients read with floating point.
+type bigIntegerQuoter interface{ QuotesBigIntegers() bool }
+
+// structured returns the structured content for the text of the result out.
+func structured(text jsontext.Value, out any) jsontext.Value {
+	if q, ok := out.(bigIntegerQuoter); ok && q.QuotesBigIntegers() {
+		return inert.QuoteBigIntegers(text)
+	}
+	return text
 }
 
 // encode returns a value as the JSON that may leave. Its error holds no value.
@@ -102,7 +115,11 @@ func NewExcerpt(v jsontext.Value, limit int) Excerpt {
 	if len(v) == 0 {
 		return Excerpt{}
 	}
-	whole := redact.JSON(v)
+	return excerptOf(redact.JSON(v), limit)
+}
+
+// excerptOf cuts JSON that is masked already.
+func excerptOf(whole jsontext.Value, limit int) Excerpt {
 	short, losses := cut.JSON(whole, limit)
 	e := Excerpt{Result: short}
 	if len(losses) > 0 {

@@ -22,8 +22,8 @@ type Service struct {
 	// It is called before each request for tools and every few seconds, never
 	// twice at once.
 	Reload func(context.Context) (tools []Tool, changed bool)
-	// MaxPartial, if not nil, returns the most bytes of a drifted answer that a
-	// read returns. The default is 40,000.
+	// MaxPartial, if not nil, returns the most bytes of an error with findings, and
+	// of the result of a read whose answer has drifted. The default is 40,000.
 	MaxPartial func(context.Context) int
 	// Close, if not nil, is called when [Server.Serve] ends.
 	Close func() error

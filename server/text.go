@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server/internal/inert"
 )
 
 const (
@@ -61,23 +62,9 @@ func (l LastFour) MarshalText() ([]byte, error) {
 	return Hidden(l).MarshalText()
 }
 
-// line makes text inert, on one line. Secrets are masked before anything is cut,
-// and again once no invisible character can split them.
-func line(text string, limit int) string {
-	return redact.Clean(redact.Secrets(redact.Clean(redact.Secrets(text), noLimit)), limit)
-}
+func line(text string, limit int) string { return inert.Line(text, limit) }
 
-// lines makes text inert, and keeps its line feeds.
-func lines(text string) string {
-	if !strings.Contains(text, "\n") {
-		return line(text, noLimit)
-	}
-	parts := strings.Split(redact.Secrets(text), "\n")
-	for i, part := range parts {
-		parts[i] = line(strings.TrimSuffix(part, "\r"), noLimit)
-	}
-	return strings.Join(parts, "\n")
-}
+func lines(text string) string { return inert.Lines(text) }
 
 func isCommand(text string) bool {
 	return strings.HasPrefix(text, "kalka ") && !strings.ContainsFunc(text, unicode.IsControl)

@@ -41,7 +41,7 @@ func (c *Client) newCall(ctx context.Context, operation string, args jsontext.Va
 	if u := p.Unverified(contract); u != nil {
 		return nil, unverified(operation, u)
 	}
-	checked, err := contract.CheckArgs(args)
+	checked, err := checkArgs(ctx, contract, args)
 	if err != nil {
 		return nil, invalid(ctx, p, contract, err)
 	}
@@ -137,7 +137,7 @@ func roundTrip(ctx context.Context, send func(*http.Request) (*http.Response, er
 	limit := min(config.Int(pack.SettingMaxBody), har.MaxBodySize)
 	// A declared length only sizes the buffer, and is not trusted with much.
 	buf := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), 1<<20)+bytes.MinRead))
-	if _, err := buf.ReadFrom(io.LimitReader(resp.Body, limit+1)); err != nil {
+	if _, err := buf.ReadFrom(io.LimitReader(answerBody(resp, cancel), limit+1)); err != nil {
 		return nil, nil, err
 	}
 	raw := buf.Bytes()

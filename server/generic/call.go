@@ -16,50 +16,91 @@ import (
 	"github.com/kalka-mcp/kalka/server"
 )
 
-// call makes the reads that an operation needs, and then the operation. Whether a
+// A call is one run of a tool.
+type call struct {
+	*service
+	pack     *pack.Pack
+	contract *contracts.Contract
+	args     jsontext.Value
+	// completed lists the places of a write that got back what a cut had left out.
+	completed []string
+}
+
+// run makes the reads that an operation needs, and then the operation. Whether a
 // write may leave is for the gate alone to say.
-func (s *service) call(ctx context.Context, operation string, args jsontext.Value) (*result, error) {
+func (s *service) run(ctx context.Context, operation string, args jsontext.Value) (*result, error) {
 	p, err := s.client.Pack(ctx)
 	if err != nil {
 		return nil, server.Errorf(upstream.ContractUnverified, "%s was not sent: %v.", operation, err)
 	}
-	if args.IsValid() && hasMask(args) {
-		return nil, server.Errorf(upstream.InvalidArgument, "%s was not sent: its arguments hold a mask, which would replace the real value.", operation)
+	cl := &call{service: s, pack: p, contract: p.Contract(operation), args: args}
+	if cl.contract == nil {
+		return nil, server.Errorf(upstream.ContractUnverified, "%s was not sent: the pack has no such operation.", operation).Then(p.Command("contracts list"))
 	}
-	c := p.Contract(operation)
-	if c != nil {
-		if err := s.readNeeds(ctx, p, c, args); err != nil {
+	if len(args) == 0 || args.Kind() == 'n' {
+		cl.args = jsontext.Value("{}")
+	}
+	answer, err := cl.send(ctx)
+	if err == nil {
+		return cl.result(answer), nil
+	}
+	failure, ok := errors.AsType[*upstream.Error](err)
+	if ok && failure.Code == upstream.NamedOutcome && failure.Answer != nil {
+		e := server.AsError(err)
+		e.Details = cl.result(failure.Answer)
+		err = e
+	}
+	return nil, &failed{error: err, call: cl}
+}
+
+func (cl *call) send(ctx context.Context) (*upstream.Answer, error) {
+	c := cl.contract
+	if cl.args.Kind() != '{' || !cl.args.IsValid() {
+		return cl.client.Do(ctx, c.Operation, cl.args) // which refuses them
+	}
+	if t := targetOf(cl.pack, c); t != nil {
+		return cl.edit(ctx, t)
+	}
+	if err := cl.memory.Check(cl.args); err != nil {
+		return nil, cl.refused(ctx, err)
+	}
+	if c.Effect == contracts.Read {
+		return cl.client.DoTyped(ctx, c.Operation, cl.args, cl.pages.argsType(c))
+	}
+	if sendable(cl.pack, c, cl.args) { // or else the write is refused for a fault of its own
+		if _, err := cl.readNeeds(ctx, cl.args); err != nil {
 			return nil, err
 		}
 	}
-	answer, err := s.client.Do(ctx, operation, args)
-	if failure, ok := errors.AsType[*upstream.Error](err); ok && failure.Code == upstream.NamedOutcome && failure.Answer != nil {
-		e := server.AsError(err)
-		e.Details = newResult(p, c, failure.Answer)
-		return nil, e
-	} else if err != nil {
-		return nil, err
-	}
-	return newResult(p, c, answer), nil
+	return cl.client.Do(ctx, c.Operation, cl.args)
 }
 
-func (s *service) readNeeds(ctx context.Context, p *pack.Pack, write *contracts.Contract, args jsontext.Value) error {
-	if len(write.Needs) == 0 || !sendable(p, write, args) {
-		return nil // there is nothing to read, or the write will be refused for a fault of its own
-	}
+func traced(*contracts.Contract) bool { return false }
+
+type freshRead struct {
+	Operation string
+	Args      jsontext.Value
+	Answer    *upstream.Answer
+	Err       error
+}
+
+func (cl *call) readNeeds(ctx context.Context, args jsontext.Value) ([]freshRead, error) {
+	write := cl.contract
+	var reads []freshRead
 	for _, name := range write.Needs {
-		need := p.Contract(name)
+		need := cl.pack.Contract(name)
 		if need == nil {
 			continue
 		}
 		needArgs := argsFor(need, write, args)
 		if _, err := need.CheckArgs(needArgs); err != nil {
-			return server.Errorf(upstream.ContractUnverified, "%s was not sent: it needs %s, which cannot be called with its arguments: %s. "+
+			return nil, server.Errorf(upstream.ContractUnverified, "%s was not sent: it needs %s, which cannot be called with its arguments: %s. "+
 				"Give the two contracts the same names for the same ids, or change what %[1]s needs.", write.Operation, name, err.Error())
 		}
-		_, _ = s.client.Do(ctx, name, needArgs) // the scope tells the gate how it ended
+		answer, err := cl.client.Do(ctx, name, needArgs) // the scope tells the gate how it ended
+		reads = append(reads, freshRead{Operation: name, Args: needArgs, Answer: answer, Err: err})
 	}
-	return nil
+	return reads, nil
 }
 
 func sendable(p *pack.Pack, c *contracts.Contract, args jsontext.Value) bool {

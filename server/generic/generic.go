@@ -9,6 +9,7 @@ package generic
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/writeback"
 )
 
 const instructions = "Each tool makes one request to the user's own account at a web service. " +
@@ -36,6 +38,8 @@ type Options struct {
 type service struct {
 	client  *upstream.Client
 	allowed []string
+	memory  writeback.Memory
+	pages   pageArgs
 }
 
 // New returns the service of a client's pack. It fails, and says what to run, if
@@ -45,7 +49,7 @@ func New(ctx context.Context, client *upstream.Client, o Options) (server.Servic
 	if err != nil {
 		return server.Service{}, err
 	}
-	s := &service{client, slices.Clone(o.AllowWrite)}
+	s := &service{client: client, allowed: slices.Clone(o.AllowWrite)}
 	if err := s.check(p); err != nil {
 		return server.Service{}, err
 	}
@@ -74,7 +78,7 @@ func (s *service) check(p *pack.Pack) error {
 	}
 	var writes []string
 	for _, c := range p.Contracts {
-		if c.Effect == contracts.Write || c.Effect == contracts.Session {
+		if !c.Hidden && (c.Effect == contracts.Write || c.Effect == contracts.Session) {
 			writes = append(writes, c.Operation)
 		}
 	}
@@ -112,6 +116,8 @@ func (s *service) refusal(p *pack.Pack, c *contracts.Contract) *server.Error {
 	switch {
 	case c.Effect == contracts.Money:
 		return server.Errorf(upstream.NotAllowed, "%s was not sent: it moves money, which a generic tool never does.", c.Operation)
+	case c.Hidden:
+		return server.Errorf(upstream.NotAllowed, "%s was not sent: its contract is hidden.", c.Operation).Then(p.Command("contracts set", c.Operation, "hidden", "false"))
 	case c.Effect != contracts.Read && !slices.Contains(s.allowed, c.Operation):
 		return server.Errorf(upstream.NotAllowed, "%s was not sent: its effect is %s, and the person has not allowed it. "+
 			"They can start the server again with --allow-write %[1]s.", c.Operation, c.Effect).Then(s.allowing(p, c.Operation))
@@ -127,9 +133,10 @@ func (s *service) tools(p *pack.Pack) []server.Tool {
 		spec := server.Spec{Name: c.Operation, Effect: c.Effect}
 		if c.Active().Known() {
 			spec.Toolset, spec.Description = toolset(c.Active().Route), describe(c)
+			spec.Destructive = c.Active().Route.Method == http.MethodDelete
 		}
 		tool := server.NewRawTool(spec, inputSchema(c), func(ctx context.Context, args jsontext.Value) (*result, error) {
-			return s.call(ctx, c.Operation, args)
+			return s.run(ctx, c.Operation, args)
 		})
 		tools = append(tools, tool.Withheld(s.refusal(p, c)))
 	}

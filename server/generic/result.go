@@ -15,6 +15,8 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/internal/cut"
+	"github.com/kalka-mcp/kalka/server/internal/inert"
+	"github.com/kalka-mcp/kalka/server/internal/writeback"
 )
 
 const maxWarnings = 5
@@ -28,9 +30,35 @@ type result struct {
 	Bytes       int         `json:"bytes,omitzero"`
 	Location    server.Text `json:"location,omitzero"`
 	Note        string      `json:"note,omitzero"`
+	// Paging holds what the answer's headers say of other pages.
+	Paging jsontext.Value `json:"paging,omitzero"`
 
 	server.Excerpt
+
+	answer jsontext.Value // Result, as the service gave it
+	traced bool
 }
+
+// QuotesBigIntegers tells the server how to write the structured content.
+func (r *result) QuotesBigIntegers() bool { return r.traced }
+
+// A failed is the error of a call. If a read has drifted, the server shows what is
+// intact of its answer, and has the call mask and remember that.
+type failed struct {
+	error
+	call *call
+}
+
+func (f *failed) Unwrap() error { return f.error }
+
+// QuotesBigIntegers tells the server how to write the structured content.
+func (f *failed) QuotesBigIntegers() bool { return traced(f.call.contract) }
+
+// Filter returns how the call masks an answer.
+func (f *failed) Filter() redact.JSONOptions { return f.call.filter() }
+
+// Showed notes what the caller got of a drifted answer.
+func (f *failed) Showed(answer jsontext.Value, e server.Excerpt) { f.call.remember(answer, e) }
 
 func maxResult(p *pack.Pack) int {
 	if config, err := p.Config(); err == nil {
@@ -41,25 +69,62 @@ func maxResult(p *pack.Pack) int {
 	return limit
 }
 
-func newResult(p *pack.Pack, c *contracts.Contract, a *upstream.Answer) *result {
-	r := &result{Status: a.Status, Warnings: a.Warnings[:min(len(a.Warnings), maxWarnings)]}
-	if a.Status/100 == 3 {
-		r.Location = server.Text(redact.Text(a.Header.Get("Location")))
+// settingPersonal is the setting that has results show personal values.
+const settingPersonal = "results.personal"
+
+func (cl *call) filter() redact.JSONOptions {
+	config, err := cl.pack.Config()
+	return redact.JSONOptions{Personal: err == nil && config.String(settingPersonal) == "show", Numbers: traced(cl.contract)}
+}
+
+// result returns an answer as the caller gets it, and remembers the two.
+func (cl *call) result(a *upstream.Answer) *result {
+	r := cl.unshortened(a)
+	if len(cl.completed) > 0 && r.Note == "" {
+		r.Note = "What a cut had left out was kept, in " + strings.Join(cl.completed, ", ") + "."
 	}
-	switch {
-	case len(a.Result) > 0:
-		r.Result = redact.JSON(a.Result)
-	case len(a.Body) > 0:
-		r.describeBody(a)
+	cl.shorten(r)
+	cl.remember(r.answer, r.Excerpt)
+	if r.traced && cl.contract.Effect == contracts.Read {
+		cl.pages.learn(cl.contract, r.Paging, r.Result)
 	}
-	r.fit(maxResult(p), func(whole int) server.Truncation {
-		return server.Truncation{Bytes: whole, More: howToGetMore(p, c, whole)}
-	})
 	return r
 }
 
+func (cl *call) remember(answer jsontext.Value, e server.Excerpt) {
+	cl.memory.Add(writeback.View{
+		Operation: cl.contract.Operation, Args: cl.args.Clone(), Read: cl.contract.Effect == contracts.Read,
+		Answer: answer, Shown: e.Result, Cut: e.Truncated != nil,
+	})
+}
+
+// unshortened returns an answer masked, and not yet cut.
+func (cl *call) unshortened(a *upstream.Answer) *result {
+	r := &result{Status: a.Status, Warnings: a.Warnings[:min(len(a.Warnings), maxWarnings)], traced: traced(cl.contract)}
+	if a.Status/100 == 3 {
+		r.Location = server.Text(redact.Text(a.Header.Get("Location")))
+	}
+	filter := cl.filter()
+	switch {
+	case len(a.Result) > 0:
+		r.answer, r.Result = a.Result, filter.Filter(a.Result)
+	case len(a.Body) > 0:
+		r.describeBody(a, filter)
+	}
+	if headers := pagingHeaders(a.Header); headers != nil && r.traced {
+		r.Paging = filter.Filter(headers)
+	}
+	return r
+}
+
+func (cl *call) shorten(r *result) {
+	r.fit(maxResult(cl.pack), func(whole int) server.Truncation {
+		return server.Truncation{Bytes: whole, More: howToGetMore(cl.pack, cl.contract, whole)}
+	})
+}
+
 // describeBody shows plain text, filtered. A page or a file has no names to mask by.
-func (r *result) describeBody(a *upstream.Answer) {
+func (r *result) describeBody(a *upstream.Answer, filter redact.JSONOptions) {
 	kind, _, _ := mime.ParseMediaType(a.Header.Get("Content-Type"))
 	r.ContentType, r.Bytes = server.Text(kind), len(a.Body)
 	switch isText := strings.HasPrefix(kind, "text/") || kind == "application/xml"; {
@@ -67,15 +132,54 @@ func (r *result) describeBody(a *upstream.Answer) {
 		r.ContentType, r.Bytes = "", 0
 	case strings.Contains(kind, "html"):
 		r.Note = "The answer is a web page, which is not shown."
+	case kind == "text/event-stream" && r.traced:
+		r.answer = events(string(a.Body))
+		r.Result, r.Note = filter.Filter(r.answer), "These are the events that have come so far."
+	case isText && utf8.Valid(a.Body) && filter.Personal:
+		r.answer = contracts.Quote(string(a.Body))
+		r.Result = filter.Filter(r.answer)
 	case isText && utf8.Valid(a.Body):
-		r.Result = contracts.Quote(redact.Text(string(a.Body)))
+		r.answer, r.Result = contracts.Quote(string(a.Body)), contracts.Quote(redact.Text(string(a.Body)))
 	default:
 		r.Note = "The answer is a file, which is not shown."
 	}
 }
 
+// events returns the events of a stream as a list of objects. Their data is JSON
+// where it can be, so that it is masked by its names.
+func events(stream string) jsontext.Value {
+	out := contracts.NewComposite('[')
+	for block := range strings.SplitSeq(strings.ReplaceAll(stream, "\r\n", "\n"), "\n\n") {
+		fields := map[string][]string{}
+		for line := range strings.SplitSeq(block, "\n") {
+			name, value, _ := strings.Cut(line, ":")
+			fields[name] = append(fields[name], strings.TrimPrefix(value, " "))
+		}
+		if fields["data"] == nil {
+			continue
+		}
+		event := contracts.NewComposite('{')
+		for _, name := range []string{"event", "id"} {
+			if values := fields[name]; values != nil {
+				event.Add(name, contracts.Quote(values[len(values)-1]))
+			}
+		}
+		data := jsontext.Value(strings.Join(fields["data"], "\n"))
+		if !data.IsValid() {
+			data = contracts.Quote(string(data))
+		}
+		event.Add("data", data)
+		out.Add("", event.Value())
+	}
+	return out.Value()
+}
+
+// size returns the length of the longer of the result's two forms.
 func (r *result) size() int {
 	text, _ := json.Marshal(r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) // the server reports a failure
+	if r.traced {
+		text = inert.QuoteBigIntegers(text)
+	}
 	return len(text)
 }
 
@@ -102,9 +206,9 @@ func (r *result) fit(limit int, mark func(whole int) server.Truncation) {
 func howToGetMore(p *pack.Pack, c *contracts.Contract, whole int) string {
 	raise := p.Command("config", pack.SettingMaxResult, strconv.Itoa((whole/10000+1)*10000))
 	switch {
-	case c != nil && c.Effect != contracts.Read:
+	case c.Effect != contracts.Read:
 		return "Do not repeat the call to see more: read the state back. For longer results, the person can run: " + raise
-	case c != nil && (c.Args.Field("query") != nil || c.Args.Field("body") != nil):
+	case c.Args.Field("query") != nil || c.Args.Field("body") != nil:
 		return "Use the arguments to ask for less or for the next page, or the person can run: " + raise
 	}
 	return "For the whole answer, the person can run: " + raise
