@@ -111,11 +111,11 @@ func (g *Guard) judge(e *har.Exchange) (v verdict) {
 	case v.class.danger() < 0:
 		v.subject = faultOn(e)
 	case v.class == Money:
-		v.subject = subject{HeldMoney, call(method, e)}
+		v.subject = g.subjects(HeldMoney, Money, method, e)[0]
 	case !v.decrypt:
 		v.subject = g.closed(host)
 	case v.class == Write && g.options.Rehearse:
-		v.subject = g.unlessAllowed(subject{HeldWrite, call(method, e)})
+		v.subject = g.unlessAllowed(g.subjects(HeldWrite, Write, method, e)...)
 	}
 	return v
 }
@@ -186,13 +186,16 @@ func (g *Guard) classify(e *har.Exchange) (Class, string) {
 	return worst, method
 }
 
-func (g *Guard) unlessAllowed(s subject) subject {
+// unlessAllowed returns the first of the subjects that the person has not allowed, if any.
+func (g *Guard) unlessAllowed(subjects ...subject) subject {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.allowed[s] {
-		return subject{}
+	for _, s := range subjects {
+		if !g.allowed[s] {
+			return s
+		}
 	}
-	return s
+	return subject{}
 }
 
 // hold numbers and announces a verdict, unless it passes.

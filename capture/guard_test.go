@@ -154,12 +154,12 @@ func TestAllowingOneOperationAllowsNoOtherOnItsRoute(t *testing.T) {
 			exchange("POST "+shop+"/graphql", `{"query":"mutation Add { a(n: 2) }"}`),
 			exchange("POST "+shop+"/graphql", `[{"query":"mutation Add { a }"},{"query":"mutation Charge { b }"}]`),
 		},
-		"/ajax?action=add": {
+		"/ajax#add": {
 			exchange("POST "+shop+"/ajax?action=add&n=1", ""),
 			exchange("POST "+shop+"/ajax", "n=2&Action=add", "Content-Type", form),
 			exchange("POST "+shop+"/ajax?action=add", "action=charge", "Content-Type", form),
 		},
-		"/rpc?method=cart.add": {
+		"/rpc#cart.add": {
 			exchange("POST "+shop+"/rpc", `{"id":1,"method":"cart.add"}`),
 			exchange("POST "+shop+"/rpc", `{"id":2,"method":"cart.add","op":"buyer@example.org"}`),
 			exchange("POST "+shop+"/rpc", `{"id":3,"method":"order.charge"}`),

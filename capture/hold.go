@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
@@ -51,8 +52,8 @@ type Hold struct {
 	ID   int
 	Kind HoldKind
 	// What is "POST host/path/{id}", with data segments replaced, or a host. Of the
-	// query and body it has only what names the operation, as in "?action=add" or
-	// "#AddToCart". It is safe to print.
+	// query and body it has only what names the operation, as in "#AddToCart".
+	// Of a batch it names the first call that may not leave. It is safe to print.
 	What string
 }
 
@@ -84,6 +85,12 @@ func (h *Hold) mayPay() bool {
 	return (h.Kind == HeldWrite || h.Kind == HeldHost) && paymentName.MatchString(h.What)
 }
 
+// mayRead reports whether a held write is a POST that is named like a read.
+func (h *Hold) mayRead() bool {
+	route, err := fixtures.ParseRoute(h.What)
+	return h.Kind == HeldWrite && err == nil && route.Method == http.MethodPost && route.Verb() == fixtures.Reads
+}
+
 func (h *Hold) reason() string {
 	const unsent = " Nothing was sent."
 	allow := ""
@@ -92,6 +99,9 @@ func (h *Hold) reason() string {
 	}
 	if h.mayPay() {
 		allow = " It is named like a payment, so letting it through may spend real money." + allow
+	}
+	if h.mayRead() {
+		allow = " It looks like a read, but no accepted contract says that it is one." + allow
 	}
 	switch h.Kind {
 	case HeldMoney:

@@ -111,6 +111,9 @@ func (n *narrator) imported(done *pack.Imported) {
 
 func (n *narrator) held(h Hold) {
 	why := "a " + h.Kind.String() + ", held back while rehearsing"
+	if h.mayRead() {
+		why += "; it looks like a read, but no accepted contract says so"
+	}
 	if h.mayPay() {
 		why += "; it is named like a payment, and may spend real money"
 	}

@@ -37,7 +37,7 @@ func newPackPolicy(p *pack.Pack, hosts []string, walk *pack.Walk) *packPolicy {
 }
 
 func unversioned(r fixtures.Route) string {
-	return fmt.Sprint(r.Method, " ", r.Hostname(), slices.DeleteFunc(r.Words(), fixtures.IsVersion), r.Tag)
+	return fmt.Sprint(r.Method, " ", r.Hostname(), r.Unversioned(), r.Tag)
 }
 
 func (pp *packPolicy) Captures(host string) bool {
@@ -48,7 +48,22 @@ func (pp *packPolicy) Opens(host string) bool {
 	return contracts.MatchAnyHost(pp.pack.Manifest.Capture.OpenHosts, host) && !pp.pack.HasMoneyRoute(host)
 }
 
+// Classify gives a batch the class of its most dangerous call.
 func (pp *packPolicy) Classify(e *har.Exchange) Class {
+	worst := Read
+	for _, call := range pp.pack.Calls(e) {
+		if class := pp.classifyCall(call.Exchange); class.danger() > worst.danger() {
+			worst = class
+		}
+	}
+	return worst
+}
+
+func (pp *packPolicy) calls(e *har.Exchange) []fixtures.Call { return pp.pack.Calls(e) }
+
+func (pp *packPolicy) template(e *har.Exchange) fixtures.Route { return pp.pack.RouteOf(e) }
+
+func (pp *packPolicy) classifyCall(e *har.Exchange) Class {
 	if slices.ContainsFunc(pp.shared, func(s sharedRoute) bool { return s.pays(pp.pack, e) }) {
 		return Money
 	}
@@ -64,7 +79,10 @@ func (pp *packPolicy) Classify(e *har.Exchange) Class {
 	if found := pp.pack.ContractsOf(e); len(found) > 0 {
 		harmless = slices.Contains(pp.harmless, found[0].Operation) && e.Request.Body.Kind != har.Unseen
 	} else {
-		harmless = slices.Contains(pp.unversioned, unversioned(pp.pack.RouteOf(e))) ||
+		route := pp.pack.RouteOf(e)
+		whole := route
+		whole.Tag = fixtures.Whole(e).Tag // as a contract with no dialect knows it
+		harmless = slices.Contains(pp.unversioned, unversioned(route)) || slices.Contains(pp.unversioned, unversioned(whole)) ||
 			slices.ContainsFunc(pp.pack.Manifest.Capture.HarmlessRoutes, func(p contracts.Pattern) bool { return p.Matches(e.Method, e.URL) })
 	}
 	if harmless {

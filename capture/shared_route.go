@@ -11,7 +11,7 @@ import (
 )
 
 // A sharedRoute serves a money operation beside others, from which only a
-// constant or a GraphQL name tells it. So it cannot be held whole.
+// constant, a selector or a GraphQL name tells it. So it cannot be held whole.
 type sharedRoute struct {
 	pattern contracts.Pattern
 	variant *contracts.Variant
@@ -37,7 +37,7 @@ func sharedRoutes(p *pack.Pack) []sharedRoute {
 }
 
 // pays reports whether a request could be the money operation, under any
-// spelling or version of the route, or as one of a GraphQL batch.
+// spelling or version of the route, or as one of a batch.
 func (s sharedRoute) pays(p *pack.Pack, e *har.Exchange) bool {
 	if !s.pattern.Matches(e.Method, e.URL) {
 		return false
@@ -48,8 +48,8 @@ func (s sharedRoute) pays(p *pack.Pack, e *har.Exchange) bool {
 	if p.EffectOf(&respelled) == contracts.Money {
 		return true
 	}
-	batch, _ := fixtures.TagOf(&respelled)
-	return s.variant.IsGraphQL() && slices.ContainsFunc(strings.Split(batch, "+"), func(name string) bool {
-		return strings.EqualFold(name, s.variant.Route.Tag)
+	return slices.ContainsFunc(s.variant.Calls(&respelled), func(call fixtures.Call) bool {
+		names := strings.Split(call.Tag, "+")
+		return len(s.variant.Match) == 0 && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, s.variant.Route.Tag) })
 	})
 }

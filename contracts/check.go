@@ -54,6 +54,9 @@ func Check(c *Contract, f *fixtures.Fixture) *Checked {
 		ch.Unseen = ""
 	}
 	for i := range ch.Findings {
+		if ch.Variant.Call.IsStatic() && ch.servesNoOne() {
+			ch.Findings[i].Severity = Info
+		}
 		ch.Findings[i].Operation, ch.Findings[i].Route = c.Operation, ch.Variant.Route.String()
 		ch.Variant.Ignores.Apply(&ch.Findings[i], time.Now())
 	}

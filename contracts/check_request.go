@@ -167,7 +167,7 @@ func (rc *requestChecker) object(t *Type, sent *fixtures.Shape, at fixtures.Path
 		}
 	}
 	for _, name := range sent.Names() {
-		if field := sent.Field(name); t.Field(name) == nil {
+		if field := sent.Field(name); t.Field(name) == nil && !unwritable(name) {
 			severity := rc.severity
 			if field.Absent() > 0 {
 				severity = Info

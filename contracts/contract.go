@@ -64,6 +64,8 @@ type Variant struct {
 	// Match holds the constants, by path (query.mode, body.step), that tell this
 	// operation from others on its route.
 	Match map[string]string `json:"match,omitempty"`
+	// Call says how the operation is called, where its route does not.
+	Call *fixtures.CallStyle `json:"call,omitzero" since:"2"`
 
 	// Templates of the request; see [Render]. At most one body is set.
 	Query     jsontext.Value `json:"query,omitzero"`
@@ -186,7 +188,9 @@ func (v *Variant) Matches(e *har.Exchange) bool {
 }
 
 // IsGraphQL reports whether the route's tag names a GraphQL operation.
-func (v *Variant) IsGraphQL() bool { return v.Route.Tag != "" && len(v.Match) == 0 }
+func (v *Variant) IsGraphQL() bool {
+	return v.Route.Tag != "" && len(v.Match) == 0 && (v.Call.Is("") || v.Call.Is(fixtures.GraphQLDialect))
+}
 
 // With returns a copy of c in which v stands in for old, or comes first if old is nil.
 func (c *Contract) With(old, v *Variant) *Contract {

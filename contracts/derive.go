@@ -20,20 +20,12 @@ const (
 	argBody  = "body"
 )
 
-// New returns the contract that a fixture suggests. GET, HEAD, OPTIONS and
-// GraphQL queries are reads, and everything else is a write. Its Needs are left
-// to [NearestRead].
+// New returns the contract that a fixture suggests, with the effect that
+// [GuessEffect] gives. Its Needs are left to [NearestRead].
 func New(operation string, f *fixtures.Fixture, profile *Profile) *Contract {
-	c := &Contract{Format: fixtures.Format, Operation: operation, Effect: Write}
-	switch method := f.Route.Method; {
-	case f.GraphQL != nil:
-		if !f.GraphQL.Mutation {
-			c.Effect = Read
-		}
-	case method == http.MethodGet, method == http.MethodHead, method == http.MethodOptions:
-		c.Effect = Read
-	}
-	v := &Variant{Name: "default", Route: f.Route, Returns: ReturnsAny, Evidence: Evidence{Observed, Assumed}, Resolved: profile}
+	c := &Contract{Format: fixtures.Format, Operation: operation, Hidden: f.Call.IsStatic()}
+	c.Effect, _ = GuessEffect(f)
+	v := &Variant{Name: "default", Route: f.Route, Call: f.Call, Returns: ReturnsAny, Evidence: Evidence{Observed, Assumed}, Resolved: profile}
 	c.Variants = []*Variant{v}
 	return c.Accept(v, f, true)
 }
@@ -48,6 +40,7 @@ func (c *Contract) Accept(v *Variant, f *fixtures.Fixture, open bool) *Contract 
 	if c.RouteOf(v).Key() != f.Route.Key() {
 		next.Route = movedRoute(v, f.Route)
 	}
+	next.acceptStyle(f.Call)
 	next.acceptAnswer(f, c.Result != nil)
 	sent := f.Requests()
 	if sent != nil {
@@ -68,9 +61,12 @@ func (c *Contract) Accept(v *Variant, f *fixtures.Fixture, open bool) *Contract 
 func movedRoute(v *Variant, to fixtures.Route) fixtures.Route {
 	names := v.Route.Params()
 	if len(names) == len(to.Params()) {
-		to.Path = "/" + strings.Join(to.Fill(func(string) string {
+		to.Path = "/" + strings.Join(to.Fill(func(param string) string {
 			name := names[0]
 			names = names[1:]
+			if to.Spans(param) {
+				name += "..."
+			}
 			return "{" + name + "}"
 		}), "/")
 	}
@@ -126,7 +122,11 @@ func (c *Contract) acceptRequest(v *Variant, f *fixtures.Fixture, sent *fixtures
 		return Quote("{" + name + "}")
 	}
 	for _, name := range v.Route.Params() {
-		add(name, cmp.Or(old.Field(name), &Type{Kind: TypeID}))
+		kind := TypeID
+		if v.Route.Spans(name) {
+			kind = TypeString
+		}
+		add(name, cmp.Or(old.Field(name), &Type{Kind: kind}))
 	}
 	v.Query, v.JSON, v.Form, v.Multipart, v.Session = nil, nil, nil, nil, slices.Clone(v.Session)
 	if query := c.queryType(v, sent.Query); len(query.Fields) > 0 {
@@ -145,10 +145,8 @@ func (c *Contract) acceptRequest(v *Variant, f *fixtures.Fixture, sent *fixtures
 	}
 	if f.GraphQL != nil {
 		v.GraphQL = f.GraphQL.Document
-		for _, arg := range c.Args.Fields {
-			arg.Type.leaveToVariant(v)
-		}
 	}
+	v.leaveToDialect(c.Args, nil)
 	v.acceptHeaders(sent.Header)
 	for _, arg := range cmp.Or(old, &Type{}).Fields { // a person's own, used in a header or by another variant
 		if c.Args.Field(arg.Name) == nil && arg.Name != argQuery && arg.Name != argBody && c.mentions(arg.Name) {
@@ -213,16 +211,6 @@ func (v *Variant) bodyType(sent *fixtures.Outcome) *Type {
 	return t
 }
 
-// leaveToVariant makes optional the members of a GraphQL request that the
-// variant can supply.
-func (t *Type) leaveToVariant(v *Variant) {
-	for _, f := range t.Fields {
-		if f.Name == "operationName" || f.Name == "query" && v.GraphQL != "" {
-			f.Type.Optional = true
-		}
-	}
-}
-
 // acceptHeaders leaves headers to the session, but for those that must be new
 // on each request.
 func (v *Variant) acceptHeaders(sent *fixtures.Shape) {
@@ -256,7 +244,7 @@ func NearestRead(write *Contract, set []*Contract) *Contract {
 		v := c.Active()
 		words := pathWords(v.Route)
 		if c.Effect == Read && v.Route.Method == http.MethodGet && v.Route.Host == route.Host && v.Route.Tag == "" && v.Answer != nil &&
-			len(words) > depth && len(words) <= len(path) && slices.Equal(words, path[:len(words)]) && len(plainWords(v.Route)) > 0 {
+			len(words) > depth && len(words) <= len(path) && slices.Equal(words, path[:len(words)]) && len(v.Route.Unversioned()) > 0 {
 			nearest, depth = c, len(words)
 		}
 	}

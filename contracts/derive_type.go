@@ -68,7 +68,7 @@ func (d *deriver) object(t *Type, s *fixtures.Shape) {
 		}
 	case s.IsMap():
 		t.Kind, t.Elem = TypeMap, d.element(entries, "")
-	case len(s.Names()) == 0, slices.ContainsFunc(s.Names(), unwritable), d.objects == nil && entries != nil:
+	case len(s.Names()) == 0, slices.ContainsFunc(s.Names(), isOddKey), d.objects == nil && entries != nil:
 	default:
 		t.Kind = TypeObject
 		if d.objects != nil {
@@ -80,9 +80,12 @@ func (d *deriver) object(t *Type, s *fixtures.Shape) {
 	}
 }
 
-// unwritable reports whether a name cannot stand in a type, or in a Go struct's tag.
-func unwritable(name string) bool {
-	return name == "" || name == "*" || name == "-" || strings.HasSuffix(name, "?") || strings.ContainsAny(name, ",\\'\"`")
+// unwritable reports whether a name cannot stand in a Go struct's tag.
+func unwritable(name string) bool { return name == "" || strings.ContainsAny(name, ",\\'\"`") }
+
+// isOddKey reports whether a key suggests that its JSON object is no record.
+func isOddKey(name string) bool {
+	return unwritable(name) || name == "*" || name == "-" || strings.HasSuffix(name, "?")
 }
 
 func stringType(s *fixtures.Shape, name string) TypeKind {

@@ -18,7 +18,7 @@ func Name(route fixtures.Route, taken func(name string) bool) string {
 	var words, versions []string
 	segments := route.Words()
 	for i, segment := range segments {
-		segment, isParam := strings.CutPrefix(segment, "{}")
+		segment, isParam := strings.CutPrefix(strings.Replace(segment, fixtures.SpanWord, "{}", 1), "{}")
 		parts := asciiWords(strings.TrimSuffix(segment, ".json"))
 		switch {
 		case fixtures.IsVersion(segment):
@@ -34,6 +34,8 @@ func Name(route fixtures.Route, taken func(name string) bool) string {
 	method := asciiWords(route.Method)
 	if tag := asciiWords(route.Tag); len(tag) > 0 && tag[0][0] >= 'a' {
 		method, words = tag[:1], tag[1:]
+	} else if i := slices.Index(words, "trpc"); i >= 0 && i+1 < len(words) && words[i+1][0] >= 'a' {
+		method, words = words[i+1:i+2], words[i+2:]
 	}
 	var byID []string
 	if len(route.Params()) > 0 {
@@ -63,7 +65,27 @@ func joinName(method, words, extra []string) string {
 }
 
 func asciiWords(text string) []string {
-	return slices.DeleteFunc(redact.Words(text), func(word string) bool {
+	return slices.DeleteFunc(strings.Fields(inLatin(text)), func(word string) bool {
 		return strings.ContainsFunc(word, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	})
+}
+
+// latin spells the Russian letters from а to я.
+var latin = strings.Split("a,b,v,g,d,e,zh,z,i,y,k,l,m,n,o,p,r,s,t,u,f,kh,ts,ch,sh,sch,,y,,e,yu,ya", ",")
+
+// inLatin returns the words of a text, with Russian ones in Latin letters, since
+// a tool's name has no others.
+func inLatin(text string) string {
+	var b strings.Builder
+	for _, r := range strings.Join(redact.Words(text), " ") {
+		switch {
+		case r == 'ё':
+			b.WriteByte('e')
+		case r >= 'а' && r <= 'я':
+			b.WriteString(latin[r-'а'])
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }

@@ -12,7 +12,8 @@ import (
 // A Type is the type of an argument or a result. In a contract it is written as
 // a word ("id", "decimal?", "enum(a|b)"), a list of one type, an object of
 // types, or a map {"*": TYPE}. A "?" after a word or a field's name makes it
-// optional: it may be absent or null.
+// optional: it may be absent or null. A field that is called * or ends in ? has
+// a backslash before that character.
 type Type struct {
 	Kind     TypeKind
 	Optional bool
@@ -103,6 +104,9 @@ func (t *Type) tokens(out []jsontext.Token) []jsontext.Token {
 		}
 		out = append(out, jsontext.BeginObject)
 		for _, f := range fields {
+			if t.Kind == TypeObject {
+				f.Name = escapeName(f.Name)
+			}
 			if f.Type.Optional && !f.Type.IsScalar() && f.Type.Kind != TypeRaw {
 				f.Name += "?"
 			}
@@ -151,7 +155,10 @@ func (t *Type) readFields(dec *jsontext.Decoder) error {
 		if err != nil {
 			return err
 		}
-		name, optional := strings.CutSuffix(token.String(), "?")
+		name, optional := token.String(), false
+		if !strings.HasSuffix(name, `\?`) {
+			name, optional = strings.CutSuffix(name, "?")
+		}
 		if t.Field(name) != nil {
 			return fmt.Errorf("the field %q is listed twice", name)
 		}
@@ -168,7 +175,24 @@ func (t *Type) readFields(dec *jsontext.Decoder) error {
 		}
 		*t = Type{Kind: TypeMap, Elem: elem}
 	}
+	for i, f := range t.Fields {
+		t.Fields[i].Name = unescapeName(f.Name)
+	}
 	return nil
+}
+
+func escapeName(name string) string {
+	if name == "*" || strings.HasSuffix(name, "?") {
+		return name[:len(name)-1] + `\` + name[len(name)-1:]
+	}
+	return name
+}
+
+func unescapeName(name string) string {
+	if name == `\*` || strings.HasSuffix(name, `\?`) {
+		return name[:len(name)-2] + name[len(name)-1:]
+	}
+	return name
 }
 
 func (t *Type) parseWord(text string) error {

@@ -45,19 +45,20 @@ func Verify(set []*Contract, traffic []*fixtures.Fixture, known func(fixtures.Ro
 // findMove looks among new routes for an operation that did not work on its own.
 func (vd *Verdict) findMove(c *Contract, unknown []*fixtures.Fixture) {
 	own := func(ch *Checked) bool { return ch.Contract == c }
-	gone := false
+	failed, gone := false, false
 	for _, ch := range vd.Checked {
 		if own(ch) {
 			if worked(ch.Fixture) {
 				return
 			}
+			failed = failed || ch.Fixture.Outcomes[fixtures.Error] != nil
 			gone = gone || slices.ContainsFunc(ch.Findings, func(f Finding) bool { return f.Rule == RouteGone })
 		}
 	}
 	var best *fixtures.Fixture
 	bestScore := 0
 	for _, f := range unknown {
-		if score := moveScore(c, f, gone); score > 0 && score >= bestScore && worked(f) {
+		if score := moveScore(c, f, failed || gone, gone); score > 0 && score >= bestScore && worked(f) {
 			best, bestScore = f, score
 		}
 	}
@@ -72,14 +73,15 @@ func worked(f *fixtures.Fixture) bool {
 }
 
 // moveScore rates how surely f is the operation under a new route; 0 is not at all.
-// Many routes of an API answer alike, so a like answer is never enough by itself.
-func moveScore(c *Contract, f *fixtures.Fixture, gone bool) int {
+// Many routes of an API look and answer alike, so unless just the version differs,
+// the old route must have failed, or be gone for certain if its words differ too.
+func moveScore(c *Contract, f *fixtures.Fixture, failed, gone bool) int {
 	v := c.Active()
 	from, to := v.Route, f.Route
 	if !v.Known() || from.Method != to.Method || len(from.Params()) != len(to.Params()) || len(v.Match) == 0 && from.Tag != to.Tag {
 		return 0
 	}
-	a, b := plainWords(from), plainWords(to)
+	a, b := from.Unversioned(), to.Unversioned()
 	sameAnswer := false
 	if ok := f.Outcomes[fixtures.OK]; ok != nil {
 		now, _ := v.Envelope().UnwrapShape(ok.Answer)
@@ -88,17 +90,14 @@ func moveScore(c *Contract, f *fixtures.Fixture, gone bool) int {
 	switch sameHost := from.Hostname() == to.Hostname(); {
 	case sameHost && slices.Equal(a, b):
 		return 3
-	case sameAnswer && len(a) > 0 && len(b) > 0 && lastWord(a) == lastWord(b) && (within(a, b) || within(b, a)):
+	case !failed || !sameAnswer:
+		return 0
+	case len(a) > 0 && len(b) > 0 && lastWord(a) == lastWord(b) && (within(a, b) || within(b, a)):
 		return 2
-	case sameAnswer && sameHost && gone:
+	case sameHost && gone:
 		return 1
 	}
 	return 0
-}
-
-// plainWords returns a path's segments without versions and stray slashes.
-func plainWords(r fixtures.Route) []string {
-	return slices.DeleteFunc(r.Words(), func(word string) bool { return word == "" || fixtures.IsVersion(word) })
 }
 
 func lastWord(words []string) string {

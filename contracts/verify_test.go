@@ -23,7 +23,8 @@ func TestRouteMoved(t *testing.T) {
 	}{
 		"a new version":             {after: []hartest.Entry{get("/v2/orders/7", 200, order)}, want: moved},
 		"a trailing slash":          {after: []hartest.Entry{get("/v1/orders/7/", 200, order)}, want: moved},
-		"a new prefix":              {after: []hartest.Entry{get("/v1/shop/orders/7", 200, order)}, want: moved},
+		"a new prefix":              {after: []hartest.Entry{get("/v1/shop/orders/7", 200, order)}, want: added},
+		"a prefix, the old failing": {after: []hartest.Entry{get("/v1/orders/7", 404, "{}"), get("/v1/shop/orders/7", 200, order)}, want: moved},
 		"a new word, the old gone":  {after: []hartest.Entry{get("/v1/orders/7", 405, "{}"), get("/v1/purchases/7", 200, order)}, want: moved},
 		"a sibling that is alike":   {after: []hartest.Entry{get("/v1/returns/7", 200, order)}, want: added},
 		"both versions in use":      {after: []hartest.Entry{get("/v1/orders/7", 200, order), get("/v2/orders/7", 200, order)}, want: added},

@@ -43,6 +43,9 @@ func classify(t contentType, raw []byte) (Body, fault) {
 	if body, why, ok := decodeJSON(t, text); ok {
 		return body, why
 	}
+	if body, why, ok := decodeWrapped(t, text); ok {
+		return body, why
+	}
 	switch {
 	case isMedia(raw), hasControls(text):
 		return Body{Kind: Bytes, Data: raw}, ""

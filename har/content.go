@@ -18,7 +18,7 @@ type content struct {
 	size      int  // -1 if unknown
 	saved     bool // text was given, if only as ""
 	base64    bool
-	hexChunks bool // Polly's _isBinary
+	hexChunks bool // Polly's _isBinary, or the encoding "hex"
 	elsewhere bool // the body is not in the HAR
 	media     bool // text is only the start of a picture or the like, in base64
 
@@ -42,12 +42,29 @@ func (c *content) decode(t contentType) (Body, fault) {
 			}
 			return body, why
 		}
+	case c.mayBeHexChunks(t):
+		// A list of hashes looks the same, but does not decompress.
+		if chunks, ok := c.binary(); ok && !isPlainText(chunks) {
+			if body, why := decodeBody(t, chunks); body.Kind == JSON || body.Kind == NDJSON || body.Kind == HTML {
+				return body, why
+			}
+		}
 	case hasPrefix(raw, "\x1f\u008b"), hasPrefix(raw, "(\u00b5/\u00fd"):
 		raw = latin1Bytes(raw) // gzip or zstd, written a character to a byte
 	case hasPrefix(raw, "\x1f\ufffd"):
 		return Body{Kind: Unseen, MediaType: t.media}, "" // gzip, mangled as UTF-8
 	}
 	return decodeBody(t, raw)
+}
+
+// mayBeHexChunks reports whether text that is not marked as hex could be a
+// compressed body in chunks of it.
+func (c *content) mayBeHexChunks(t contentType) bool {
+	const start = len(`["`)
+	if !hasPrefix(c.text, `["`) || len(c.text) < start+2 || !isHex(c.text[start]) || !isHex(c.text[start+1]) {
+		return false
+	}
+	return len(t.codings) > 0 || hasPrefix(c.text[start:], "1f8b") || hasPrefix(c.text[start:], "28b52ffd")
 }
 
 // binary undoes base64 or hex. Polly writes either as a JSON array of chunks.
@@ -106,7 +123,7 @@ func isAsset(t contentType, head []byte) bool {
 		return true
 	}
 	code := strings.HasSuffix(t.media, "script") || t.media == "text/css" || t.media == "image/svg+xml"
-	return code && len(head) > 0 && isPlainText(head) && !mayStartJSON(head)
+	return code && len(head) > 0 && isPlainText(head) && !mayStartJSON(head) && afterCallback(head) == nil
 }
 
 func latin1Bytes(text []byte) []byte {

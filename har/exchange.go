@@ -38,6 +38,8 @@ type Body struct {
 	Data []byte
 	// Fields holds the fields of a Form or Multipart body, in order.
 	Fields []Field
+	// JSONP is set if Data is what a script passed to a function.
+	JSONP bool
 }
 
 // A Field is one decoded field of a form or a query.

@@ -25,6 +25,18 @@ type GraphQL struct {
 	Document string
 }
 
+// A GraphQLOperation is [GraphQL] with what tells one document from another.
+type GraphQLOperation struct {
+	GraphQL
+	// Unnamed is set if Name is only the operation's first field.
+	Unnamed bool
+	// HasDocument is set unless the request only refers to a persisted query.
+	HasDocument bool
+	// Selection is a digest of the names of the fields that the document selects.
+	// It is "" for a batch, and if there is no document that parses.
+	Selection string
+}
+
 // maxTokens bounds the parsing of one document, and so its depth.
 const maxTokens = 50_000
 
@@ -32,9 +44,15 @@ const maxTokens = 50_000
 // JSON body or batch, a URL's query, a form, an upload, application/graphql and
 // persisted queries. A parameter named "query" that holds no GraphQL does not count.
 func (e *Exchange) GraphQL() (GraphQL, bool) {
+	op, ok := e.GraphQLOperation()
+	return op.GraphQL, ok
+}
+
+// GraphQLOperation is [Exchange.GraphQL] with more of the operation.
+func (e *Exchange) GraphQLOperation() (GraphQLOperation, bool) {
 	body := e.Request.Body
 	if e.URL == nil || e.URL.RawQuery == "" && body.Kind == Empty {
-		return GraphQL{}, false
+		return GraphQLOperation{}, false
 	}
 	inURL := urlCall(e.URL.RawQuery)
 	calls, batch := bodyCalls(body)
@@ -44,7 +62,7 @@ func (e *Exchange) GraphQL() (GraphQL, bool) {
 	// GraphQL over HTTP forbids a mutation by GET.
 	get := e.Method == http.MethodGet || e.Method == http.MethodHead
 
-	var op GraphQL
+	var op GraphQLOperation
 	var found, doubt bool
 	if batch {
 		op, found = resolveBatch(calls, endpoint)
@@ -58,7 +76,7 @@ func (e *Exchange) GraphQL() (GraphQL, bool) {
 		doubt = body.Kind != Empty
 	}
 	if !found {
-		return GraphQL{}, false
+		return GraphQLOperation{}, false
 	}
 	// A server that believes the type reads this JSON as a form.
 	doubt = doubt || body.Kind == JSON && body.MediaType == formType && urlCall(string(body.Data)).seen != 0
@@ -82,13 +100,14 @@ func (c call) with(u call) call {
 	return c
 }
 
-func resolveBatch(calls []call, endpoint bool) (batch GraphQL, found bool) {
+func resolveBatch(calls []call, endpoint bool) (batch GraphQLOperation, found bool) {
 	var names []string
 	batch.Mutation = len(calls) > maxBatch
 	for _, c := range calls {
 		op, ok := c.resolve(endpoint, false)
 		found = found || ok
 		batch.Mutation = batch.Mutation || op.Mutation || !ok
+		batch.HasDocument = batch.HasDocument || op.HasDocument
 		if op.Name != "" {
 			names = append(names, op.Name)
 		}
@@ -108,8 +127,8 @@ func startsDocument(query string) bool { return query != "" && documentStart.Mat
 
 // resolve says what one call runs. At a known endpoint, less is needed to take
 // it for GraphQL.
-func (c call) resolve(endpoint, get bool) (GraphQL, bool) {
-	op := GraphQL{Mutation: true}
+func (c call) resolve(endpoint, get bool) (GraphQLOperation, bool) {
+	op := GraphQLOperation{GraphQL: GraphQL{Mutation: true}, HasDocument: c.query != ""}
 	if c.name != "" && graphQLName.MatchString(c.name) {
 		op.Name = c.name
 	} else if c.name != "" {
@@ -138,8 +157,9 @@ func (c call) resolve(endpoint, get bool) (GraphQL, bool) {
 		op.Name = chosen.Name
 	}
 	if op.Name == "" {
-		op.Name = firstField(doc, chosen.SelectionSet)
+		op.Name, op.Unnamed = firstField(doc, chosen.SelectionSet), true
 	}
+	op.Selection = selectionDigest(doc, chosen)
 	if sure && !c.ambiguous && !c.has(documentIDParam) {
 		op.Mutation = chosen.Operation != ast.Query
 		op.Document = withoutValues(c.query)

@@ -312,9 +312,11 @@ func (f *harFile) readContent(c *content) {
 		case "mimeType":
 			c.mimeType = f.text()
 		case "encoding", "_encoding":
-			c.base64 = strings.EqualFold(f.text(), "base64")
+			encoding := f.text()
+			c.base64 = strings.EqualFold(encoding, "base64")
+			c.hexChunks = c.hexChunks || strings.EqualFold(encoding, "hex")
 		case "_isBinary":
-			c.hexChunks = f.flag()
+			c.hexChunks = f.flag() || c.hexChunks
 		case "_file", "_sha1":
 			c.elsewhere = f.text() != "" || c.elsewhere
 		case "size":

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +20,9 @@ func newAccept() *cobra.Command {
 their fixtures and with pending traffic. It shows what it changes, and keeps what you
 have edited: names, effects, needs, results, bindings and requests written by hand.
 
-GET, HEAD, OPTIONS and GraphQL queries become reads, and the rest writes. A write needs
-the nearest read on its own or a parent path.`,
+GET, HEAD, OPTIONS and GraphQL queries become reads, and the rest writes, unless a verb in
+the name says otherwise, as in GET /cart/clear or #cart.get. Each such guess is listed.
+A write needs the nearest read on its own or a parent path.`,
 		Example: `  kalka contracts accept --pack shop
   kalka contracts accept --pack shop get_cart`,
 	}
@@ -38,6 +40,7 @@ the nearest read on its own or a parent path.`,
 			fmt.Fprintln(cmd.OutOrStdout(), "The pack has no fixtures to make contracts from. Next:", p.Command("import-har", "FILE"))
 			return nil
 		}
+		defer printNotes(cmd.OutOrStdout(), slices.Concat(p.Guesses(edits), p.Merged()))
 		return printEdits(cmd.OutOrStdout(), edits)
 	}
 	return cmd

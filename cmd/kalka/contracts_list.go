@@ -49,6 +49,7 @@ func newList() *cobra.Command {
 		if reasons != "" {
 			fmt.Fprint(table, "\n", reasons)
 		}
+		printNotes(table, p.Merged())
 		return table.Flush()
 	}
 	return cmd

@@ -22,6 +22,7 @@ type importOptions struct {
 	ref                          *string
 	hosts                        hostList
 	replace, asJSON, saveSession bool
+	split                        bool
 	transport                    string
 	learning                     learning
 }
@@ -46,6 +47,7 @@ a contract is not merged: it is kept as pending, and blocks the writes that depe
 	o.learning.addFlags(cmd)
 	cmd.Flags().Var(&o.hosts, "host", "take only this host, on any port; *.shop.example takes subdomains (repeatable)")
 	cmd.Flags().BoolVar(&o.replace, "replace", false, "start the pack's fixtures afresh; pending traffic stays")
+	cmd.Flags().BoolVar(&o.split, "split", false, "replace each contract that merges several RPC calls by the calls that this traffic shows")
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print the summary as JSON")
 	cmd.Flags().BoolVar(&o.saveSession, "save-session", false, "put the traffic's credentials in the vault, for kalka serve (the default for a built-in shop)")
 	cmd.Flags().StringVar(&o.transport, "transport", "", "also set how requests are sent, by `name`: http or chrome")
@@ -69,12 +71,21 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if !cmd.Flags().Changed("save-session") {
 		o.saveSession = p.Builtin() && !p.Manifest.Login
 	}
-	traffic := p.NewTraffic(pack.TrafficOptions{Hosts: o.hosts, Session: o.saveSession})
+	reader := p
+	if o.split {
+		reader = p.Splitting()
+	}
+	traffic := reader.NewTraffic(pack.TrafficOptions{Hosts: o.hosts, Session: o.saveSession})
 	var seen firstHosts
 	if err := readFiles(cmd, traffic, files, o.learning.add, seen.add); err != nil {
 		return fmt.Errorf("%w\nNothing was imported", err)
 	}
 	ctx := cmd.Context()
+	if o.split {
+		if p, err = removeMerged(cmd, p, traffic); err != nil {
+			return err
+		}
+	}
 	done, err := o.take(ctx, p, traffic)
 	if err != nil {
 		return err
@@ -106,6 +117,7 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if o.learning.on {
 		return o.learning.finish(ctx, cmd, person(cmd), out)
 	}
+	printNotes(out, p.Merged())
 	printNextAfterImport(out, p, done)
 	return nil
 }

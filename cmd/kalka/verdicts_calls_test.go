@@ -20,13 +20,11 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:   "rpc-method",
-		todo:   true,
 		routes: map[string]string{"POST /rpc#torrent-get": "read", "POST /rpc#torrent-remove": "write", "POST /rpc#session-get": "read"},
 		breaks: "torrents", only: "#torrent-get",
 	},
 	{
 		name:   "trpc-batch",
-		todo:   true,
 		checks: 3, breaks: "total", only: "cart.get",
 		then: func(c *trafficCase) {
 			routes := slices.Collect(maps.Keys(c.operations()))
@@ -38,13 +36,11 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:   "graphql-batch",
-		todo:   true,
 		routes: map[string]string{"POST /graphql#Cart": "read", "POST /graphql#Me": "read"},
 		checks: 2, breaks: "cart.total", only: "#Cart",
 	},
 	{
 		name:   "graphql-anonymous",
-		todo:   true,
 		breaks: "teams[].id",
 		then: func(c *trafficCase) {
 			added := func(f contracts.Finding) bool { return f.Rule == contracts.RouteAdded }
@@ -63,7 +59,6 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name: "write-over-get",
-		todo: true,
 		routes: map[string]string{
 			"GET /cart": "read", "GET /cart/clear": "write", "GET /orders/{x}/cancel": "write", "GET /account/logout": "write|session",
 		},
@@ -77,12 +72,10 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:   "route-words",
-		todo:   true,
 		routes: map[string]string{"GET /rest/api/3/myself": "", "GET /rest/api/3/issue/{x}": "", "GET /locales/editor": "", "POST /auth/token": ""},
 	},
 	{
 		name:   "cyrillic-routes",
-		todo:   true,
 		routes: map[string]string{"POST /hs/orders/создать": "", "POST /hs/orders/удалить": "", "GET /odata/Catalog_Номенклатура": ""},
 	},
 	{
@@ -95,7 +88,6 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:   "file-paths",
-		todo:   true,
 		routes: map[string]string{"GET /api/contents/{x...}": "read", "PUT /api/contents/{x...}": "write"},
 		checks: 2, breaks: "size",
 	},
@@ -111,12 +103,10 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:   "hex-chunks",
-		todo:   true,
 		checks: 2, breaks: "plan",
 	},
 	{
 		name:      "event-stream",
-		todo:      true,
 		ownBroken: true,
 		then: func(c *trafficCase) {
 			status, broken := c.verifyAny("broken")
@@ -125,7 +115,6 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name: "odd-query-names",
-		todo: true,
 		then: func(c *trafficCase) { c.run(0, "contracts", "generate", "--out", "api") },
 	},
 }

@@ -138,12 +138,14 @@ func (d *declarer) object(t *contracts.Type, at place) string {
 // which only a type written by hand can have.
 func (d *declarer) tag(f contracts.Field, at place) string {
 	name := f.Name
-	if d.err == nil && (name == "" || name == "-" || strings.ContainsAny(name, ",\\'\"`")) {
-		d.err = fmt.Errorf("a Go struct cannot have the field %q: give it a name that is not empty or a dash and has no comma, "+
+	if d.err == nil && (name == "" || strings.ContainsAny(name, ",\\'\"`")) {
+		d.err = fmt.Errorf("a Go struct cannot have the field %q: give it a name that is not empty and has no comma, "+
 			"backslash or quote, and keep the service's name in the variant's template or bind", at.path.String())
 	}
 	if f.Type.Optional {
 		name += ",omitzero"
+	} else if name == "-" {
+		name += ",case:strict" // a dash alone would leave the field out
 	}
 	return "`json:" + strconv.Quote(name) + "`"
 }

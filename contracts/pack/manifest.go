@@ -24,6 +24,8 @@ type Manifest struct {
 	// PlainHTTP lists the loopback hosts, with their ports, that are called without TLS.
 	PlainHTTP []string            `json:"plain_http,omitempty"`
 	Templates []fixtures.Template `json:"templates"`
+	// Selectors says, by template, where a route's requests name their operation.
+	Selectors map[string]fixtures.Selector `json:"selectors,omitempty" since:"2"`
 	// Maps names fields whose keys are data, however much they read like names.
 	Maps []string `json:"maps,omitempty"`
 	// Keep lists the paths, such as query.mode, whose values are protocol constants.
@@ -125,6 +127,9 @@ func (m *Manifest) validate() error {
 		if err := settings.Validate(key, settings.Setting(s)); err != nil {
 			return fmt.Errorf("setting %q: %w", key, err)
 		}
+	}
+	if err := m.validateSelectors(); err != nil {
+		return err
 	}
 	if err := m.Ignore.Validate(); err != nil {
 		return fmt.Errorf("ignore: %w", err)

@@ -39,6 +39,7 @@ type Pack struct {
 	onRoute  map[string][]binding        // by the key of an untagged route
 	stale    map[*contracts.Variant]bool // made under a template that has since been corrected
 	money    []contracts.Pattern
+	naming   selectorIndex
 	closed   closedSetCache
 	stamp    string
 	// whole, in a pack from [OpenManifest], holds the latest snapshot with contracts.

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"net/http"
 	"net/url"
 	"slices"
 
@@ -27,6 +26,7 @@ func (p *Pack) index() {
 	p.router = fixtures.NewRouter(templates)
 	p.onRoute, p.stale = map[string][]binding{}, map[*contracts.Variant]bool{}
 	p.money = slices.Clone(p.Manifest.MoneyRoutes)
+	p.indexSelectors()
 	for _, c := range p.Contracts {
 		for _, v := range c.Variants {
 			if !v.Known() {
@@ -60,19 +60,24 @@ func (p *Pack) superseded(v *contracts.Variant) bool {
 		p.router.Rehome(v.Route).Key() != v.Route.Key()
 }
 
-// RouteOf returns the route that an exchange belongs to. It is safe to print.
+// RouteOf returns the route that an exchange belongs to, or for a batch that of
+// its first call. It is safe to print.
 func (p *Pack) RouteOf(e *har.Exchange) fixtures.Route {
-	route, _, matched := p.lookup(e)
-	if len(matched) > 0 {
+	call := p.Calls(e)[0]
+	if matched := p.bindingsOf(call); len(matched) > 0 {
 		return matched[0].contract.RouteOf(matched[0].variant)
 	}
-	return route
+	return p.routeOf(call)
 }
 
 // ContractsOf returns the contracts that an exchange may be a call of, the most
 // dangerous first.
 func (p *Pack) ContractsOf(e *har.Exchange) []*contracts.Contract {
-	_, _, matched := p.lookup(e)
+	var matched []binding
+	for _, call := range p.Calls(e) {
+		matched = append(matched, p.bindingsOf(call)...)
+	}
+	slices.SortStableFunc(matched, mostDangerousFirst)
 	var found []*contracts.Contract
 	for _, b := range matched {
 		found = append(found, b.contract)
@@ -80,14 +85,16 @@ func (p *Pack) ContractsOf(e *har.Exchange) []*contracts.Contract {
 	return found
 }
 
-func (p *Pack) lookup(e *har.Exchange) (fixtures.Route, *fixtures.GraphQL, []binding) {
-	template, ok := p.router.Match(e.URL)
+func (p *Pack) routeOf(call fixtures.Call) fixtures.Route {
+	template, ok := p.router.Match(call.URL)
 	if !ok {
-		template = fixtures.Guess(e.URL)
+		template = fixtures.Guess(call.URL)
 	}
-	tag, graphQL := fixtures.TagOf(e)
-	route := template.Route(e.Method, tag)
-	return route, graphQL, p.matching(route, e)
+	return template.Route(call.Method, call.Tag)
+}
+
+func (p *Pack) bindingsOf(call fixtures.Call) []binding {
+	return p.matching(p.routeOf(call), call.Exchange)
 }
 
 // matching returns the variants on a route that fit an exchange, the most
@@ -105,41 +112,18 @@ func (p *Pack) matching(route fixtures.Route, e *har.Exchange) []binding {
 	if exact == nil {
 		exact = general
 	}
-	slices.SortStableFunc(exact, func(a, b binding) int {
-		switch {
-		case a.contract.Effect.Above(b.contract.Effect):
-			return -1
-		case b.contract.Effect.Above(a.contract.Effect):
-			return 1
-		}
-		return 0
-	})
+	slices.SortStableFunc(exact, mostDangerousFirst)
 	return exact
 }
 
-// EffectOf returns the most that a request could do, going by the money routes,
-// then the contracts, then its method. Where a route has several operations and
-// the request does not show which it is, it assumes the most dangerous.
-func (p *Pack) EffectOf(e *har.Exchange) contracts.Effect {
-	if p.isMoney(e.Method, e.URL) {
-		return contracts.Money
+func mostDangerousFirst(a, b binding) int {
+	switch {
+	case a.contract.Effect.Above(b.contract.Effect):
+		return -1
+	case b.contract.Effect.Above(a.contract.Effect):
+		return 1
 	}
-	route, graphQL, matched := p.lookup(e)
-	unseen := e.Request.Body.Kind == har.Unseen
-	if len(matched) > 0 && !unseen {
-		return matched[0].contract.Effect
-	}
-	effect := contracts.Write
-	if graphQL != nil && !graphQL.Mutation && !unseen ||
-		graphQL == nil && slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, e.Method) {
-		effect = contracts.Read
-	}
-	for _, b := range p.onRoute[untagged(route)] {
-		if (unseen || graphQL == nil || len(b.variant.Match) > 0) && b.contract.Effect.Above(effect) {
-			effect = b.contract.Effect
-		}
-	}
-	return effect
+	return 0
 }
 
 // HasMoneyRoute reports whether money can be moved through a host.
@@ -159,7 +143,8 @@ func (p *Pack) isMoney(method string, u *url.URL) bool {
 func (p *Pack) annotate(route fixtures.Route, e *har.Exchange) fixtures.Notes {
 	matched := p.matching(route, e)
 	if len(matched) == 0 {
-		outcome := p.ProfileFor(route.Hostname()).Rules.Outcome(e, route.Tag != "")
+		_, graphQL := e.GraphQL()
+		outcome := p.ProfileFor(route.Hostname()).Rules.Outcome(e, graphQL)
 		return fixtures.Notes{Outcome: outcome, Keep: p.Manifest.Keep}
 	}
 	notes := p.Notes(matched[0].contract, matched[0].variant, e)

@@ -77,7 +77,7 @@ func (p *Pack) newPicker() *session.Picker {
 // pickSession shows an exchange to a picker, by the rules of its operation.
 func (p *Pack) pickSession(picker *session.Picker, e *har.Exchange) {
 	recipe := p.ProfileFor(contracts.HostOf(e.URL)).Session
-	_, _, found := p.lookup(e)
+	found := p.bindingsOf(p.Calls(e)[0])
 	if len(found) > 0 {
 		recipe = found[0].variant.Resolved.Session
 	}

@@ -46,7 +46,7 @@ type Traffic struct {
 // NewTraffic returns empty traffic.
 func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
 	t := &Traffic{pack: p, hosts: opts.Hosts, skipped: map[string]int{}, plain: map[string]bool{}}
-	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records})
+	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Split: p.Calls, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records})
 	if opts.Session {
 		t.session = p.newPicker()
 	}

@@ -91,13 +91,13 @@ type param struct {
 
 // params reads the parameters of a URL that has the endpoint's route.
 func (ep *endpoint) params(u *url.URL) []param {
-	route, segments := ep.variant.Route, fixtures.Segments(u)
-	names, words := route.Params(), route.Words()
+	route := ep.variant.Route
+	names, words, values := route.Params(), route.Words(), route.Values(u)
 	var params []param
 	for i, word := range words {
-		if prefix, suffix, ok := strings.Cut(word, "{}"); ok {
-			p := param{name: names[len(params)], last: strings.Join(words[i+1:], "") == ""}
-			p.value = strings.TrimSuffix(strings.TrimPrefix(segments[i], prefix), suffix)
+		if strings.Contains(word, "{") {
+			name := names[len(params)]
+			p := param{name: name, value: values[name], last: strings.Join(words[i+1:], "") == ""}
 			if i > 0 {
 				p.after = words[i-1]
 			}

@@ -126,6 +126,13 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request) (*endpoint, *re
 		}
 	}
 	e := har.NewExchange(r, body, nil, nil, time.Time{})
+	if calls := fixtures.Split(e, ""); fixtures.IsBatch(e, calls) && !h.router.takesWhole(e) {
+		return h.answerBatch(calls)
+	}
+	return h.answerCall(e)
+}
+
+func (h *handler) answerCall(e *har.Exchange) (*endpoint, *reply) {
 	candidates, refused := h.router.find(e)
 	if refused != nil {
 		return nil, refused
@@ -136,7 +143,7 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request) (*endpoint, *re
 		case err == nil && ep.dropped:
 			return ep, nil
 		case err == nil:
-			return ep, ep.answer(params)
+			return ep, ep.withCallID(e, ep.answer(params))
 		case refused == nil:
 			refused = refusal(http.StatusBadRequest, codeBadRequest, "the request breaks the contract of %s: %v", ep.operation(), err)
 		}

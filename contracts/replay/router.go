@@ -48,11 +48,12 @@ func (r *router) find(e *har.Exchange) ([]*endpoint, *reply) {
 	if found == nil && (!r.hostnames[e.URL.Hostname()] || pack.IsLoopback(e.URL)) {
 		found = r.at(e.Method, *e.URL, anyHost)
 	}
-	tag, _ := fixtures.TagOf(e)
 	for _, fits := range []func(ep *endpoint) bool{
 		func(ep *endpoint) bool { return len(ep.variant.Match) > 0 && ep.variant.Matches(e) },
-		func(ep *endpoint) bool { return len(ep.variant.Match) == 0 && ep.variant.Route.Tag == tag },
-		func(ep *endpoint) bool { return len(ep.variant.Match) == 0 && ep.variant.Route.Tag == "" },
+		func(ep *endpoint) bool { return len(ep.variant.Match) == 0 && ep.isCalledBy(e) },
+		func(ep *endpoint) bool {
+			return len(ep.variant.Match) == 0 && ep.variant.Route.Tag == "" && ep.variant.Call.Is("")
+		},
 	} {
 		if fitting := slices.DeleteFunc(slices.Clone(found), func(ep *endpoint) bool { return !fits(ep) }); len(fitting) > 0 {
 			slices.SortStableFunc(fitting, mostDangerousFirst)
@@ -65,7 +66,7 @@ func (r *router) find(e *har.Exchange) ([]*endpoint, *reply) {
 	if found == nil {
 		found = r.all
 	}
-	likely := nearestRoute(found, e, tag)
+	likely := nearestRoute(found, e, fixtures.Split(e, "")[0].Tag)
 	return nil, refusal(http.StatusNotFound, codeUnknownRoute, "the pack has no such route: the nearest is %s (%s)", likely.variant.Route, likely.operation())
 }
 

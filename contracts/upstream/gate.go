@@ -5,9 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
-	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 )
 
@@ -48,21 +46,15 @@ func (cl *call) admitURL(request *har.Exchange) *Error {
 	if !cl.pack.Manifest.Allows(request.URL) {
 		return notSent(NotAllowed, name, "%s is not one of the pack's hosts", request.URL.Hostname())
 	}
+	if failure := cl.admitCall(request); failure != nil {
+		return failure
+	}
 	if actual := cl.pack.EffectOf(request); actual.Above(effect) && actual.Gated() {
 		return notSent(ContractUnverified, name, "it is declared as %s, but its request is one of effect %s", effect, actual).
 			then(cl.pack.Command("contracts list"))
 	}
 	if found := cl.pack.ContractsOf(request); effect.Gated() && len(found) > 0 && !slices.Contains(found, cl.contract) {
 		return notSent(InvalidArgument, name, "with these arguments its request would be that of %s", found[0].Operation)
-	}
-	if !cl.variant.IsGraphQL() {
-		return nil
-	}
-	// The caller may have supplied the document, and could name anything in it.
-	tag, op := fixtures.TagOf(request)
-	document := fixtures.Path{{Name: "query"}}.First(fixtures.Document(request.Request.Body)) != nil || request.URL.Query().Has("query")
-	if tag != cl.variant.Route.Tag || effect == contracts.Read && op.Mutation && document {
-		return notSent(InvalidArgument, name, "its GraphQL document must be the operation %s, of effect %s", cl.variant.Route.Tag, effect)
 	}
 	return nil
 }

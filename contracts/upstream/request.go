@@ -2,17 +2,14 @@ package upstream
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -84,19 +81,8 @@ func (b builder) layers(part string, profile, variant jsontext.Value) ([]jsontex
 }
 
 func (b builder) url() (*url.URL, error) {
-	route := b.variant.Route
-	var fault error
-	segments := route.Fill(func(name string) string {
-		value := fixtures.Text(contracts.Argument(b.args, name))
-		if !isSegment(value) {
-			fault = &contracts.ArgError{Path: fixtures.Path{{Name: name}}, Problem: `goes into a URL's path, so it must not be empty or dots alone, or hold / \ ? # % ; or a control character`}
-		}
-		return value
-	})
-	u := &url.URL{Scheme: "https", Host: route.Host, Path: "/" + strings.Join(segments, "/")}
-	for _, s := range segments {
-		u.RawPath += "/" + url.PathEscape(s)
-	}
+	u := &url.URL{Scheme: "https", Host: b.variant.Route.Host}
+	fault := b.fillPath(u)
 	if pack.IsLoopback(u) && slices.Contains(b.pack.Manifest.PlainHTTP, u.Host) {
 		u.Scheme = "http"
 	}
@@ -105,35 +91,8 @@ func (b builder) url() (*url.URL, error) {
 		return nil, err
 	}
 	query := contracts.Overlay(contracts.Overlay(layers[0], layers[1]), layers[2])
-	if kind, _ := b.variant.Body(); kind == fixtures.NoBody {
-		query = b.withGraphQL(query)
-	}
-	u.RawQuery = encodeFields(fieldsOf(query))
+	u.RawQuery = encodeFields(fieldsOf(b.withDialect(fixtures.PartQuery, query)))
 	return u, fault
-}
-
-// isSegment reports whether a value stays one segment of a path, however a server reads it.
-func isSegment(value string) bool {
-	return strings.Trim(value, ". ") != "" && len(value) <= 512 &&
-		!strings.ContainsAny(value, `/\?#%;`) && !strings.ContainsFunc(value, unicode.IsControl)
-}
-
-// withGraphQL adds the operation's name and document, where the caller gave none.
-func (b builder) withGraphQL(object jsontext.Value) jsontext.Value {
-	if !b.variant.IsGraphQL() || object.Kind() != '{' {
-		return object
-	}
-	defaults := map[string]string{}
-	if document := b.variant.GraphQL; document != "" {
-		defaults["query"] = document
-	}
-	// An operation with no name of its own is tagged by its first field, which is no name to send.
-	document := cmp.Or(fixtures.Text(fixtures.Path{{Name: "query"}}.First(object)), b.variant.GraphQL)
-	if document == "" || regexp.MustCompile(`(query|mutation)\s+`+regexp.QuoteMeta(b.variant.Route.Tag)+`\b`).MatchString(document) {
-		defaults["operationName"] = b.variant.Route.Tag
-	}
-	base, _ := json.Marshal(defaults, json.Deterministic(true)) // strings always encode
-	return contracts.Overlay(base, object)
 }
 
 // fieldsOf reads an object as a query or a form: a list repeats its name, and
@@ -166,10 +125,13 @@ func encodeFields(fields []har.Field) string {
 func (b builder) body() (data []byte, contentType string, err error) {
 	kind, template := b.variant.Body()
 	v, err := contracts.Render(template, b.value)
-	if v == nil || err != nil {
+	if template == nil || err != nil {
 		return nil, "", err
 	}
-	v = slices.Clone(b.withGraphQL(v))
+	v = slices.Clone(b.withDialect(fixtures.PartBody, v))
+	if v == nil {
+		return nil, "", nil
+	}
 	if err := v.Compact(); err != nil {
 		return nil, "", &contracts.ArgError{Problem: "do not make valid JSON"}
 	}
