@@ -41,7 +41,7 @@ func (l *Learner) Check(t Teacher) error { return t.check(l.pack) }
 // error. The Result is never nil, and lists what was stored even beside an error.
 func (l *Learner) Learn(ctx context.Context, t Teacher) (*Result, error) {
 	result := &Result{}
-	s := &session{teacher: t, pack: l.pack, walk: l.walk, traffic: l.traffic(), reasons: map[string]string{}}
+	s := &session{teacher: t, pack: l.pack, walk: l.walk, traffic: l.traffic(), begun: l.begun, reasons: map[string]string{}}
 	if err := cmp.Or(l.Check(t), s.start(ctx)); err != nil {
 		return result, err
 	}
@@ -76,6 +76,7 @@ type session struct {
 	walk    *pack.Walk
 	steps   []pack.WalkStep
 	traffic []*sample
+	begun   *pack.Traffic // the learner's
 	private *privacy
 	moves   map[string]fixtures.Route // by operation, the route that it seems to have moved to
 	reasons map[string]string         // by operation, why it was not learned in full

@@ -24,9 +24,10 @@ const (
 
 // A Learner keeps traffic in memory, to learn from.
 type Learner struct {
-	pack  *pack.Pack
-	walk  *pack.Walk
-	wants func(host string) bool
+	pack *pack.Pack
+	walk *pack.Walk
+	// begun stays empty. It knows which hosts count, and whether the person has logged out since.
+	begun *pack.Traffic
 
 	mu     sync.Mutex
 	step   int
@@ -56,8 +57,8 @@ const noStep = -1
 // it is for every operation, and the steps are those of all walks in order. Hosts,
 // if given, are those of [pack.TrafficOptions], which the pack may not have yet.
 func New(p *pack.Pack, walk *pack.Walk, hosts ...string) *Learner {
-	wants := p.NewTraffic(pack.TrafficOptions{Hosts: hosts}).Wants
-	return &Learner{pack: p, walk: walk, wants: wants, step: noStep, byForm: map[string]*shelf{}}
+	begun := p.NewTraffic(pack.TrafficOptions{Hosts: hosts})
+	return &Learner{pack: p, walk: walk, begun: begun, step: noStep, byForm: map[string]*shelf{}}
 }
 
 // Step says that the person has moved on to this step of the walk, counted from
@@ -72,7 +73,7 @@ func (l *Learner) Step(index int) {
 // page or an asset. Memory is bounded: old repeats of a request make way for new
 // ones. Add is safe for concurrent use.
 func (l *Learner) Add(e *har.Exchange) {
-	if !l.wants(contracts.HostOf(e.URL)) || !l.isCall(e) {
+	if !l.begun.Wants(contracts.HostOf(e.URL)) || !l.isCall(e) {
 		return
 	}
 	s := newSample(e)

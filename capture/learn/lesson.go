@@ -220,13 +220,8 @@ func (l *lesson) store(ctx context.Context) (*pack.Edit, error) {
 		lesson.Fixture = l.learned
 	}
 	lesson.Replaces = slices.DeleteFunc(l.recorded, func(route fixtures.Route) bool { return sameRoute(route, v.Route) })
-	if len(l.draft.secrets) > 0 {
-		if err := l.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
-			maps.Copy(s.Values, l.draft.secrets)
-			return nil
-		}); err != nil {
-			return nil, err
-		}
+	if err := l.saveSecrets(ctx); err != nil {
+		return nil, err
 	}
 	if unsent := slices.DeleteFunc(argumentsOf(l.c), func(a argument) bool { return a.usedBy(placeholdersOf(v)) }); l.request != nil && len(unsent) > 0 {
 		l.teacher.say("  Not sent, since no request showed a place for it: " + argumentNames(unsent))
@@ -260,4 +255,21 @@ func (l *lesson) teach(ctx context.Context, lesson pack.Lesson) (*pack.Edit, err
 	}
 	l.teacher.say("  Saved.")
 	return edits[0], err
+}
+
+// saveSecrets puts the values that the lesson's request needs in the vault.
+func (l *lesson) saveSecrets(ctx context.Context) error {
+	if len(l.draft.secrets) == 0 {
+		return nil
+	}
+	saved, err := l.session.begun.UnlessLoggedOut(ctx, func() error {
+		return l.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
+			maps.Copy(s.Values, l.draft.secrets)
+			return nil
+		})
+	})
+	if err == nil && !saved {
+		return skip("it needs values from the session, and you have logged out meanwhile")
+	}
+	return err
 }

@@ -23,11 +23,11 @@ call the service, so to end the session there too, use its site or app.`,
 			if err != nil {
 				return err
 			}
-			// The profile goes first: a capture that has it would save the session again.
+			// The profile goes first: it has the same login, and cannot be removed while a capture uses it.
 			if err := browser.RemoveProfile(cmd.Context(), p.BrowserProfile()); err != nil {
 				return fmt.Errorf("the session was not deleted: %w", err)
 			}
-			if err := p.Vault().Delete(cmd.Context()); err != nil {
+			if err := p.Logout(cmd.Context()); err != nil {
 				return err
 			}
 			if logout := services[p.Ref()].logout; logout != nil {

@@ -25,6 +25,10 @@ func saveSession(ctx context.Context, w io.Writer, p *pack.Pack, t *pack.Traffic
 	if err != nil {
 		return fmt.Errorf("the fixtures were saved, but not the session: %w", err)
 	}
+	if saved.LoggedOut {
+		fmt.Fprintf(w, "\nThe session was not saved, because you logged out meanwhile.\n%s\n", fromCapture)
+		return nil
+	}
 	if saved.LoggedIn {
 		fmt.Fprintf(w, "\nSaved the session (%s) in %s\n", report.Count(saved.Credentials, "credential"), p.Vault().Path())
 	} else {

@@ -20,6 +20,8 @@ type SavedSession struct {
 	LoggedIn    bool
 	Credentials int
 	Settings    []string // the keys that were set
+	// LoggedOut says that nothing was saved, since the person logged out after the traffic began.
+	LoggedOut bool
 }
 
 // SaveSession puts the credentials of traffic gathered with
@@ -31,6 +33,16 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 	if t.session == nil {
 		return SavedSession{}, nil
 	}
+	var saved SavedSession
+	ran, err := t.UnlessLoggedOut(ctx, func() (err error) {
+		saved, err = p.saveSession(ctx, t)
+		return err
+	})
+	saved.LoggedOut = !ran && err == nil
+	return saved, err
+}
+
+func (p *Pack) saveSession(ctx context.Context, t *Traffic) (SavedSession, error) {
 	t.mu.Lock()
 	found, credentials := t.session.Secrets()
 	values := t.session.Settings()

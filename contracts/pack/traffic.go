@@ -33,7 +33,9 @@ type TrafficOptions struct {
 type Traffic struct {
 	pack  *Pack
 	hosts []string
-	draft draft // guarded by the pack's lock
+	// logoutMark is that of the last logout before the traffic began.
+	logoutMark string
+	draft      draft // guarded by the pack's lock
 
 	mu       sync.Mutex
 	recorder *fixtures.Recorder
@@ -45,7 +47,7 @@ type Traffic struct {
 
 // NewTraffic returns empty traffic.
 func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
-	t := &Traffic{pack: p, hosts: opts.Hosts, skipped: map[string]int{}, plain: map[string]bool{}}
+	t := &Traffic{pack: p, hosts: opts.Hosts, logoutMark: p.logoutMark(), skipped: map[string]int{}, plain: map[string]bool{}}
 	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Split: p.Calls, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records})
 	if opts.Session {
 		t.session = p.newPicker()
