@@ -21,14 +21,14 @@ import (
 func newAttempts() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attempts PACK [ID paid|failed|cancelled]",
-		Short: "List payment attempts, or settle one whose outcome is unknown",
+		Short: "List payment attempts, or settle or correct one",
 		Long: `Lists every attempt at a payment, the oldest first. One that is sending, unknown,
 pending or held is open: money may have moved, and the same payment cannot be made again.
 
 kalka settles an attempt when the service's records prove how it ended, and never
 because they show nothing. To settle one yourself, first look at the service and at
-your bank, then give its id and what happened. Settling sends nothing, and no MCP tool
-can do it.`,
+your bank, then give its id and what happened. That also corrects an attempt that was
+closed wrongly. It sends nothing, and no MCP tool can do it.`,
 		Example: `  kalka attempts pyaterochka
   kalka attempts pyaterochka k3v7qm2xad failed`,
 		Args: takes(1, 3),
@@ -46,7 +46,7 @@ can do it.`,
 		attempts, err := journal.Attempts()
 		if err == nil && len(args) == 3 {
 			attempts = make([]payment.Attempt, 1)
-			attempts[0], err = journal.Settle(cmd.Context(), args[1], payment.Outcome{State: payment.State(args[2])}, payment.ByPerson)
+			attempts[0], err = journal.Correct(cmd.Context(), args[1], payment.Outcome{State: payment.State(args[2])}, payment.ByPerson)
 		}
 		switch {
 		case err != nil:

@@ -36,7 +36,7 @@ $`, u.ok("attempts", "pyaterochka").stdout))
 		assert.Check(t, is.Contains(u.exits(2, append([]string{"attempts", "pyaterochka"}, args...)...).stderr, want))
 	}
 	assert.Check(t, is.Contains(u.ok("attempts", "pyaterochka", "k3v7qm2xad", "failed").stdout, "failed (by you)"))
-	assert.Check(t, is.Contains(u.exits(2, "attempts", "pyaterochka", "k3v7qm2xad", "paid").stderr, "settled already, as failed"))
+	assert.Check(t, is.Contains(u.ok("attempts", "pyaterochka", "k3v7qm2xad", "paid").stdout, "paid (by you)"))
 	assert.Check(t, is.Contains(u.ok("attempts", "pyaterochka", "--json").stdout, `"by": "person"`))
 
 	assert.NilError(t, vault.WriteFile(journal, []byte(killed+"nonsense\n")))

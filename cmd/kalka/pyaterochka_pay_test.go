@@ -39,6 +39,7 @@ func payingAtMostOnce(t *testing.T, home string) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := taughtShopper(t, home)
+			s.ok("config", "pyaterochka", "--stand-in", "checkout.max_daily", "100000")
 			survivor := s.client(servertest.Options{})
 			for step := 1; step <= lastStep; step++ {
 				if step == payStep || !testing.Short() {
@@ -66,7 +67,9 @@ type mishap struct {
 func (s *shopper) survives(m mishap, survivor *servertest.Client) {
 	t, what := s.t, fmt.Sprintf("%+v", m)
 	before, charged := s.shop.Payments(), len(s.shop.Charges())
-	args := shopFor(t, survivor.OK)
+	// Each basket is like the one before, and force must not be what lets one be paid twice.
+	force := func(args string) string { return `{"force":true,` + args[1:] }
+	args := force(shopFor(t, survivor.OK))
 	victim, process := survivor, (*os.Process)(nil)
 	if m.kill {
 		cmd := s.command("serve", "pyaterochka", "--upstream", s.url)
@@ -91,7 +94,7 @@ func (s *shopper) survives(m mishap, survivor *servertest.Client) {
 	survivor.Call("confirm_order", args)
 	preview := survivor.Call("checkout_preview", "")
 	if preview.Get("ready_for_submit") == "true" {
-		survivor.Call("confirm_order", confirming(preview))
+		survivor.Call("confirm_order", force(confirming(preview)))
 	}
 	s.shop.Hook(nil)
 	assert.Equal(t, s.shop.Payments(), before+1, what)
@@ -112,7 +115,7 @@ func (s *shopper) survives(m mishap, survivor *servertest.Client) {
 		s.ok("contracts", "reset", "--pack", "pyaterochka", "--stand-in", "--pending", "pay_linked_card")
 	}
 	if !m.fault.Applied {
-		survivor.OK("confirm_order", confirming(survivor.OK("checkout_preview", "")))
+		survivor.OK("confirm_order", force(confirming(survivor.OK("checkout_preview", ""))))
 	}
 	assert.Equal(t, len(s.shop.Charges()), charged+1, what)
 }

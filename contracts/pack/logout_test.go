@@ -24,6 +24,7 @@ func TestTrafficFromBeforeALogoutSavesNoSession(t *testing.T) {
 		traffic := p.NewTraffic(pack.TrafficOptions{Session: true})
 		req := httptest.NewRequest(http.MethodGet, "https://5d.5ka.ru/api/orders/v1/orders/stores/?lat=55.75&lon=37.62", nil)
 		req.Header.Set("X-Authorization", "Bearer madeUpAccess9Hd3Wn6Tc1Ys5")
+		req.Header.Set("Cookie", "server_token=madeUpSession4Kq8Zr2Vb7")
 		assert.NilError(t, traffic.Add(har.NewExchange(req, nil, &http.Response{StatusCode: http.StatusOK}, nil, time.Now())))
 		return traffic
 	}

@@ -3,6 +3,9 @@ package payment
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -16,21 +19,43 @@ var errCannotAsk = server.Errorf(server.CannotAsk, "Nothing was sent: the person
 // cannotAsk says how the person can be asked all the same.
 func (p Payment) cannotAsk() error { return errCannotAsk.Then(p.Asker.Remedy()...) }
 
-// ask returns the question about a quote. The total in it is always the quote's own.
-func (p Payment) ask(ctx context.Context, q Quote) error {
+// ask returns the question about a quote and the attempts before it. The total in it is always the quote's own.
+func (p Payment) ask(ctx context.Context, q Quote, before []earlier) error {
 	if !p.Asker.CanAsk(ctx) {
 		return p.cannotAsk()
 	}
 	agreed := agreement{binding: q.binding(), ground: asked, memo: p.Memo}
+	for _, e := range before {
+		if e.isRepeat() {
+			agreed.warned = append(agreed.warned, e.ID)
+		}
+		q.Request.Earlier = append(slices.Clip(q.Request.Earlier), e.Shown(e.isRepeat()))
+	}
 	if q.Request.Title == (locale.Words{}) {
 		box := server.Field{Name: "confirm", Title: q.Amount.StringFixed(2) + " " + q.Currency, Confirm: true}
-		return server.Ask(agreed, server.Question{Message: q.Consent, Fields: []server.Field{box}})
+		return server.Ask(agreed, server.Question{Message: q.plainQuestion(before), Fields: []server.Field{box}})
 	}
 	if q.Currency != "RUB" {
 		return errors.New("a quote with a Request must be in roubles")
 	}
 	q.Request.Total = decimal.NewNullDecimal(q.Amount)
 	return p.Asker.Ask(agreed, q.Request)
+}
+
+// plainQuestion is the question of a quote that has no Request. Its own text names
+// the attempts in Despite, and the others follow its first line.
+func (q Quote) plainQuestion(before []earlier) string {
+	var warnings []string
+	for _, e := range before {
+		label := "Still open"
+		if e.isRepeat() {
+			label = "REPEAT"
+		}
+		if !slices.Contains(q.Despite, e.ID) {
+			warnings = append(warnings, fmt.Sprintf("%s: %s %s, %s (attempt %s)", label, e.Amount.StringFixed(2), e.Currency, e.State, e.ID))
+		}
+	}
+	return strings.Join(slices.Insert(strings.Split(q.Consent, "\n"), 1, warnings...), "\n")
 }
 
 var stateWords = map[State]locale.Words{

@@ -75,7 +75,7 @@ func (j *Journal) account() string {
 	if id == "" {
 		return ""
 	}
-	return digest(id, 12)
+	return digest(id, 8)
 }
 
 // Path returns where the journal is kept.

@@ -3,6 +3,7 @@ package payment
 import (
 	"os"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/shopspring/decimal"
@@ -80,4 +81,84 @@ func FuzzReplay(f *testing.F) {
 			assert.Assert(t, a.ID != "" && a.Key != "" && a.Amount.IsPositive())
 		}
 	})
+}
+
+func TestWhoCanCorrectWhat(t *testing.T) {
+	j := newJournal(t)
+	assert.NilError(t, vault.WriteFile(j.Path(), []byte(begun)))
+	for i, step := range []struct {
+		by          Witness
+		says, leads State
+	}{
+		{ByRecords, Unknown, Sending},
+		{ByRecords, Paid, Paid},
+		{ByRecords, Unknown, Paid},
+		{ByRecords, Failed, Failed},
+		{ByRecords, Cancelled, Failed},
+		{ByRecords, Unknown, Unknown},
+		{ByPerson, Failed, Failed},
+		{ByRecords, Unknown, Failed},
+		{ByRecords, Paid, Paid},
+		{ByPerson, Cancelled, Cancelled},
+		{ByPerson, Paid, Paid},
+		{ByRecords, Failed, Paid},
+	} {
+		a, err := j.Correct(t.Context(), "a", Outcome{State: step.says}, step.by)
+		assert.NilError(t, err)
+		assert.Equal(t, a.State, step.leads, "step %d", i)
+	}
+	_, err := j.Correct(t.Context(), "a", Outcome{State: Held}, ByPerson)
+	assert.ErrorIs(t, err, errNoEnding)
+}
+
+type loginAs string
+
+func (l loginAs) AccountID() string { return string(l) }
+
+func TestAnAttemptWithNoAccountCountsForEveryone(t *testing.T) {
+	j := newJournal(t)
+	for _, account := range []loginAs{"", "anna", "boris"} {
+		e := event{Attempt: "of " + string(account), State: Unknown, Key: "k", Amount: new(decimal.NewFromInt(1)), Account: j.For(account).account()}
+		assert.NilError(t, j.record(&e))
+	}
+	for account, want := range map[loginAs]int{"": 3, "anna": 2, "vera": 1} {
+		blocking, err := j.For(account).Blocking(Limits{}, "k")
+		assert.NilError(t, err)
+		assert.Equal(t, len(blocking), want)
+		spent, err := j.For(account).SpentToday()
+		assert.NilError(t, err)
+		assert.Equal(t, spent.String(), "3")
+	}
+}
+
+func TestAPaymentDecodesNoOldAttempt(t *testing.T) {
+	j := newJournal(t)
+	assert.NilError(t, vault.WriteFile(j.Path(), []byte(begun+ended)))
+	_, err := j.earlier(Limits{PaidBlocksFor: Day}, Quote{Key: "счёт 1"})
+	assert.NilError(t, err)
+	x := indexOf(j.Path())
+	scanned := &x.entries[0].lines[0]
+	assert.NilError(t, j.record(&event{Attempt: "b", State: Sending, Key: "k", Amount: new(decimal.NewFromInt(1))}))
+	recent, err := j.Recent()
+	assert.NilError(t, err)
+	assert.Equal(t, len(recent), 1)
+	assert.Assert(t, x.entries[0].decoded == nil && &x.entries[0].lines[0] == scanned)
+}
+
+func TestAnEditedJournalIsReadAgain(t *testing.T) {
+	j := newJournal(t)
+	for _, step := range []struct {
+		journal string
+		want    State
+	}{
+		{begun + ended[:40], Sending},
+		{begun + ended, Failed},
+		{begun + strings.Replace(ended, "failed", "cancelled", 1), Cancelled},
+		{begun, Sending},
+	} {
+		assert.NilError(t, vault.WriteFile(j.Path(), []byte(step.journal)))
+		a, err := j.Attempt("a")
+		assert.NilError(t, err)
+		assert.Equal(t, a.State, step.want)
+	}
 }

@@ -2,14 +2,11 @@ package payment
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"strings"
+	"slices"
 
 	"github.com/shopspring/decimal"
 
-	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/consent"
 )
@@ -27,6 +24,9 @@ type Payment struct {
 	// Allowance may cover the payment.
 	Unasked   bool
 	Allowance Allowance
+	// Force lets a payment go with nobody asked although one much like it was paid
+	// in the last [Day]. It does not lift an open attempt.
+	Force bool
 	// Least, if not zero, is what the payment is known to cost before any quote.
 	// A sum that cannot be paid is then refused before anything is read.
 	Least decimal.Decimal
@@ -35,6 +35,10 @@ type Payment struct {
 	// Commit, if not nil, runs once every check has passed, before the attempt is
 	// written: to spend a token, say. If it fails, nothing is sent.
 	Commit func() error
+	// Records, if not nil, reads the service's records after it has refused the
+	// charge. If it returns [Paid] or [Unknown], the attempt ends so. It runs under
+	// the journal's lock, so that no retry can come between.
+	Records func(context.Context, Attempt) Outcome
 }
 
 // An agreement is what has been, or is to be, agreed to, and on what ground.
@@ -42,6 +46,8 @@ type agreement struct {
 	binding binding
 	ground  ground
 	memo    any
+	// warned lists the attempts that the question named as repeats.
+	warned []string
 }
 
 type ground int
@@ -84,18 +90,57 @@ func Pay(ctx context.Context, j *Journal, p Payment) (Attempt, error) {
 	if q.binding() != agreed.binding {
 		return Attempt{}, server.Errorf(QuoteChanged, "Nothing was sent: the payment changed after it was agreed to. Start again.")
 	}
-	if err := j.Admit(p.Limits, q.Amount, q.Key, q.Despite...); err != nil {
+	before, err := p.admit(j, q)
+	if err != nil {
 		return Attempt{}, err
 	}
-	if agreed.ground == small && !j.Allows(p.Allowance, q.Amount) { // another payment has used it up meanwhile
-		return Attempt{}, p.ask(ctx, q)
+	if err := p.stands(ctx, j, agreed, q, before); err != nil {
+		return Attempt{}, err
 	}
 	if p.Commit != nil {
 		if err := p.Commit(); err != nil {
 			return Attempt{}, err
 		}
 	}
-	return j.send(ctx, q, agreed.ground != asked)
+	return p.send(ctx, j, q.despite(before), agreed.ground != asked)
+}
+
+// admit checks a quote against the limits and the journal, and returns the
+// attempts that bear on it.
+func (p Payment) admit(j *Journal, q Quote) ([]earlier, error) {
+	if err := j.Admit(p.Limits, q.Amount, q.Key, q.Despite...); err != nil {
+		return nil, err
+	}
+	before, err := j.earlier(p.Limits, q)
+	for _, e := range before {
+		if e.like == same && !slices.Contains(q.Despite, e.ID) {
+			return nil, j.duplicate(e.Attempt)
+		}
+	}
+	return before, err
+}
+
+// stands returns nil if an agreement covers the payment now that the lock is held.
+// Otherwise it returns the question to the person, or why nothing can be paid.
+func (p Payment) stands(ctx context.Context, j *Journal, agreed agreement, q Quote, before []earlier) error {
+	if agreed.ground == asked {
+		unwarned := func(e earlier) bool { return e.isRepeat() && !slices.Contains(agreed.warned, e.ID) }
+		if slices.ContainsFunc(before, unwarned) { // it was made while the question was open
+			return p.ask(ctx, q, before)
+		}
+		return nil
+	}
+	if agreed.ground == small && !j.Allows(p.Allowance, q.Amount) { // another payment has used it up meanwhile
+		return p.ask(ctx, q, before)
+	}
+	e, found := needingPerson(before, p.Force)
+	switch {
+	case !found:
+		return nil
+	case p.Asker.CanAsk(ctx):
+		return p.ask(ctx, q, before)
+	}
+	return p.unaskedRepeat(j, e)
 }
 
 func (p Payment) quote(ctx context.Context) (Quote, error) {
@@ -121,7 +166,8 @@ func (p Payment) agree(ctx context.Context, j *Journal) (agreement, error) {
 	if err != nil {
 		return agreement{}, err
 	}
-	if err := j.Admit(p.Limits, q.Amount, q.Key, q.Despite...); err != nil {
+	before, err := p.admit(j, q)
+	if err != nil {
 		return agreement{}, err
 	}
 	switch {
@@ -131,7 +177,7 @@ func (p Payment) agree(ctx context.Context, j *Journal) (agreement, error) {
 	case p.Unasked && !p.Asker.CanAsk(ctx):
 		return agreement{binding: q.binding(), ground: noDialog}, nil
 	}
-	return agreement{}, p.ask(ctx, q)
+	return agreement{}, p.ask(ctx, q, before)
 }
 
 // screen refuses what can be refused before the service is read.
@@ -144,69 +190,4 @@ func (p Payment) screen(ctx context.Context, j *Journal) error {
 		return p.cannotAsk()
 	}
 	return err
-}
-
-// send is the point of no return. The caller holds the lock.
-func (j *Journal) send(ctx context.Context, q Quote, unasked bool) (Attempt, error) {
-	first := event{
-		Attempt: strings.ToLower(rand.Text()[:10]), State: Sending, Unasked: unasked,
-		Operation: q.Charge.request.Operation, Amount: &q.Amount, Currency: q.Currency, Key: q.Key, Refs: q.Refs,
-	}
-	if err := j.record(&first); err != nil {
-		return Attempt{}, journalFault(err)
-	}
-	a := Attempt{}.after(first)
-	if q.Setup != nil {
-		return j.setUpAndSend(ctx, a, q)
-	}
-	outcome, err := q.Charge.send(ctx)
-	return j.conclude(ctx, a, outcome, err)
-}
-
-func (j *Journal) setUpAndSend(ctx context.Context, a Attempt, q Quote) (Attempt, error) {
-	agreed := q.binding()
-	charge, refs, err := q.Setup(ctx)
-	if len(refs) == 0 && hadNoEffect(err) {
-		return j.conclude(ctx, a, Outcome{State: Failed}, err)
-	}
-	if q.Charge = charge; err == nil && (charge.send == nil || q.binding() != agreed) {
-		err = server.Errorf(QuoteChanged, "The charge was not sent: it is not the one that was agreed to.")
-	}
-	placed := event{Attempt: a.ID, State: Sending, Refs: refs}
-	if err == nil {
-		err = j.record(&placed)
-	}
-	if err != nil {
-		return j.conclude(ctx, a, Outcome{Unknown, refs}, err)
-	}
-	outcome, err := charge.send(ctx)
-	if outcome.State == Failed {
-		outcome.State = Unknown // what was set up still stands
-	}
-	return j.conclude(ctx, a.after(placed), outcome, err)
-}
-
-// conclude records how a request ended, and passes its error on. The caller holds the lock.
-func (j *Journal) conclude(ctx context.Context, a Attempt, o Outcome, err error) (Attempt, error) {
-	last := event{Attempt: a.ID, State: o.State, By: ByAnswer, Refs: o.Refs, Error: shortError(err)}
-	details := map[string]string{"attempt": a.ID, "state": string(last.State)}
-	if j.record(&last) != nil {
-		details["journal"] = "unwritten"
-	}
-	server.Note(ctx, "payment", details)
-	return a.after(last), err
-}
-
-var plainCode = lazyregexp.New(`^(?:[A-Za-z_./-]{1,60}|[0-9]{1,4})$`)
-
-// shortError keeps an error's codes and none of its words, which may be personal.
-func shortError(err error) string {
-	e := server.AsError(err)
-	switch {
-	case e == nil || e.Code == string(upstream.NamedOutcome):
-		return ""
-	case plainCode.MatchString(e.ServiceCode):
-		return e.Code + " " + e.ServiceCode
-	}
-	return e.Code
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -40,7 +41,7 @@ func (e earlier) isRepeat() bool { return e.like != unrelated }
 
 // Payee returns the digest by which a journal knows a payee, from something that
 // names them: a phone, an account, a train. Case, punctuation and leading zeros
-// do not count.
+// do not count. The digest is short, so that many phones and accounts share it.
 func Payee(name ...string) string {
 	plain := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
@@ -48,7 +49,7 @@ func Payee(name ...string) string {
 		}
 		return -1
 	}, strings.Join(name, ""))
-	return digest(strings.TrimLeft(plain, "0"), 12)
+	return digest(strings.TrimLeft(plain, "0"), 6)
 }
 
 // Goods returns what a journal keeps of a basket, from the ids of its goods. Each
@@ -75,11 +76,11 @@ func shared(a, b []string) (n int) {
 	return n
 }
 
-// isAbout reports whether two sums differ by no more than a twentieth, or by one
+// isAbout reports whether two sums differ by no more than 2%, or by less than one
 // unit of the currency.
 func isAbout(a, b decimal.Decimal) bool {
-	margin := decimal.Max(a, b).Mul(decimal.New(5, -2))
-	return a.Sub(b).Abs().LessThanOrEqual(decimal.Max(margin, decimal.New(1, 0)))
+	gap := a.Sub(b).Abs()
+	return gap.LessThan(decimal.New(1, 0)) || gap.LessThanOrEqual(decimal.Max(a, b).Mul(decimal.New(2, -2)))
 }
 
 // withAndWithoutFee returns both sums that a caller may have taken for a payment's.
@@ -156,22 +157,32 @@ func (j *Journal) duplicate(a Attempt) error {
 		"No other is made until the service's records, or the person, settle it.", a.ID, a.State).Then(j.pack.Command("attempts"))
 }
 
-// unaskedRefusal returns why a payment may not go with nobody asked, or nil.
-// force lifts a paid attempt, and never an open one.
-func (j *Journal) unaskedRefusal(attempts []earlier, force bool) error {
-	for _, e := range attempts {
-		if e.State.Open() {
-			return server.Errorf(Duplicate, "Nothing was sent: attempt %s, for %s %s, is %s, so money may have moved or may yet. This client cannot ask the person, "+
-				"so nothing is paid until the service's records, or the person, settle it.", e.ID, e.Amount.StringFixed(2), e.Currency, e.State).Then(j.WaysOut(e.Attempt)...)
-		}
+// needingPerson returns an attempt that keeps a payment from going with nobody
+// asked: any open one or, unless it is forced, a paid one that is much like it.
+func needingPerson(before []earlier, force bool) (earlier, bool) {
+	i := slices.IndexFunc(before, func(e earlier) bool { return e.State.Open() })
+	if i < 0 && !force {
+		i = slices.IndexFunc(before, func(e earlier) bool { return e.like >= similar })
 	}
-	for _, e := range attempts {
-		if e.like >= similar && !force {
-			return server.Errorf(Duplicate, "Nothing was sent: attempt %s paid %s %s for much the same at %s, and this client cannot ask the person.",
-				e.ID, e.Amount.StringFixed(2), e.Currency, e.Sent.Format(time.RFC3339)).Then("Tell the user. Only if they want to pay again, call again with force=true.")
-		}
+	if i < 0 {
+		return earlier{}, false
 	}
-	return nil
+	return before[i], true
+}
+
+// unaskedRepeat is the refusal of a payment that needs the person, in a client that cannot ask.
+func (p Payment) unaskedRepeat(j *Journal, e earlier) error {
+	sum := e.Amount.StringFixed(2) + " " + e.Currency
+	if e.State.Open() {
+		return server.Errorf(Duplicate, "Nothing was sent: attempt %s, for %s, is %s, so money may have moved or may yet. This client cannot ask the person, "+
+			"so nothing is paid until the service's records, or the person, settle it.", e.ID, sum, e.State).Then(j.WaysOut(e.Attempt)...)
+	}
+	refusal := server.Errorf(Duplicate, "Nothing was sent: attempt %s paid %s for much the same at %s, and this client cannot ask the person.",
+		e.ID, sum, e.Sent.Format(time.RFC3339))
+	if p.Unasked {
+		return refusal.Then("Tell the person. Only if they want to pay again, call again with force=true.")
+	}
+	return refusal.Then(p.Asker.Remedy()...)
 }
 
 // WaysOut returns the commands with which the person settles an open attempt.
@@ -182,14 +193,20 @@ func (j *Journal) WaysOut(a Attempt) []string {
 // refDespiteHeld lists the attempts that awaited a code when a payment like them was agreed to.
 const refDespiteHeld = "despite_held"
 
-func awaitingCode(attempts []earlier) string {
+// despite returns the quote with those attempts among its refs.
+func (q Quote) despite(before []earlier) Quote {
 	var ids []string
-	for _, e := range attempts {
+	for _, e := range before {
 		if e.State == Held && e.like >= similar {
 			ids = append(ids, e.ID)
 		}
 	}
-	return strings.Join(ids, " ")
+	if len(ids) > 0 {
+		refs := map[string]string{refDespiteHeld: strings.Join(ids, " ")}
+		maps.Copy(refs, q.Refs)
+		q.Refs = refs
+	}
+	return q
 }
 
 // Overtaking returns the attempts like a held one that have moved money since it

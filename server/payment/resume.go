@@ -13,7 +13,11 @@ func (j *Journal) Resumable(l Limits, id string) (Attempt, error) {
 		return Attempt{}, err
 	}
 	if a.State != Held {
-		return Attempt{}, server.Errorf(NotHeld, "Nothing was sent: attempt %s is %s, and only a held one can be confirmed.", a.ID, a.State)
+		e := server.Errorf(NotHeld, "Nothing was sent: attempt %s is %s, and only a held one can be confirmed.", a.ID, a.State)
+		if a.State.Open() {
+			e = e.Then(j.WaysOut(a)...)
+		}
+		return Attempt{}, e
 	}
 	c, err := j.ceilings(l)
 	if err != nil {

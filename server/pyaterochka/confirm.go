@@ -13,6 +13,7 @@ import (
 type confirmArgs struct {
 	Total upstream.Decimal `json:"total" about:"The preview's exact total, to which the person has agreed" min:"0" max:"10000000"`
 	Token string           `json:"confirmation_token" min:"1" max:"128"`
+	Force bool             `json:"force,omitzero" about:"Only if the person wants a basket like one paid in the last 24 hours"`
 }
 
 // paymentKey makes any two payments for one cart duplicates.
@@ -37,6 +38,7 @@ func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
 		Asker:   asker,
 		Quote:   func(ctx context.Context) (payment.Quote, error) { return v.quote(ctx, d, a, &said) },
 		Unasked: true,
+		Force:   a.Force,
 		Commit:  d.void,
 	})
 	if attempt.ID != "" {
@@ -81,6 +83,7 @@ func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnsw
 	return payment.Quote{
 		Charge: charge, Amount: total, Currency: "RUB", Terms: string(fingerprint), Request: v.orderRequest(co, t.SlotTimes),
 		Key: paymentKey(co.cart.ID), Refs: map[string]string{refOrder: string(co.cart.ID)},
+		Payees: []string{payment.Payee("pyaterochka")}, Goods: co.cart.goods(),
 	}, err
 }
 
@@ -100,4 +103,13 @@ func (v *visit) reread(ctx context.Context, d *desk) (checkout, error) {
 	}
 	c, err := v.readCart(ctx, id)
 	return checkout{c, pick(all, t.MethodID), d.on(id), t.Revised}, err
+}
+
+// goods returns the digests by which a basket much like the cart's is recognised.
+func (c *cart) goods() []string {
+	var ids []string
+	for _, l := range c.Lines {
+		ids = append(ids, string(l.ProductID))
+	}
+	return payment.Goods(ids...)
 }

@@ -57,7 +57,7 @@ func TestAPayAnswerIsLearnedOnFirstUse(t *testing.T) {
 	r.OK("add_to_cart", item(standin.Milk, "1"))
 	r.fill(standin.NewSBP)
 	assert.Check(t, is.Contains(r.OK("checkout_preview", "").Get("warnings"), "An earlier payment of 767.98 roubles is still pending"))
-	second := r.OK("confirm_order", r.ready())
+	second := r.connect(servertest.Options{Person: servertest.Accept}).OK("confirm_order", r.ready())
 	assert.Equal(t, second.Get("outcome")+second.Get("payment_url_unverified"), "requires_external_payment")
 }
 
@@ -192,7 +192,7 @@ func TestALinkInASavedCardsAnswer(t *testing.T) {
 		r.shop.Hook(func(string) standin.Fault {
 			return standin.Fault{Rewrite: rewriting(strings.NewReplacer(`"status":2,`, `"status":100,`, `{"order":`, `{"url":"https://bank.example/1","order":`))}
 		})
-		return r.OK("confirm_order", args)
+		return r.OK("confirm_order", forcing(args))
 	}
 	summary := func(p *servertest.Result) []string {
 		return []string{p.Get("outcome"), p.Get("requires_external_payment"), p.Get("payment_url"), p.Get("payment_url_unverified")}

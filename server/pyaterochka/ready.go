@@ -13,7 +13,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/payment"
 )
 
 // An access is what the saved session opens. The catalogue needs no login, but
@@ -152,7 +151,7 @@ func (v *visit) canPaySomehow(ctx context.Context) error {
 
 // mayPay returns why the settings or the journal allow no payment, or nil.
 func (v *visit) mayPay() error {
-	if _, err := v.journal.Attempts(); err != nil {
+	if _, err := v.journal.Recent(); err != nil {
 		return err
 	}
 	_, err := v.journal.Ceiling(limits)
@@ -175,8 +174,8 @@ func (v *visit) noteCarts(ids []upstream.ID) {
 // cartIsGone reports whether the account had no cart when a tool last looked, or has paid for it since.
 func (v *visit) cartIsGone() bool {
 	text, err := os.ReadFile(v.lastCartsPath())
-	attempts := v.attempts()
 	return err == nil && !slices.ContainsFunc(strings.Fields(string(text)), func(id string) bool {
-		return !slices.ContainsFunc(attempts, func(a payment.Attempt) bool { return a.Refs[refOrder] == id })
+		attempts, _ := v.journal.Blocking(limits, paymentKey(upstream.ID(id))) // canPay reports a journal that cannot be read
+		return len(attempts) == 0
 	})
 }

@@ -75,27 +75,38 @@ func (v *visit) inLists(ctx context.Context, id upstream.ID) *order {
 	return nil
 }
 
-// attempts returns those that may have moved money. A journal that cannot be read
-// gives none here, and stops any payment by itself.
-func (v *visit) attempts() []payment.Attempt {
-	all, _ := v.journal.Attempts()
-	return slices.DeleteFunc(all, func(a payment.Attempt) bool { return a.State == payment.Failed })
-}
-
-// settle closes an attempt that its order proves, and reports whether it is closed.
-func (v *visit) settle(ctx context.Context, a payment.Attempt, o *order) bool {
-	if proved := o.outcome(); a.State.Open() && proved != "" {
-		// If this fails the attempt stays open, which is the safe side, and the next read tries again.
-		a, _ = v.journal.Settle(ctx, a.ID, payment.Outcome{State: proved}, payment.ByRecords)
+// settle closes an attempt that its order proves, or corrects its ending, and returns it.
+func (v *visit) settle(ctx context.Context, a payment.Attempt, o *order) payment.Attempt {
+	proved := o.outcome()
+	if proved == "" {
+		return a
 	}
-	return !a.State.Open()
+	corrected, err := v.journal.Correct(ctx, a.ID, payment.Outcome{State: proved}, payment.ByRecords)
+	if err != nil { // the next read tries again
+		return a
+	}
+	return corrected
 }
 
-// reconcile looks up the orders of the newest open attempts, and returns those that stay open.
+// reconcile looks up the orders of the newest attempts that are open or have
+// lately failed, and returns those that stay open. A journal that cannot be read
+// gives none here, and stops any payment by itself.
 func (v *visit) reconcile(ctx context.Context) (open []payment.Attempt) {
-	const mostLookUps = 3
-	for _, a := range slices.Backward(v.attempts()) {
-		if a.State.Open() && (len(open) >= mostLookUps || !v.settle(ctx, a, v.locate(ctx, upstream.ID(a.Refs[refOrder])))) {
+	const mostMisses = 3
+	attempts, _ := v.journal.Recent()
+	misses, seen := 0, map[string]bool{}
+	for _, a := range slices.Backward(attempts) {
+		id := a.Refs[refOrder]
+		doubtful := a.State.Open() || a.State == payment.Failed && !seen[id]
+		seen[id] = true
+		if doubtful && misses < mostMisses {
+			was := a.State
+			a = v.settle(ctx, a, v.locate(ctx, upstream.ID(id)))
+			if a.State == was {
+				misses++
+			}
+		}
+		if a.State.Open() {
 			open = append(open, a)
 		}
 	}
@@ -104,15 +115,17 @@ func (v *visit) reconcile(ctx context.Context) (open []payment.Attempt) {
 
 // showOrders shows orders beside what kalka paid for them, and settles the attempts that they prove.
 func (v *visit) showOrders(ctx context.Context, orders ...order) []orderView {
-	attempts := v.attempts()
 	views := make([]orderView, len(orders))
 	for i, o := range orders {
 		views[i] = o.show()
-		for _, a := range attempts {
-			if a.Refs[refOrder] == string(o.ID) && !o.isCart() {
-				v.settle(ctx, a, &o)
-				views[i].compare(a, o)
-			}
+		attempts, _ := v.journal.WithRef(refOrder, string(o.ID)) // as in reconcile
+		if len(attempts) == 0 || o.isCart() {
+			continue
+		}
+		// A cart is tried again only once the attempt before has failed, so the order is the last one's.
+		a := v.settle(ctx, attempts[len(attempts)-1], &o)
+		if a.State != payment.Failed {
+			views[i].compare(a, o)
 		}
 	}
 	return views

@@ -12,7 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/server/payment"
 )
 
-var limits = payment.Limits{Enabled: settingEnabled, MaxTotal: settingMaxTotal}
+var limits = payment.Limits{Enabled: settingEnabled, MaxTotal: settingMaxTotal, MaxDaily: settingMaxDaily, DailyTimes: 3}
 
 // An obstacle is an error as part of a result.
 type obstacle struct {

@@ -28,6 +28,7 @@ const (
 	settingFloor    = "delivery.floor"
 	settingEnabled  = "checkout.submit_enabled"
 	settingMaxTotal = "checkout.max_total"
+	settingMaxDaily = "checkout.max_daily"
 	settingMinTotal = "checkout.min_total"
 	settingTokenTTL = "checkout.token_ttl"
 	settingLanguage = "checkout.language"
@@ -99,7 +100,7 @@ func (s *service) newVisit(ctx context.Context) (*visit, error) {
 	if err != nil {
 		return nil, server.Errorf(upstream.NotAllowed, "%s", err.Error())
 	}
-	return &visit{api: api.New(s.client), pack: p, config: config, journal: payment.JournalOf(p), tools: s.tools, listed: &s.listed}, nil
+	return &visit{api: api.New(s.client), pack: p, config: config, journal: payment.JournalOf(p).For(login{pack: p}), tools: s.tools, listed: &s.listed}, nil
 }
 
 // visiting makes a tool's function of a method of visit. A tool with an untaught

@@ -182,7 +182,7 @@ func TestTheFlatIsRememberedForItsHouse(t *testing.T) {
 	r.fill(standin.SavedCard)
 	r.OK("select_payment_method", `{"payment_method_id":`+standin.SavedCard+`,"remember_for_future_orders":true}`)
 	next := func() {
-		r.OK("confirm_order", r.ready())
+		r.OK("confirm_order", forcing(r.ready()))
 		r.OK("add_to_cart", item(standin.Coffee, "1"))
 		r.OK("select_delivery_interval", `{"kind":"express"}`)
 	}

@@ -62,7 +62,8 @@ func (v *visit) status(ctx context.Context, _ struct{}) (statusView, error) {
 			Enabled: v.config.Bool(settingEnabled), MaxTotal: v.config.String(settingMaxTotal), Remembered: v.config.String(settingMethod),
 		},
 	}
-	for _, a := range v.attempts() {
+	attempts, _ := v.journal.Recent() // a journal that cannot be read is reported as an obstacle
+	for _, a := range attempts {
 		if a.State.Open() {
 			view.Checkout.OpenAttempts = append(view.Checkout.OpenAttempts, attemptView{a.ID, string(a.State), server.Text(a.Refs[refOrder]), roubles(a.Amount)})
 		}

@@ -145,11 +145,7 @@ func TestRepeats(t *testing.T) {
 	has(t, c.Fails("transfer", toFriend("100"), "DUPLICATE_PAYMENT"), "error.details.attempt_id", lost)
 	c.OK("transfer", toFriend("100", force))
 	assert.Check(t, is.Regexp(`^.*\nПОВТОР: .*25 ч назад, деньги могли уйти .*`+lost+`.\nТелефон`, lastDialog(c)))
-	assert.Equal(t, parameter(remitted(t, r), "userPaymentId"), lostID)
-
-	backdate(t, r, 25*time.Hour) // only the lost attempt still blocks
-	c.OK("transfer", toFriend("100", force))
-	assert.Check(t, parameter(remitted(t, r), "userPaymentId") != lostID, "that id has been paid under")
+	assert.Check(t, parameter(remitted(t, r), "userPaymentId") != lostID, "a day later it is a new payment")
 
 	c.OK("transfer", toFriend("7"))
 	backdate(t, r, 23*time.Hour)

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -19,225 +19,269 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/redact/vault"
-	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/servertest"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
-	"github.com/kalka-mcp/kalka/server/tbank/standin"
 )
 
-// TestFaultRun makes payments of every kind from two processes, one in each era,
-// while faults strike, and has the caller retry each. KALKA_TEST_LONG=1 makes 1,000
-// of them, and KALKA_TEST_SEED picks other faults.
+// TestFaultRun makes payments of every kind, at both services, while faults strike,
+// and has the caller retry each. The run is split into homes that share nothing.
+// KALKA_TEST_LONG=1 makes 10,000 payments, and KALKA_TEST_SEED picks other faults.
 func TestFaultRun(t *testing.T) {
 	t.Parallel()
-	count, few := 60, 3
-	if long {
-		count, few = 1000, 40
-	} else if testing.Short() {
-		count = 20
-	}
-	var together []write
-	for _, w := range writes {
-		switch {
-		case !w.pays:
-		case w.slow || w.env != nil:
-			t.Run(w.name, func(t *testing.T) { runFaults(t, []write{w}, few) })
-		default:
-			together = append(together, w)
-		}
-	}
-	t.Run("together", func(t *testing.T) { runFaults(t, together, count) })
-}
-
-// A fault strikes once in a round: at the first request that moves money, unless it says otherwise.
-type fault struct {
-	name   string
-	strike func(*faultRun, passage)
-	at     contracts.Effect
-	// declines makes the person say no, and tight leaves room in the day for one payment but not two.
-	declines, tight bool
-}
-
-const (
-	errorPage = "<html><body>Ведутся работы</body></html>"
-	errorJSON = `{"resultCode":"INTERNAL_ERROR","status":"Error","errorMessage":"Ошибка"}`
-)
-
-var mishaps = []fault{
-	{name: "none"},
-	{name: "answer dropped", strike: func(_ *faultRun, p passage) { p.deliver(); p.drop() }},
-	{name: "killed after the charge", strike: func(f *faultRun, p passage) { p.deliver(); f.kill(); p.drop() }},
-	{name: "5xx after the charge", strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(500, "application/json", errorJSON) }},
-	{name: "error under 200 after the charge", strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(200, "application/json", errorJSON) }},
-	{name: "page after the charge", strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(200, "text/html", errorPage) }},
-	{name: "drift in the answer", strike: func(f *faultRun, p passage) { f.drift(p) }},
-	{name: "tight ceiling", tight: true},
-	{name: "declined", declines: true},
-	{name: "client timed out", strike: func(f *faultRun, p passage) { f.giveUp(); p.pass() }},
-	{name: "request dropped", strike: func(_ *faultRun, p passage) { p.drop() }},
-	{name: "killed before the charge", strike: func(f *faultRun, p passage) { f.kill(); p.drop() }},
-	{name: "5xx before the charge", strike: func(_ *faultRun, p passage) { p.reply(502, "text/html", errorPage) }},
-	{name: "refused", strike: func(_ *faultRun, p passage) { p.reply(http.StatusUnprocessableEntity, "application/json", errorJSON) }},
-	{name: "drift in a read", at: contracts.Read, strike: func(f *faultRun, p passage) { f.drift(p) }},
-	{name: "5xx to a read", at: contracts.Read, strike: func(_ *faultRun, p passage) { p.reply(503, "text/html", errorPage) }},
-}
-
-// orderMishaps strike the write that places an order.
-var orderMishaps = []fault{
-	{name: "order's answer dropped", at: contracts.Write, strike: func(_ *faultRun, p passage) { p.deliver(); p.drop() }},
-	{name: "error under 200 after the order", at: contracts.Write, strike: func(_ *faultRun, p passage) { p.deliver(); p.reply(200, "application/json", errorJSON) }},
-	{name: "killed after the order", at: contracts.Write, strike: func(f *faultRun, p passage) { p.deliver(); f.kill(); p.drop() }},
-}
-
-type faultRun struct {
-	*banktest.Rig
-	t       *testing.T
-	env     []string
-	random  *rand.Rand
-	helper  *servertest.Client // readies the bank
-	clients [2]*servertest.Client
-	last    map[string]decimal.Decimal // what each kind of payment last cost
-
-	mu       sync.Mutex
-	commands [2]*exec.Cmd
-	killed   bool
-	declines bool
-	giveUp   context.CancelFunc
-	agreed   []string // the dialogs that were accepted, and have not yet been charged
-	touched  map[*contracts.Contract]bool
-	figures  map[string]int
-}
-
-// A job is one payment.
-type job struct {
-	write
-	n    int
-	args string
-}
-
-func runFaults(t *testing.T, kinds []write, count int) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("KALKA_TEST_SEED"), "1"), 10, 64)
 	assert.NilError(t, err)
-	f := &faultRun{t: t, random: rand.New(rand.NewPCG(seed, 0)), killed: true, last: map[string]decimal.Decimal{}, touched: map[*contracts.Contract]bool{}, figures: map[string]int{}}
-	f.Rig, f.env = richRig(t, kinds[0])
-	f.helper = f.Serve(servertest.Options{Person: f.person}, f.env...)
-	mishaps := mishaps
-	if kinds[0].orders {
-		mishaps = slices.Concat(mishaps, orderMishaps)
+	total := &figures{counts: map[string]int{}}
+	t.Cleanup(func() { t.Logf("seed %d:\n%s", seed, total) })
+	for i, plan := range []struct {
+		name string
+		open func(*testing.T) *venue
+		// Each is a number of homes, and of payments in a home.
+		short, usual, long [2]int
+	}{
+		{name: "bank", open: openBank, short: [2]int{1, 14}, usual: [2]int{2, 25}, long: [2]int{180, 50}},
+		{name: "shop", open: openShop, short: [2]int{1, 4}, usual: [2]int{1, 15}, long: [2]int{49, 20}},
+		{name: "browser", open: openGrocery, usual: [2]int{1, 2}, long: [2]int{1, 20}},
+	} {
+		size := plan.usual
+		if long {
+			size = plan.long
+		} else if testing.Short() {
+			size = plan.short
+		}
+		for home := range size[0] {
+			t.Run(fmt.Sprint(plan.name, home), func(t *testing.T) {
+				t.Parallel()
+				f := newFaultRun(t, plan.open(t), rand.New(rand.NewPCG(seed, uint64(i<<16+home))), total)
+				for n := 0; n < size[1] && !t.Failed(); n++ {
+					f.round(home*size[1]+n, n+1)
+				}
+				f.finish()
+			})
+		}
 	}
-	for n, round := 0, 0; n < count && !t.Failed(); round++ {
-		// Each kind is first made undisturbed. Then each fault has its turn, and then chance rules.
-		first, second := f.random.IntN(len(kinds)), f.random.IntN(len(kinds))
-		struck := mishaps[f.random.IntN(len(mishaps))]
-		if round < len(kinds) {
-			first, second, struck = round, round, mishaps[0]
-		} else if turn := round - len(kinds) + 1; turn < len(mishaps) {
-			struck = mishaps[turn]
-		}
-		if !struck.tight && f.random.IntN(2) == 0 {
-			second = first // both processes are given the same payment
-		}
-		for struck.at == contracts.Read && kinds[first].readless && kinds[second].readless {
-			second = f.random.IntN(len(kinds))
-		}
-		var jobs []job
-		for _, kind := range slices.Compact([]int{first, second}) {
-			n++
-			jobs = append(jobs, job{kinds[kind], n, kinds[kind].args(t, f.Rig, f.helper, n)})
-		}
-		charged := f.round(jobs, struck)
-		if struck.name == "none" {
-			assert.Check(t, len(charged) == len(jobs), "round %d: with no fault, %d payments made %d charges", round, len(jobs), len(charged))
-		}
-		if len(jobs) == 1 && len(charged) == 1 {
-			f.last[jobs[0].name] = charged[0].Total
-		}
-		f.figures["payments"] = n
-	}
-	for _, a := range f.attempts() {
-		f.figures["attempts "+string(a.State)]++
-	}
-	f.figures["charges"] = len(f.Charges())
-	t.Logf("seed %d: %v", seed, f.figures)
 }
 
-// round has both processes pay at once under a fault, and then retry once it has passed.
-func (f *faultRun) round(jobs []job, struck fault) []standin.Charge {
-	before, charges := f.attempts(), len(f.Charges())
+// figures counts what has happened in a run.
+type figures struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (f *figures) add(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.counts[name]++
+}
+
+func (f *figures) String() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(f.counts)) {
+		fmt.Fprintf(&text, "%6d %s\n", f.counts[name], name)
+	}
+	return text.String()
+}
+
+// A faultRun is the run in one home. Each round is one payment that the person
+// wants once. The venue's ledger is the truth, to which the questions that they
+// accepted and the journal are held.
+type faultRun struct {
+	*venue
+	t       *testing.T
+	journal *payment.Journal
+	figures *figures
+
+	mu      sync.Mutex
+	random  *rand.Rand
+	clients [callers]*servertest.Client
+	servers [callers]*exec.Cmd
+	charged map[string]charge          // by attempt
+	costs   map[string]decimal.Decimal // what each way last charged
+	unasked decimal.Decimal            // all that has gone with no question
+	turn
+}
+
+// A turn is the state of one round.
+type turn struct {
+	way      way
+	struck   fault
+	story    []string // what has happened, for a failure's message
+	accepted []string // the questions that have not yet led to a charge
+	paidBy   []string // the attempts that made a charge
+	declines bool
+	forced   bool
+	armed    bool
+	lagging  bool
+	stale    map[string][]byte // the answers to reads, from before the charge
+	touched  map[*contracts.Contract]bool
+	giveUp   context.CancelFunc
+}
+
+// The callers. Each has a server process of its own.
+const (
+	modern = iota
+	legacy
+	mute // it cannot show a question
+	callers
+)
+
+func newFaultRun(t *testing.T, v *venue, random *rand.Rand, total *figures) *faultRun {
+	f := &faultRun{venue: v, t: t, journal: payment.JournalOf(v.pack), figures: total, random: random, charged: map[string]charge{}, costs: map[string]decimal.Decimal{}}
+	v.intercept(f.pass)
+	return f
+}
+
+func (f *faultRun) chance(percent int) bool { return f.pick(100) < percent }
+
+func (f *faultRun) pick(n int) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.random.IntN(n)
+}
+
+// round makes the nth payment of the home. serial counts across the homes, so that
+// the first rounds of a run take each way and each fault in turn.
+func (f *faultRun) round(serial, n int) {
+	w := choose(f, f.ways, serial, func(w way) int { return w.weight })
+	struck := choose(f, f.faults(), serial, func(s fault) int { return s.weight })
+	f.mu.Lock()
+	f.turn = turn{way: w, struck: struck, stale: map[string][]byte{}, touched: map[*contracts.Contract]bool{}}
+	f.mu.Unlock()
+	f.figures.add("payments")
+	f.figures.add("way: " + w.name)
+	caller := f.pick(2)
+	if w.small && f.chance(70) {
+		caller = mute
+	}
+	first := w.first(f, n)
+	// In a client that cannot ask, even a first basket may be like an earlier round's.
+	first.force = caller == mute && w.forcesUnasked && f.chance(60)
+
 	ceiling := decimal.New(1, 10)
+	calls := map[int]call{caller: first}
+	if struck.tight && !first.cost.IsZero() {
+		// There is room for the payment once, and two callers race to make it.
+		ceiling = payment.Spent(f.attempts()).Add(first.cost.Mul(decimal.New(15, -1))).Round(2)
+		f.set(f.maxDaily, ceiling.String())
+		first.force = true
+		calls = map[int]call{modern: first, legacy: first}
+	} else if f.chance(10) {
+		calls[(caller+1)%2] = first
+	}
+	f.wave(calls, true)
+	if struck.name == "none" && caller != mute {
+		f.check(len(f.paidBy) == 1, "with no fault, a payment did not make one charge")
+	}
+
+	again := w.retries[f.pick(len(w.retries))]
+	f.figures.add("retry: " + again.name)
+	if retry, ok := again.make(f, n, first); ok {
+		f.wave(map[int]call{caller: retry}, false)
+	}
+	f.check(f.ledgerTotal().LessThanOrEqual(ceiling), "the daily ceiling was passed")
 	if struck.tight {
-		ceiling = exposure(before).Add(decimal.Max(f.last[jobs[0].name], f.last[jobs[len(jobs)-1].name]).Mul(decimal.New(11, -1))).Round(2)
-		f.Set(pay.SettingMaxDaily, ceiling.String())
-		defer f.Set(pay.SettingMaxDaily, "10000000000")
+		f.set(f.maxDaily, noCeiling)
 	}
-	strikes := f.figure("struck")
-	f.wave(jobs, struck)
-	assert.Check(f.t, struck.strike == nil || f.figure("struck") > strikes, "%q did not strike %s", struck.name, jobs[0].name)
-	for _, j := range jobs {
-		if j.orders { // otherwise the empty cart, and not the journal, would stop the retry
-			j.write.args(f.t, f.Rig, f.helper, j.n)
-		}
-	}
-	f.wave(jobs, fault{declines: struck.declines})
-	f.figures["fault: "+struck.name]++
+	f.review()
+}
 
-	unlock, err := vault.Lock(f.t.Context(), payment.JournalOf(f.Pack).Path()+".lock") // a call that was given up may still be in flight
+const noCeiling = "10000000000"
+
+// choose gives each option its turn, and then goes by their weights.
+func choose[T any](f *faultRun, options []T, serial int, weight func(T) int) T {
+	if serial < len(options) {
+		return options[serial]
+	}
+	var lots []T
+	for _, o := range options {
+		lots = append(lots, slices.Repeat([]T{o}, weight(o))...)
+	}
+	return lots[f.pick(len(lots))]
+}
+
+func (f *faultRun) set(key, value string) {
+	assert.NilError(f.t, f.pack.Configure(f.t.Context(), map[string]string{key: value}))
+}
+
+// client returns a caller, with a new server if it has none.
+func (f *faultRun) client(caller int) *servertest.Client {
+	f.mu.Lock()
+	c := f.clients[caller]
+	f.mu.Unlock()
+	if c != nil {
+		return c
+	}
+	options := [callers]servertest.Options{modern: {Person: f.person}, legacy: {Era: servertest.Legacy, Person: f.person}}
+	server := f.command()
+	c = servertest.Start(f.t, server, options[caller])
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.clients[caller], f.servers[caller] = c, server
+	return c
+}
+
+// wave has callers make their calls at once, under the round's fault or after it.
+func (f *faultRun) wave(calls map[int]call, underFault bool) {
+	clients := map[int]*servertest.Client{}
+	for caller := range calls {
+		clients[caller] = f.client(caller)
+	}
+	ctx, cancel := context.WithCancel(f.t.Context())
+	defer cancel()
+	declines := f.struck.declines || !underFault && f.chance(40)
+	f.mu.Lock()
+	f.giveUp, f.armed, f.declines = cancel, underFault && f.struck.strike != nil, declines
+	f.forced = slices.ContainsFunc(slices.Collect(maps.Values(calls)), func(c call) bool { return c.force })
+	f.mu.Unlock()
+	var running sync.WaitGroup
+	for caller, c := range calls {
+		running.Go(func() {
+			ending := "no result"
+			if result, err := clients[caller].Try(ctx, c.tool, c.arguments()); err == nil {
+				ending = cmp.Or(result.Code(), "ok")
+			}
+			f.figures.add("result: " + ending)
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.story = append(f.story, fmt.Sprintf("caller %d: %s %s: %s", caller, c.tool, c.arguments(), ending))
+		})
+	}
+	running.Wait()
+	unlock, err := vault.Lock(f.t.Context(), f.journal.Path()+".lock") // a call that was given up may still be in flight
 	assert.NilError(f.t, err)
-	defer unlock()
-	all, after := f.Charges(), f.attempts()
-	charged := all[charges:]
-	check := func(ok bool, what string) {
-		assert.Check(f.t, ok, "%s, after %q on %s: charges %v, attempts %+v", what, struck.name, jobs[0].name, charged, after[max(0, len(before)-2):])
-	}
-	check(len(charged) <= len(jobs), "a double charge")
-	check(exposure(after).LessThanOrEqual(ceiling), "the daily ceiling was passed")
-	changed := slices.DeleteFunc(slices.Clone(after), func(a payment.Attempt) bool {
-		return slices.ContainsFunc(before[max(0, len(before)-20):], func(b payment.Attempt) bool { return a.ID == b.ID && a.Updated.Equal(b.Updated) })
-	})[max(0, len(before)-20):]
+	unlock()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for i, c := range charged {
-		check(!slices.ContainsFunc(all[:charges+i], func(o standin.Charge) bool { return o.Kind == c.Kind && o.To == c.To && o.Total.Equal(c.Total) }), "a double charge")
-		check(takeOne(&f.agreed, func(dialog string) bool {
-			return regexp.MustCompile(`^\D+` + locale.Russian.Roubles(c.Total)).MatchString(dialog)
-		}), "a charge without consent")
-		of := func(states ...payment.State) func(payment.Attempt) bool {
-			return func(a payment.Attempt) bool { return a.Amount.Equal(c.Total) && slices.Contains(states, a.State) }
-		}
-		check(takeOne(&changed, of(payment.Paid)) || takeOne(&changed, of(payment.Unknown, payment.Sending, payment.Pending)), "a charge that the journal denies")
+	f.armed, f.declines = false, false
+	for c := range f.touched { // otherwise the finding, and not the journal, would stop the retry
+		assert.NilError(f.t, f.pack.DiscardPending(f.t.Context(), c.Operation))
 	}
-	check(!slices.ContainsFunc(changed, func(a payment.Attempt) bool { return a.State == payment.Paid }), "a paid attempt with no charge")
-	f.agreed = nil
-	return charged
+	clear(f.touched)
 }
 
-func (f *faultRun) figure(name string) int {
+func (f *faultRun) person(form servertest.Form) servertest.Reply {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.figures[name]
-}
-
-func takeOne[T any](items *[]T, fits func(T) bool) bool {
-	i := slices.IndexFunc(*items, fits)
-	if i >= 0 {
-		*items = slices.Delete(*items, i, i+1)
+	f.story = append(f.story, fmt.Sprintf("asked, and declined %t: %s", f.declines, form.Message))
+	if f.declines {
+		return servertest.Decline(form)
 	}
-	return i >= 0
+	f.accepted = append(f.accepted, form.Message)
+	return servertest.Accept(form)
 }
 
-// exposure is all the money that may have moved.
-func exposure(attempts []payment.Attempt) (sum decimal.Decimal) {
-	for _, a := range attempts {
-		if a.State != payment.Failed && a.State != payment.Cancelled {
-			sum = sum.Add(a.Amount)
-		}
+// check fails the run, with the story of the round.
+func (f *faultRun) check(ok bool, what string) {
+	if !ok {
+		f.t.Errorf("%s, after %q on %s:\n%s", what, f.struck.name, f.way.name, strings.Join(f.story, "\n"))
 	}
-	return sum
 }
 
-func (f *faultRun) attempts() []payment.Attempt { return journal(f.t, f.Rig) }
+func (f *faultRun) attempts() []payment.Attempt {
+	attempts, err := f.journal.Attempts()
+	assert.Check(f.t, err)
+	return attempts
+}
 
 func journal(t *testing.T, r *banktest.Rig) []payment.Attempt {
 	t.Helper()
@@ -246,91 +290,33 @@ func journal(t *testing.T, r *banktest.Rig) []payment.Attempt {
 	return attempts
 }
 
-// wave has each process make one call.
-func (f *faultRun) wave(jobs []job, struck fault) {
-	f.revive()
-	ctx, cancel := context.WithCancel(f.t.Context())
-	defer cancel()
+// review has the records read, and the person settle most of what stays open.
+func (f *faultRun) review() {
+	f.checkEndings()
 	f.mu.Lock()
-	f.giveUp, f.declines = cancel, struck.declines
+	f.lagging = false
 	f.mu.Unlock()
-	var once sync.Once
-	tap(f.Rig, func(p passage) {
-		strike := false
-		if struck.strike != nil && p.has(cmp.Or(struck.at, contracts.Money)) && p.contracts[0].Operation != "ping" {
-			once.Do(func() { strike = true })
+	for _, a := range f.attempts() {
+		if (a.State.Open() || a.By == payment.ByAnswer && a.State == payment.Failed) && f.chance(20) {
+			tool, args := f.status(a)
+			f.client(modern).Call(tool, args)
 		}
-		if !strike {
-			p.pass()
-			return
-		}
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		for _, c := range p.contracts {
-			f.touched[c] = true
-		}
-		f.figures["struck"]++
-		struck.strike(f, p)
-	})
-	var calls sync.WaitGroup
-	for i, c := range f.clients {
-		calls.Go(func() {
-			j, code := jobs[i%len(jobs)], "no result"
-			if result, err := c.Try(ctx, j.tool, j.args); err == nil {
-				code = cmp.Or(result.Code(), "ok")
-			}
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.figures[fmt.Sprint("result: ", code)]++
-		})
 	}
-	calls.Wait()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.declines = false
-	for c := range f.touched { // otherwise the finding, and not the journal, would stop the retry
-		assert.NilError(f.t, f.Pack.DiscardPending(f.t.Context(), c.Operation))
+	f.checkEndings()
+	for _, a := range f.attempts() {
+		_, charged := f.charged[a.ID]
+		if !a.State.Open() || charged && f.chance(20) {
+			continue
+		}
+		truth := map[bool]payment.State{true: payment.Paid, false: payment.Failed}[charged]
+		_, err := f.journal.Correct(f.t.Context(), a.ID, payment.Outcome{State: truth}, payment.ByPerson)
+		assert.NilError(f.t, err)
 	}
-	clear(f.touched)
-	f.Take()
 }
 
-func (f *faultRun) person(form servertest.Form) servertest.Reply {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.declines {
-		return servertest.Decline(form)
+func (f *faultRun) finish() {
+	f.check(len(f.charged) == len(f.ledger()), "a charge belongs to no attempt")
+	for _, a := range f.attempts() {
+		f.figures.add(fmt.Sprint("attempts: ", a.State, " by ", cmp.Or(a.By, "nobody")))
 	}
-	f.agreed = append(f.agreed, form.Message)
-	return servertest.Accept(form)
-}
-
-// kill and drift are called with the lock held.
-func (f *faultRun) kill() {
-	for _, cmd := range f.commands {
-		assert.Check(f.t, cmd.Process.Kill())
-	}
-	f.killed = true
-}
-
-func (f *faultRun) drift(p passage) {
-	p.rewrite(func(answer []byte) []byte {
-		if all := breakages(p.contracts[0], answer); len(all) > 0 {
-			return all[f.figures["payments"]%len(all)].apply(answer)
-		}
-		return answer
-	})
-}
-
-func (f *faultRun) revive() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !f.killed {
-		return
-	}
-	for i, era := range []servertest.Era{servertest.Modern, servertest.Legacy} {
-		f.commands[i] = f.Command(f.env...)
-		f.clients[i] = servertest.Start(f.t, f.commands[i], servertest.Options{Era: era, Person: f.person})
-	}
-	f.killed = false
 }

@@ -189,11 +189,11 @@ func TestGroceryOrderWithNoID(t *testing.T) {
 	forced := r.Serve(servertest.Options{Person: servertest.Decline})
 	forced.Fails("grocery_checkout", atDeli(`"force":true`), payment.NotConfirmed)
 	assert.Check(t, is.Contains(forced.Forms()[0].Message, "ПОВТОР"))
-	assert.Check(t, !strings.Contains(forced.Forms()[0].Message, "УЖЕ ЕСТЬ"), "it is named twice")
+	assert.Check(t, strings.Count(forced.Forms()[0].Message, "ПОВТОР") == 1, "it is named twice")
 
 	c.OK("grocery_add_to_cart", atDeli(`"items":[{"id":"000958"}]`))
 	forced.Fails("grocery_checkout", atDeli(), payment.NotConfirmed)
-	assert.Check(t, is.Regexp(`\nЗдесь УЖЕ ЕСТЬ заказ: 542,24 ₽, .*деньги могли уйти`, lastDialog(forced)))
+	assert.Check(t, is.Regexp(`\nПОВТОР: 542,24 ₽, .*деньги могли уйти`, lastDialog(forced)))
 	r.Answer(groceryWeb+"/grocery/deliveries", http.StatusOK, groceryOK(`{"cartPrice":542.24}`))
 	c.Fails("grocery_checkout", atDeli(), payment.Duplicate) // other goods, for the same sum
 	assert.Check(t, is.Len(groceryWrites(r), 0))

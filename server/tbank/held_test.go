@@ -97,7 +97,7 @@ func TestLostConfirmationIsFoundByItsID(t *testing.T) {
 	has(t, c.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "OUTCOME_UNKNOWN"), "error.details.status", "unknown")
 	c.Fails("confirm_payment", withCode(id, standin.PaymentOTP), "NOT_HELD")
 	editAnswers(r, "/v1/operations", `"status":"OK"`, `"status":"FAILED"`)
-	has(t, c.OK("payment_status", attemptArg(id)), "status", "unknown", "in_operations", "likely")
+	has(t, c.OK("payment_status", attemptArg(id)), "status", "failed", "in_operations", "declined")
 	r.Intercept(nil)
 	has(t, c.OK("payment_status", attemptArg(id)), "status", "paid", "status_from", "records", "in_operations", "certain", "operations.0.amount", "-60000.00")
 

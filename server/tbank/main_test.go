@@ -1,12 +1,20 @@
 package tbank_test
 
 import (
+	"log"
+	"os"
 	"testing"
 
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 )
 
-func TestMain(m *testing.M) { banktest.Main(m) }
+func TestMain(m *testing.M) {
+	if os.Getenv(shopEnv) == "" {
+		banktest.Main(m)
+	} else if err := serveShop(); err != nil {
+		log.Fatal(err)
+	}
+}
 
 var (
 	has      = banktest.Has

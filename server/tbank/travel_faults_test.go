@@ -1,6 +1,7 @@
 package tbank_test
 
 import (
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -16,10 +17,17 @@ import (
 func TestEachFaultStrikesEachPurchase(t *testing.T) {
 	skipSlowSequential(t)
 	t.Parallel()
-	for _, w := range writes {
-		if slices.Contains([]string{"ticket_pay", "train_pay", "flight_book"}, w.tool) {
-			t.Run(w.name, func(t *testing.T) { runFaults(t, []write{w}, len(mishaps)) })
-		}
+	for _, name := range []string{"ticket", "train payment", "flight"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := openBank(t)
+			v.ways = slices.DeleteFunc(v.ways, func(w way) bool { return w.name != name })
+			f := newFaultRun(t, v, rand.New(rand.NewPCG(1, 0)), &figures{counts: map[string]int{}})
+			for n := 0; n < len(mishaps) && !t.Failed(); n++ {
+				f.round(n, n+1)
+			}
+			f.finish()
+		})
 	}
 }
 

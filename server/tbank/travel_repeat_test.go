@@ -40,7 +40,7 @@ func TestPurchaseIsNotPaidAgainNextDay(t *testing.T) {
 	has(t, c.Fails("ticket_pay", pay(id, ""), "DUPLICATE_PAYMENT"), "error.details.status", "paid")
 	assert.Equal(t, len(r.Charges()), 2)
 	c.OK("ticket_pay", pay(id, `,"force":true`))
-	assert.Check(t, is.Regexp(`\nALREADY PAID: .* 2020, `, c.Forms()[2].Message))
+	assert.Check(t, is.Regexp(`^.*\nREPEAT: 495.00 RUB, .*, paid`, c.Forms()[2].Message))
 }
 
 func TestPurchaseErrorWithAnUnlistedCodeBlocksARepeat(t *testing.T) {

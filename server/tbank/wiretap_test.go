@@ -14,6 +14,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
@@ -29,13 +30,15 @@ type passage struct {
 
 // tap has f deal with each request to the rig's bank.
 func tap(r *banktest.Rig, f func(passage)) {
-	r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) {
-		body, _ := io.ReadAll(req.Body) // it is in memory
-		req.Body = io.NopCloser(bytes.NewReader(body))
-		seen := req.Clone(req.Context())
-		seen.URL.Scheme, seen.URL.Host = "https", req.Host
-		f(passage{r.Pack.ContractsOf(har.NewExchange(seen, body, nil, nil, time.Now())), w, req, bank})
-	})
+	r.Intercept(func(w http.ResponseWriter, req *http.Request, bank http.Handler) { f(passageOf(r.Pack, w, req, bank)) })
+}
+
+func passageOf(p *pack.Pack, w http.ResponseWriter, req *http.Request, bank http.Handler) passage {
+	body, _ := io.ReadAll(req.Body) // it is in memory
+	req.Body = io.NopCloser(bytes.NewReader(body))
+	seen := req.Clone(req.Context())
+	seen.URL.Scheme, seen.URL.Host = "https", req.Host
+	return passage{contracts: p.ContractsOf(har.NewExchange(seen, body, nil, nil, time.Now())), w: w, req: req, bank: bank}
 }
 
 func (p passage) has(effect contracts.Effect) bool {

@@ -106,8 +106,9 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 		if err != nil {
 			return pay.Quote{}, err
 		}
+		q.Payees = append(q.Payees, payment.Payee(string(provider.Name)))
 		// A retry may add the optional fields, or leave them out.
-		q.Refs[refBareKey], q.Repeats = bare, func(a payment.Attempt) bool { return a.Key == bare || a.Refs[refBareKey] == key }
+		q.Refs[refBareKey], q.Same = bare, func(a payment.Attempt) bool { return a.Key == bare || a.Refs[refBareKey] == key }
 		q.Request = request(provider, o)
 		return q, nil
 	}})

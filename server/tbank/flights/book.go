@@ -132,9 +132,7 @@ func (p *purchase) quote(ctx context.Context, d *pay.Desk) (q pay.Quote, err err
 	// Pricing again may rename the same fare, which is not a change of terms.
 	q.Late = []string{"fare_id", "web_session"}
 	p.describe(&q, d, offer, request)
-	again, err := travel.PaidBefore(d, q.Key, p.Force)
-	q.Request.Warnings = append(q.Request.Warnings, again)
-	return q, err
+	return q, nil
 }
 
 // describe words the dialog, and gives the payment a key that a new search does not change.
@@ -144,10 +142,12 @@ func (p *purchase) describe(q *pay.Quote, d *pay.Desk, offer priced, request fli
 	var same []string
 	for _, l := range p.out.Legs {
 		same = append(same, string(l.Flight+l.Departure))
+		q.Payees = append(q.Payees, payment.Payee("flight", string(l.Flight+l.Departure)))
 	}
 	for _, who := range request.Persons {
 		p.out.Passengers = append(p.out.Passengers, travel.Mask(who.Name, who.Surname, who.TravelDocument.Number))
 	}
+	q.Once = true
 	q.Key = pay.Key("flight", same...) // it leaves out the passengers, since the journal holds nothing personal
 }
 

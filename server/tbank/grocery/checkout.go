@@ -118,10 +118,6 @@ func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quot
 	if err != nil {
 		return pay.Quote{}, err
 	}
-	others, err := t.otherOrders(d.Language, o)
-	if err != nil {
-		return pay.Quote{}, err
-	}
 	from, err := t.account(ctx, d, a.AccountID)
 	if err != nil {
 		return pay.Quote{}, err
@@ -134,11 +130,10 @@ func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quot
 	if err != nil {
 		return pay.Quote{}, err
 	}
-	request := o.request(d.Language, a.ExpectedSum)
-	request.Warnings = append(request.Warnings, others...)
 	return pay.Quote{
-		Request: request,
-		Charge:  charge, From: from, Amount: o.sum.Number(), Key: o.key(), Repeats: o.repeats, Refs: map[string]string{pay.RefStore: string(o.AppID)},
+		Request: o.request(d.Language, a.ExpectedSum),
+		Charge:  charge, From: from, Amount: o.sum.Number(), Key: o.key(), Same: o.repeats, Refs: map[string]string{pay.RefStore: string(o.AppID)},
+		Payees: []string{payment.Payee("store", string(o.AppID))}, Goods: o.goods(),
 		Terms: string(o.PointID), Late: []string{"order_id"},
 		Setup: func(ctx context.Context) (payment.Charge, map[string]string, error) {
 			return t.page.order(ctx, o, customer.Email.Or(""), from)

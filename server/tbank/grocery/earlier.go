@@ -7,8 +7,6 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/consent"
-	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
@@ -41,7 +39,7 @@ func (o offer) repeats(a payment.Attempt) bool {
 
 // recent returns the checkouts at a retailer that are open, or were paid in the last day, the newest first.
 func (t tools) recent(at place) ([]payment.Attempt, error) {
-	return payment.JournalOf(t.Pack).BlockingFunc(pay.Limits, at.made)
+	return pay.JournalOf(t.Session).BlockingFunc(pay.Limits, at.made)
 }
 
 // emptyCart words an empty cart. An order empties it, so this is what a retry meets.
@@ -59,15 +57,11 @@ func (t tools) emptyCart(at place) error {
 	return e
 }
 
-// otherOrders tells the person of the newest recent checkouts that the offer does not
-// repeat. A cart that was filled again after a lost answer need not be quite the same.
-func (t tools) otherOrders(l locale.Language, o offer) ([]consent.Line, error) {
-	const most = 3
-	recent, err := t.recent(o.place)
-	recent = slices.DeleteFunc(recent, o.repeats)
-	var lines []consent.Line
-	for _, a := range recent[:min(most, len(recent))] {
-		lines = append(lines, consent.NewLine("Здесь УЖЕ ЕСТЬ заказ", "ALREADY ordered here", l.Roubles(a.Amount)+", "+a.ID+", "+l.Say(a.Shown(false).State)))
+// goods returns the digests by which a basket much like the offer's is recognised.
+func (o offer) goods() []string {
+	var ids []string
+	for _, l := range o.lines {
+		ids = append(ids, string(o.AppID+" "+l.ID))
 	}
-	return lines, err
+	return payment.Goods(ids...)
 }

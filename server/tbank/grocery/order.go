@@ -99,16 +99,16 @@ func outcomeOf(status upstream.Optional[string], paymentID upstream.Optional[ups
 	return payment.Outcome{State: payment.Unknown}
 }
 
-// settle closes the open attempts at an order.
+// settle closes the attempt at an order, or corrects its ending.
 func (t tools) settle(ctx context.Context, id upstream.ID, outcome payment.Outcome) error {
 	if outcome.State.Open() {
 		return nil
 	}
-	journal := payment.JournalOf(t.Pack)
-	attempts, err := journal.Attempts()
+	journal := pay.JournalOf(t.Session)
+	attempts, err := journal.WithRef(pay.RefOrder, string(id))
 	for _, a := range attempts {
-		if err == nil && a.State.Open() && isCheckout(a) && a.Refs[pay.RefOrder] == string(id) {
-			_, err = journal.Settle(ctx, a.ID, outcome, payment.ByRecords)
+		if err == nil && isCheckout(a) {
+			_, err = journal.Correct(ctx, a.ID, outcome, payment.ByRecords)
 		}
 	}
 	return err

@@ -53,7 +53,7 @@ func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) erro
 	if err != nil {
 		return err
 	}
-	others, err := pay.Overtaking(t.journal, held)
+	others, err := t.journal.Overtaking(held)
 	switch {
 	case err != nil || len(others) == 0 && !forCode:
 		return err

@@ -31,7 +31,7 @@ func (t tools) confirm(ctx context.Context, a confirmArgs) (pay.Receipt, error) 
 	}
 	if held.Refs[remit.RefTicket] == "" || held.Refs[remit.RefConfirmationType] == "" {
 		return pay.Receipt{}, server.Errorf("NO_TICKET", "Nothing was sent: the bank did not say how to confirm this payment. The user must look at it in the bank's app, and then settle it.").
-			Then(t.Pack.Command("attempts"))
+			Then(t.Pack.Command("attempts")).Then(t.journal.WaysOut(held)...)
 	}
 	code, named, err := t.code(ctx, held, a.OTP)
 	if err != nil {
@@ -41,7 +41,7 @@ func (t tools) confirm(ctx context.Context, a confirmArgs) (pay.Receipt, error) 
 		return pay.Receipt{}, err
 	}
 	attempt, err := payment.Resume(ctx, t.journal, pay.Limits, held.ID, func(ctx context.Context, held payment.Attempt) (payment.Charge, error) {
-		others, err := pay.Overtaking(t.journal, held)
+		others, err := t.journal.Overtaking(held)
 		if err != nil {
 			return payment.Charge{}, err
 		}
@@ -53,7 +53,7 @@ func (t tools) confirm(ctx context.Context, a confirmArgs) (pay.Receipt, error) 
 	if attempt.ID == "" {
 		return pay.Receipt{}, err
 	}
-	return pay.Conclude(attempt, err)
+	return pay.Conclude(t.journal, attempt, err)
 }
 
 func (t tools) prepare(ctx context.Context, held payment.Attempt, code string) (payment.Charge, error) {

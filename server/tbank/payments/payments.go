@@ -26,7 +26,7 @@ var (
 
 // New returns the domain.
 func New(s *bank.Session) bank.Domain {
-	t := tools{s, payment.JournalOf(s.Pack)}
+	t := tools{s, pay.JournalOf(s)}
 	return bank.Domain{
 		Name: "payments", About: "Held payments, and what became of each attempt",
 		Tools: []server.Tool{
@@ -89,9 +89,13 @@ func (t tools) attempts(_ context.Context, a attemptsArgs) (attemptList, error) 
 	if err != nil {
 		return attemptList{}, server.Errorf(payment.JournalFault, "%s.", err.Error())
 	}
+	spent, err := t.journal.SpentToday()
+	if err != nil {
+		return attemptList{}, server.Errorf(payment.JournalFault, "%s.", err.Error())
+	}
 	slices.Reverse(all)
 	shown, page := bank.Cut(all, a.Offset, a.Limit)
-	out := attemptList{Page: page, Spent: bank.NewMoney(payment.Spent(all), "RUB")}
+	out := attemptList{Page: page, Spent: bank.NewMoney(spent, "RUB")}
 	for _, attempt := range shown {
 		out.Attempts = append(out.Attempts, viewOf(attempt))
 	}

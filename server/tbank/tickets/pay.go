@@ -58,15 +58,14 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 		},
 		Amount: amount.Number(), Key: pay.Key("ticket", travel.OrderKey(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
 	}
-	again, err := travel.PaidBefore(d, q.Key, a.Force)
-	if err != nil {
-		return q, err
+	q.Once = true
+	if event, ok := order.Event.Get(); ok { // the same showing may be booked anew, as another order
+		q.Payees = []string{payment.Payee("showing", event, order.Starts.Or(""))}
 	}
-	q.Request.Warnings = append(q.Request.Warnings, again)
 	// The order's paidFor is true even before payment, so only a payment's id says anything.
 	if paymentID := bank.Scalar(order.PaymentID); paymentID != "" {
 		// Where the journal knows of the payment, its own refusal says more.
-		if earlier, err := d.Journal.Blocking(pay.Limits, q.Key); err == nil && len(earlier) == 0 && !a.Force {
+		if earlier, err := d.Journal.Blocking(payment.Limits{}, q.Key); err == nil && len(earlier) == 0 && !a.Force {
 			return q, server.Errorf(payment.Duplicate, "Nothing was sent: the order already has a payment, perhaps from the app.").
 				Then("Call ticket_qr.", "Only if the user is sure that it is unpaid, call again with force=true.")
 		}

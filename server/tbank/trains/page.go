@@ -85,8 +85,8 @@ func (t tools) offer(ctx context.Context, jar *bank.Jar, order upstream.ID) (o o
 		if open && e.Code == string(upstream.SessionExpired) { // the page's own session, and not the login's
 			return t.offer(ctx, jar, order)
 		}
-		if e.Fate, e.Message = upstream.NotSent, "Nothing was charged. "+e.Message; e.Code == string(upstream.OutcomeUnknown) {
-			e.Code, e.Message = string(upstream.ServiceError), "Nothing was charged: the payment page could not be made. Call train_pay again."
+		if e.Fate, e.Message = upstream.NotSent, "Nothing was charged by this call. "+e.Message; e.Code == string(upstream.OutcomeUnknown) {
+			e.Code, e.Message = string(upstream.ServiceError), "Nothing was charged by this call: the payment page could not be made. Call train_pay again."
 		}
 		return o, e
 	}

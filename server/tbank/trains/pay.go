@@ -3,6 +3,7 @@ package trains
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 	notPayable = "NOT_PAYABLE"
 	paidOrder  = "Succeed"
 )
+
+var errPaid = server.Errorf(notPayable, "Nothing was charged by this call: the order is paid already.")
 
 type payArgs struct {
 	OrderID upstream.ID `json:"order_id"`
@@ -50,7 +53,23 @@ type payResult struct {
 	Payment *pay.Receipt `json:"payment,omitzero"`
 }
 
+// pay also settles the last attempt at an order that it finds paid, unless an earlier one paid it.
 func (t tools) pay(ctx context.Context, a payArgs) (payResult, error) {
+	result, err := t.payOrList(ctx, a)
+	if !errors.Is(err, errPaid) {
+		return result, err
+	}
+	// If the journal cannot be read or written, the attempt stays open, which is the safe side.
+	journal := pay.JournalOf(t.Session)
+	attempts, _ := journal.WithRef(pay.RefOrder, string(a.OrderID))
+	known := slices.ContainsFunc(attempts, func(a payment.Attempt) bool { return a.State == payment.Paid })
+	if len(attempts) > 0 && !known {
+		_, _ = journal.Correct(ctx, attempts[len(attempts)-1].ID, payment.Outcome{State: payment.Paid}, payment.ByRecords)
+	}
+	return result, err
+}
+
+func (t tools) payOrList(ctx context.Context, a payArgs) (payResult, error) {
 	jar := &bank.Jar{}
 	ctx = jar.For(travel.Counting(ctx), pageHost)
 	if a.CardID == "" {
@@ -86,16 +105,16 @@ func (t tools) bill(ctx context.Context, jar *bank.Jar, id upstream.ID) (bill, e
 			return bill{}, err
 		}
 		if order.Status == paidOrder {
-			return bill{}, server.Errorf(notPayable, "Nothing was charged: the order is paid already.")
+			return bill{}, errPaid
 		}
 		state, err := trainapi.New(t.Upstream).TrainOrderStatus(ctx, trainapi.TrainOrderStatusArgs{TravelSession: session, OrderID: id})
 		b := bill{order: travel.NewRailOrder(order, nil), DueSeconds: state.DueSeconds}
 		switch b.Total = b.order.Total; {
 		case err != nil:
 		case state.Status != "Booked":
-			err = server.Errorf(notPayable, "Nothing was charged: the order is %s, and does not wait for payment.", clean(state.Status))
+			err = server.Errorf(notPayable, "Nothing was charged by this call: the order is %s, and does not wait for payment.", clean(state.Status))
 		case !b.Total.Amount.Number().IsPositive():
-			err = server.Errorf(notPayable, "Nothing was charged: the bank gave no price for the order.")
+			err = server.Errorf(notPayable, "Nothing was charged by this call: the bank gave no price for the order.")
 		}
 		return b, err
 	})
@@ -106,19 +125,19 @@ func (t tools) bill(ctx context.Context, jar *bank.Jar, id upstream.ID) (bill, e
 		return b, err
 	}
 	if !b.offer.amount.Number().Equal(b.Total.Amount.Number()) {
-		return b, server.Errorf(payment.QuoteChanged, "Nothing was charged: the order costs %s, but the payment page would charge %s.", b.Total.Amount, b.offer.amount)
+		return b, server.Errorf(payment.QuoteChanged, "Nothing was charged by this call: the order costs %s, but the payment page would charge %s.", b.Total.Amount, b.offer.amount)
 	}
 	for _, c := range b.offer.Cards.Or(nil) {
 		b.Cards = append(b.Cards, card{c.CardID, server.LastFour(c.Number.Or(""))})
 	}
-	b.Next = "Nothing was charged. Ask the user which card, and call again with its card_id. Only the app can pay from an account."
+	b.Next = "Nothing was charged by this call. Ask the user which card, and call again with its card_id. Only the app can pay from an account."
 	return b, nil
 }
 
 func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs, b bill) (pay.Quote, error) {
 	i := slices.IndexFunc(b.Cards, func(c card) bool { return c.ID == a.CardID })
 	if i < 0 {
-		e := travel.Invalid("Nothing was charged: the payment page offers no card with that card_id.")
+		e := travel.Invalid("Nothing was charged by this call: the payment page offers no card with that card_id.")
 		e.Details = b
 		return pay.Quote{}, e
 	}
@@ -138,6 +157,9 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs, b bill) (pay.Q
 		// The star keeps a card's last digits from being taken for an account's.
 		From:   pay.Account{ID: "*" + cmp.Or(upstream.ID(b.Cards[i].Number), a.CardID), Name: server.Text(d.Say(locale.Words{RU: "Карта", EN: "Card"}))},
 		Amount: b.offer.amount.Number(), Key: pay.Key("train", travel.OrderKey(a.OrderID)), Refs: map[string]string{pay.RefOrder: string(a.OrderID)},
+	}
+	for _, train := range b.order.Trains { // it may be booked anew, as another order
+		q.Payees = append(q.Payees, payment.Payee("train", string(train)))
 	}
 	for _, ticket := range b.order.Tickets {
 		q.Request.Parts = append(q.Request.Parts, ticketPart(ticket, ticket.Price))

@@ -52,7 +52,7 @@ func (s *Session) Operations(ctx context.Context, p Period, keep func(Operation)
 	// posted. Each posting stands for one authorisation, and no more.
 	postings := map[movement]int{}
 	for _, row := range rows {
-		if o := operationOf(row); !o.Unposted && !o.failed() {
+		if o := operationOf(row); !o.Unposted && !o.Failed() {
 			postings[movementOf(row, o)]++
 		}
 	}
@@ -93,7 +93,7 @@ func operationOf(row operationRow) Operation {
 		o.Original = original
 	}
 	_, posted := row.Debited.Get()
-	o.Unposted = !posted && !o.OutsideCard && !o.failed()
+	o.Unposted = !posted && !o.OutsideCard && !o.Failed()
 	return o
 }
 
@@ -122,7 +122,7 @@ func (o Operation) Party() server.Text {
 
 // Spending reports whether the operation is money that the person has spent.
 func (o Operation) Spending() bool {
-	return o.out() && !o.failed() && !o.Inner && !o.OutsideCard
+	return o.out() && !o.Failed() && !o.Inner && !o.OutsideCard
 }
 
 // Unsigned returns the sum that moved, whichever way.
@@ -130,5 +130,8 @@ func (o Operation) Unsigned() Money { return NewMoney(o.Amount.Number().Abs(), o
 
 func (o Operation) out() bool { return o.Amount.Number().IsNegative() }
 
-// failed reports whether the bank declined the operation.
-func (o Operation) failed() bool { return strings.EqualFold(string(o.Status), "FAILED") }
+// Succeeded reports whether the bank lists the operation as gone through.
+func (o Operation) Succeeded() bool { return strings.EqualFold(string(o.Status), "OK") }
+
+// Failed reports whether the bank declined the operation.
+func (o Operation) Failed() bool { return strings.EqualFold(string(o.Status), "FAILED") }

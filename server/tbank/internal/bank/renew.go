@@ -129,7 +129,7 @@ func (s *Session) settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
 	defer cancel()
 	for ctx.Err() == nil {
-		pong, err := sessionapi.New(s.Upstream).Ping(ctx)
+		pong, err := s.ping(ctx)
 		if e := failure(err); pong.Level == ClientLevel || e != nil && e.ServiceCode != "INSUFFICIENT_PRIVILEGES" {
 			return
 		}
@@ -142,7 +142,7 @@ func (s *Session) settle(ctx context.Context) {
 
 // raise brings the session to the level CLIENT, which only new tokens do.
 func (s *Session) raise(ctx context.Context, st state) error {
-	pong, err := sessionapi.New(s.Upstream).Ping(ctx)
+	pong, err := s.ping(ctx)
 	if pong.Level == ClientLevel {
 		return nil
 	}
@@ -153,7 +153,7 @@ func (s *Session) raise(ctx context.Context, st state) error {
 	if err := s.renew(ctx, st, s.refreshOrRelogin); err != nil {
 		return err
 	}
-	_, _ = sessionapi.New(s.Upstream).Ping(ctx) // the call itself will show whether this worked
+	_, _ = s.ping(ctx) // the call itself will show whether this worked
 	return nil
 }
 

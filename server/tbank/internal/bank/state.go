@@ -25,6 +25,7 @@ const (
 	keyMintedAt     = "minted_at"
 	keyCookie       = "cookie" // the shared cookies, as a header
 	keyChatToken    = "messenger_token"
+	keyUserID       = "user_id"
 	keyFingerprint  = "fingerprint"
 	keyDeviceID     = "device_id"
 	keyModel        = "device_model"

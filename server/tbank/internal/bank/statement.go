@@ -38,7 +38,7 @@ const Coverage = "bank_completeness_unknown"
 
 // NewStatement adds up the operations of a period, and cuts them.
 func NewStatement(p Period, all []Operation, a StatementArgs) Statement {
-	counted := slices.DeleteFunc(slices.Clone(all), Operation.failed)
+	counted := slices.DeleteFunc(slices.Clone(all), Operation.Failed)
 	total := func(is func(Operation) bool) []Money {
 		totals := Totals{}
 		for _, o := range counted {

@@ -79,11 +79,11 @@ type Rig struct {
 	Pack    *pack.Pack
 	Options upstream.Options
 
-	t *testing.T
+	t testing.TB
 }
 
 // LoggedOut returns a rig with an empty home.
-func LoggedOut(t *testing.T, o standin.Options) *Rig {
+func LoggedOut(t testing.TB, o standin.Options) *Rig {
 	t.Helper()
 	r := &Rig{Bank: standin.New(o), Home: t.TempDir(), t: t}
 	listener := httptest.NewServer(r.Bank)
@@ -100,7 +100,7 @@ func LoggedOut(t *testing.T, o standin.Options) *Rig {
 }
 
 // New returns a rig that is logged in, with a download folder. The login's requests have been taken.
-func New(t *testing.T) *Rig {
+func New(t testing.TB) *Rig {
 	t.Helper()
 	r := LoggedOut(t, standin.Options{})
 	assert.NilError(t, tbank.PrepareDemo(t.Context(), r.Pack, r.Options))

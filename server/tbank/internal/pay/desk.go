@@ -54,7 +54,7 @@ func openDesk(ctx context.Context, s *bank.Session, force bool) (*Desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Desk{Language: asker.Language, Asker: asker, Journal: payment.JournalOf(s.Pack), session: s, allowance: allowanceOf(config), force: force, picks: picks{}}
+	d := &Desk{Language: asker.Language, Asker: asker, Journal: JournalOf(s), session: s, allowance: allowanceOf(config), force: force, picks: picks{}}
 	if agreed, ok := payment.Memo[picks](ctx); ok {
 		maps.Copy(d.picks, agreed)
 	}

@@ -57,13 +57,15 @@ type Quote struct {
 	Fee    upstream.Decimal
 	// Key says which payment this is: see [Key].
 	Key string
-	// Repeats, if not nil, says which attempts with another key count as this payment too.
-	Repeats func(payment.Attempt) bool
-	// Refs, Terms, Late and Setup are as in [payment.Quote].
-	Refs  map[string]string
-	Terms string
-	Late  []string
-	Setup func(context.Context) (payment.Charge, map[string]string, error)
+	// The rest are as in [payment.Quote].
+	Same   func(payment.Attempt) bool
+	Once   bool
+	Payees []string
+	Goods  []string
+	Refs   map[string]string
+	Terms  string
+	Late   []string
+	Setup  func(context.Context) (payment.Charge, map[string]string, error)
 }
 
 func (q Quote) total() decimal.Decimal { return q.Amount.Add(q.Fee.Number()) }
@@ -72,9 +74,9 @@ func (q Quote) total() decimal.Decimal { return q.Amount.Add(q.Fee.Number()) }
 const (
 	RefPayment = "payment_id" // the bank's id of the payment
 	RefOrder   = "order_id"
-	RefStore   = "store"   // a retailer's id
-	RefAccount = "account" // the last four digits of the debit account, which Run adds
-	RefFee     = "fee"     // likewise added, unless it is zero
+	RefStore   = "store"        // a retailer's id
+	RefAccount = "account"      // the last four digits of the debit account, which Run adds
+	RefFee     = payment.RefFee // likewise added, unless it is zero
 )
 
 // Run makes a payment at most once. The error is nil if it is paid, held for a
@@ -97,6 +99,10 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 		payee = q.Request.Payee
 		return d.complete(q)
 	}}
+	road.Records = func(ctx context.Context, a payment.Attempt) payment.Outcome {
+		records, _ := ReadRecords(ctx, s, a) // if they cannot be read, the listed refusal stands
+		return records.Outcome
+	}
 	if !p.Force && !p.AlwaysAsk {
 		road.Allowance = d.allowance
 	}
@@ -115,7 +121,7 @@ func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {
 			}
 		}
 	}
-	return Conclude(attempt, err)
+	return Conclude(d.Journal, attempt, err)
 }
 
 // complete adds what is the same for every payment to a domain's quote.
@@ -137,17 +143,14 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	if fee := q.Fee.Number(); fee.IsPositive() {
 		refs[RefFee] = fee.StringFixed(2)
 	}
-	if held := heldAmong(earlier); held != "" {
-		refs[refDespiteHeld] = held
-	}
 	maps.Copy(refs, q.Refs)
 	whole := payment.Quote{
 		Charge: q.Charge, Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
+		Same: q.Same, Once: q.Once, Payees: q.Payees, Goods: q.Goods,
 		Terms: string(q.From.ID) + " " + q.Terms, Request: q.request(),
 	}
 	for _, a := range earlier {
 		whole.Despite = append(whole.Despite, a.ID)
-		whole.Request.Earlier = append(whole.Request.Earlier, a.Shown(true))
 	}
 	return whole, nil
 }

@@ -5,7 +5,6 @@ package remit
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -79,7 +78,7 @@ func (o Order) Quote(ctx context.Context, s *bank.Session, d *pay.Desk, key stri
 	if err != nil {
 		return pay.Quote{}, err
 	}
-	q := pay.Quote{From: o.From, Amount: o.Amount.Number(), Fee: fee, Key: key, Late: []string{RefUserPayment}}
+	q := pay.Quote{From: o.From, Amount: o.Amount.Number(), Fee: fee, Key: key, Payees: o.payees(), Late: []string{RefUserPayment}}
 	id, err := userPaymentID(d.Journal, q.Key)
 	if err != nil {
 		return pay.Quote{}, err
@@ -87,6 +86,20 @@ func (o Order) Quote(ctx context.Context, s *bank.Session, d *pay.Desk, key stri
 	q.Refs = map[string]string{RefProvider: string(o.Provider), RefUserPayment: id}
 	q.Charge, err = o.prepare(ctx, s, upstream.ID(id))
 	return q, err
+}
+
+// payees returns all that names the recipient. A company can be paid by its bank
+// details or as a provider, and the two may share only a name or a customer number.
+func (o Order) payees() (payees []string) {
+	if TypeOf(o.Provider) == payapi.PaymentCommissionArgsPaymentTypePayment {
+		payees = append(payees, payment.Payee("provider", string(o.Provider)))
+	}
+	for _, field := range []string{"pointer", "bankAcnt", "inn", "addressee", "account"} {
+		if value := o.Fields[field]; value != "" {
+			payees = append(payees, payment.Payee(value))
+		}
+	}
+	return payees
 }
 
 func (o Order) prepare(ctx context.Context, s *bank.Session, id upstream.ID) (payment.Charge, error) {
@@ -110,23 +123,30 @@ func (o Order) prepare(ctx context.Context, s *bank.Session, id upstream.ID) (pa
 	return Charge(payapi.New(s.Upstream).BillPay(ctx, payapi.BillPayArgs(a)))
 }
 
+// retryWindow is how long after its first use a payment's id is used again. Later
+// it is a new payment, and a bank that replayed its first answer would report it paid.
+const retryWindow = 15 * time.Minute
+
 // userPaymentID returns the id by which the bank is said to tell a retry from a
-// new payment. A retry of an open attempt takes that attempt's, unless it has been
-// paid under since. Any other payment gets the time, moved past every id in the
-// journal, so that two never share one.
+// new payment. A prompt retry of an open attempt takes that attempt's, unless it
+// has been paid under since. Any other payment gets the time, moved past every
+// recent id, so that two never share one.
 func userPaymentID(j *payment.Journal, key string) (string, error) {
-	all, err := j.Attempts()
+	recent, err := j.Recent()
 	var retried string
 	id := time.Now().UnixMilli()
-	for _, a := range all {
+	for _, a := range recent {
 		used, _ := strconv.ParseInt(a.Refs[RefUserPayment], 10, 64) // 0 if it has none
 		id = max(id, used+1)
 		if a.Key == key && a.State.Open() {
 			retried = a.Refs[RefUserPayment]
 		}
 	}
-	if slices.ContainsFunc(all, func(a payment.Attempt) bool { return a.State == payment.Paid && a.Refs[RefUserPayment] == retried }) {
-		retried = ""
+	for _, a := range recent {
+		spent := a.State == payment.Paid || time.Since(a.Started) > retryWindow
+		if spent && a.Refs[RefUserPayment] == retried {
+			retried = ""
+		}
 	}
 	return cmp.Or(retried, strconv.FormatInt(id, 10)), err
 }
