@@ -117,6 +117,8 @@ type parameter struct {
 	Name     string `json:"name"`
 	In       string `json:"in"`
 	Required flag   `json:"required,omitzero"`
+	// Spans says, in the extension that GitHub uses, that a path parameter takes several segments.
+	Spans flag `json:"x-multi-segment,omitzero"`
 	encoding
 	Schema  *schema           `json:"schema,omitzero"`
 	Content map[string]*media `json:"content,omitempty"`

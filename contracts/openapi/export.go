@@ -96,7 +96,7 @@ func newExporter(p *pack.Pack) *exporter {
 // portable returns the part of a manifest by which traffic is read and sent.
 func portable(m *pack.Manifest) *pack.Manifest {
 	return &pack.Manifest{
-		Format: m.Format, Hosts: m.Hosts, PlainHTTP: m.PlainHTTP, Templates: m.Templates, Maps: m.Maps, MoneyRoutes: m.MoneyRoutes,
+		Format: m.Format, Hosts: m.Hosts, PlainHTTP: m.PlainHTTP, Templates: m.Templates, Selectors: m.Selectors, Maps: m.Maps, MoneyRoutes: m.MoneyRoutes,
 		Envelopes: m.Envelopes, Profiles: m.Profiles, Refusals: m.Refusals, Ignore: m.Ignore, Generations: m.Generations,
 	}
 }
@@ -119,10 +119,13 @@ func (x *exporter) add(c *contracts.Contract, rank int) {
 	}
 
 	// OpenAPI takes two paths that differ only in their parameters' names for one.
-	words := strings.Join(v.Route.Words(), "/")
+	// Nor has it a parameter that takes several segments.
+	plain := v.Route
+	plain.Path = strings.ReplaceAll(plain.Path, "...}", "}")
+	words := strings.Join(plain.Words(), "/")
 	spelled, ok := x.paths[words]
 	if !ok {
-		spelled, x.paths[words] = v.Route, v.Route
+		spelled, x.paths[words] = plain, plain
 		x.doc.Paths[spelled.Path] = &pathItem{ByMethod: map[string]*operation{}}
 	}
 	if spelled.Path != v.Route.Path {

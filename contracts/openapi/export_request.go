@@ -15,7 +15,9 @@ import (
 // request describes what a variant sends. spelled is its route as the path item writes it.
 func (x *exporter) request(op *operation, c *contracts.Contract, v *contracts.Variant, spelled fixtures.Route, f *fixtures.Fixture) {
 	for i, name := range v.Route.Params() {
-		op.Parameters = append(op.Parameters, &parameter{Name: spelled.Params()[i], In: "path", Required: true, Schema: typeSchema(c.Args.Field(name))})
+		op.Parameters = append(op.Parameters, &parameter{
+			Name: spelled.Params()[i], In: "path", Required: true, Spans: flag(v.Route.Spans(name)), Schema: typeSchema(c.Args.Field(name)),
+		})
 	}
 	for _, part := range []struct {
 		in          string
@@ -43,6 +45,29 @@ func (x *exporter) request(op *operation, c *contracts.Contract, v *contracts.Va
 		x.credential(op, "cookie", name)
 	}
 	op.RequestBody = x.body(op, c, v, f.Requests())
+	if v.Call != nil && len(v.Call.Selector) > 1 && v.Route.Tag != "" {
+		op.requireSelector(v.Call.Selector, v.Route.Tag)
+	}
+}
+
+// requireSelector describes the constant by which a request names its operation.
+// kalka's caller may leave it out, and any other client must send it.
+func (op *operation) requireSelector(at fixtures.Path, value string) {
+	constant := schema{Type: typeList{"string"}, Const: contracts.Quote(value)}
+	if at[0].Name == fixtures.PartQuery {
+		op.Parameters = slices.DeleteFunc(op.Parameters, func(p *parameter) bool { return p.In == at[0].Name && p.Name == at[1].Name })
+		op.addParameter(&parameter{Name: at[1].Name, In: at[0].Name, Required: true, Schema: &constant})
+		return
+	}
+	if op.RequestBody == nil {
+		return
+	}
+	op.RequestBody.Required = true
+	for _, body := range op.RequestBody.Content {
+		if body.Schema != nil && body.Schema.Ref == "" {
+			*descend(body.Schema, at[1:], false) = constant
+		}
+	}
 }
 
 func (op *operation) addParameter(p *parameter) {

@@ -199,12 +199,13 @@ func (im *importer) operation(method, path string, op *operation) error {
 	if op.Contract != nil {
 		path = cmp.Or(op.Contract.Path, path)
 	}
-	route, err := routeOf(method, base, path, op.Contract)
+	route, err := routeOf(method, base, path, op)
 	if err != nil {
 		return err
 	}
+	effect, _ := contracts.GuessEffect(&fixtures.Fixture{Route: route})
 	d := &draft{op: op, base: base, Contract: contracts.Contract{
-		Format: fixtures.Format, Operation: "unnamed", Summary: shown(op.Summary), Effect: cmp.Or(op.Effect, effectOf(method)), Needs: op.Needs,
+		Format: fixtures.Format, Operation: "unnamed", Summary: shown(op.Summary), Effect: cmp.Or(op.Effect, effect), Needs: op.Needs,
 	}}
 	if op.Contract != nil {
 		err = im.restore(d, route)

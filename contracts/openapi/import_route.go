@@ -93,16 +93,35 @@ func (im *importer) wants(host string) bool {
 	return len(im.opts.Hosts) == 0 || contracts.MatchAnyHost(im.opts.Hosts, host)
 }
 
+// greedy matches the ways in which gateways and routers write a parameter that takes several segments.
+var greedy = lazyregexp.New(`^\{([+*].+|.+([+*]|\.\.\.))\}$`)
+
+// spanIn returns the last whole segment of a path that takes several, or "".
+func (op *operation) spanIn(path string) string {
+	for _, segment := range slices.Backward(strings.Split(path, "/")) {
+		marked := func(p *parameter) bool { return p != nil && bool(p.Spans) && "{"+p.Name+"}" == segment }
+		if greedy.MatchString(segment) || slices.ContainsFunc(op.Parameters, marked) {
+			return segment
+		}
+	}
+	return ""
+}
+
 // routeOf joins a base and a path. Unless they are kalka's own, it names the
 // parameters so that they can be arguments.
-func routeOf(method string, base *url.URL, path string, w *written) (fixtures.Route, error) {
+func routeOf(method string, base *url.URL, path string, op *operation) (fixtures.Route, error) {
+	w := op.Contract
 	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?#") {
 		return fixtures.Route{}, errors.New("its path must start with a slash, and hold no ? or #")
 	}
 	if w == nil {
 		var taken []string
+		span := op.spanIn(path)
 		path = variable.ReplaceAllStringFunc(path, func(name string) string {
 			taken = append(taken, argName(name, func(name string) bool { return slices.Contains(taken, name) }))
+			if name == span {
+				return "{" + taken[len(taken)-1] + "...}"
+			}
 			return "{" + taken[len(taken)-1] + "}"
 		})
 		if plain, err := url.PathUnescape(path); err == nil && !strings.ContainsAny(plain, "?#") {

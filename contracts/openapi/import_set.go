@@ -100,6 +100,9 @@ func (im *importer) remark(d *draft) {
 	if d.op.Contract == nil && v.Evidence.Request == contracts.Assumed {
 		im.note(c, "its body is no JSON or form of text, so it is checked but never sent")
 	}
+	if d.op.Effect == "" && c.Effect.Gated() && !effectOf(v.Route.Method).Gated() {
+		im.note(c, "it is a %s, but its path has a verb that changes things, so it is taken for a write", v.Route.Method)
+	}
 	if !c.Effect.Gated() && effectOf(v.Route.Method).Gated() {
 		im.note(c, "the file gives this %s the effect %s, so it is sent without the write gate", v.Route.Method, c.Effect)
 	}

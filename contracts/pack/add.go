@@ -15,7 +15,7 @@ import (
 )
 
 // Add stores ready contracts, all or none, with what they need of a manifest:
-// its hosts, templates, maps, money routes, envelopes, profiles, refusals, ignores and
+// its hosts, templates, selectors, maps, money routes, envelopes, profiles, refusals, ignores and
 // generations. Nothing that the pack has is changed. A contract on a route that
 // is already covered is left out, and one whose name is taken gets another.
 // There is an Edit for each contract; one that was left out has the pack's own
@@ -75,6 +75,10 @@ func (p *Pack) extend(from *Manifest) (err error) {
 	}
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	m.Hosts, m.PlainHTTP, m.Maps = union(m.Hosts, from.Hosts), union(m.PlainHTTP, from.PlainHTTP), union(m.Maps, from.Maps)
+	selectors := map[string]fixtures.Selector{}
+	maps.Copy(selectors, from.Selectors)
+	maps.Copy(selectors, m.Selectors) // the pack's own stand
+	m.Selectors = selectors
 	for _, route := range from.MoneyRoutes {
 		if !slices.ContainsFunc(m.MoneyRoutes, func(own contracts.Pattern) bool { return own.String() == route.String() }) {
 			m.MoneyRoutes = append(m.MoneyRoutes, route)
