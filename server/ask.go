@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/server/internal/page"
 )
 
 // A Question is a form that the client shows to the person, and not to the model.
@@ -106,7 +107,8 @@ func Answered[T any](ctx context.Context) (value T, answers []Answer, ok bool) {
 type asking struct {
 	value     any
 	questions []Question
-	earlier   int // rounds before this one
+	page      *page.Question // in place of the two above, for a question in the browser
+	earlier   int            // rounds before this one
 }
 
 func (*asking) Error() string { return "the person must be asked first" }

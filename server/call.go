@@ -13,14 +13,16 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server/internal/page"
 )
 
 // A run is one run of a tool's function.
 type run struct {
-	tool    Tool
-	request *mcp.CallToolRequest
-	server  *Server
-	reply   *reply // nil unless a question has been answered
+	tool     Tool
+	request  *mcp.CallToolRequest
+	server   *Server
+	progress *meter
+	reply    *reply // nil unless a question has been answered
 
 	mu     sync.Mutex
 	images []mcp.Content
@@ -60,23 +62,30 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 		return failure(t.withheld)
 	}
 	args, state, responses := jsontext.Value(req.Params.Arguments), req.Params.RequestState, req.Params.InputResponses
+	call, progress := digest(t.Name, args), &meter{request: req}
+	var shown *openPage // the page whose answer the next run needs
+	if state == "" && len(responses) == 0 {
+		shown = ss.pages.find(call)
+	}
 	for {
-		r := &run{tool: t, request: req, server: ss.Server}
-		if state != "" || len(responses) > 0 {
-			if r.reply = ss.questions.take(state, t.Name, args, responses); r.reply == nil {
-				return failure(Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
-					"was asked about other arguments, or was never asked.", t.Name))
-			}
+		r := &run{tool: t, request: req, server: ss.Server, progress: progress}
+		var refusal *Error
+		switch {
+		case shown != nil:
+			r.reply, refusal = ss.await(ctx, shown, progress)
+		case state != "" || len(responses) > 0:
+			r.reply, refusal = ss.questions.take(state, t.Name, args, responses)
+		}
+		if refusal != nil {
+			return failure(refusal)
 		}
 		if ctx.Err() != nil || ss.serving.Err() != nil {
 			return failure(Errorf(Cancelled, "%s was cancelled.", t.Name))
 		}
+		progress.nextStage()
 		end, asked := r.do(ctx, args)
 		if asked == nil {
 			return end
-		}
-		if !canAsk(req) {
-			return failure(Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name))
 		}
 		if r.reply != nil {
 			asked.earlier = r.reply.rounds
@@ -84,7 +93,17 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 		if asked.earlier >= maxRounds {
 			return failure(t.bug(fmt.Errorf("it asked the person more than %d times", maxRounds)))
 		}
-		state = ss.questions.put(t.Name, args, asked)
+		if asked.page != nil {
+			shown, refusal = ss.pages.show(call, asked.page, asked.earlier)
+			if refusal != nil {
+				return failure(refusal)
+			}
+			continue
+		}
+		if !canAsk(req) {
+			return failure(Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name))
+		}
+		shown, state = nil, ss.questions.put(t.Name, args, asked)
 		if callsAgain(req.Session) {
 			return outcome{result: &mcp.CallToolResult{InputRequests: asked.requests(), RequestState: state}, code: "ASKED"}
 		}
@@ -102,6 +121,9 @@ func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *
 	out, err := r.tool.run(upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect), args)
 	if a, ok := errors.AsType[*asking](err); ok {
 		return outcome{}, new(*a)
+	}
+	if q, ok := errors.AsType[*page.Question](err); ok {
+		return outcome{}, &asking{page: q}
 	}
 	if err != nil {
 		return r.failed(ctx, err), nil
@@ -133,20 +155,6 @@ func panicSite() string {
 			return fmt.Sprintf("%s, line %d", frame.Function[strings.LastIndex(frame.Function, "/")+1:], frame.Line)
 		}
 	}
-}
-
-// Progress tells the client how far the running tool has got, if it asked to be
-// told. done must grow from one report to the next; total is 0 if unknown.
-func Progress(ctx context.Context, done, total int, message string) {
-	r := runOf(ctx)
-	if r == nil || r.request.Params.GetProgressToken() == nil {
-		return
-	}
-	// A report that is lost changes nothing about the call.
-	_ = r.request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-		ProgressToken: r.request.Params.GetProgressToken(),
-		Progress:      float64(done), Total: float64(total), Message: line(message, maxText),
-	})
 }
 
 // AttachImage adds an image, of a type such as image/png, to the result of the

@@ -75,20 +75,21 @@ func (q *questions) put(tool string, args jsontext.Value, a *asking) (key string
 	return key
 }
 
-// take uses up a key, and returns nil unless it was given for this very call.
-func (q *questions) take(key, tool string, args jsontext.Value, responses mcp.InputResponseMap) *reply {
+// take uses up a key, and fails unless it was given for this very call.
+func (q *questions) take(key, tool string, args jsontext.Value, responses mcp.InputResponseMap) (*reply, *Error) {
 	q.mu.Lock()
 	o, ok := q.open[key]
 	delete(q.open, key)
 	q.mu.Unlock()
 	if !ok || !wallClock().Before(o.expires) || o.call != digest(tool, args) {
-		return nil
+		return nil, Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
+			"was asked about other arguments, or was never asked.", tool)
 	}
 	r := &reply{value: o.value, rounds: o.earlier + 1}
 	for i, question := range o.questions {
 		r.answers = append(r.answers, judgeAnswer(question, responses[questionID(i)]))
 	}
-	return r
+	return r, nil
 }
 
 // questionID sorts as the questions were asked.

@@ -29,6 +29,7 @@ type session struct {
 	serving   context.Context // done when the server is told to stop
 	listening context.Context // done when the client can say no more
 	questions questions
+	pages     pages
 
 	mu    sync.Mutex
 	tools map[string]Tool
@@ -52,6 +53,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) (err er
 	conn := stdio.New(ctx, in, out, drainTime)
 	defer func() { err = errors.Join(err, conn.Close()) }()
 	ss := s.newSession(ctx, conn.Listening())
+	defer ss.pages.close()
 	// The connection ends itself, once what ctx has cancelled has been answered.
 	connected, err := ss.sdk.Connect(context.WithoutCancel(ctx), conn, nil)
 	if err != nil {

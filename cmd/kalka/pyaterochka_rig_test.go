@@ -15,6 +15,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/capture/browser/browsertest"
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/standin"
 	"github.com/kalka-mcp/kalka/server/servertest"
 )
@@ -65,7 +66,14 @@ func taughtShopper(t *testing.T, home string) *shopper {
 
 func (s *shopper) client(o servertest.Options) *servertest.Client {
 	c := s.serve(o, "pyaterochka", "--upstream", s.url)
-	s.seen = append(s.seen, c.Stdout, c.Stderr)
+	results := func() string { // a form goes to the person alone, and shows them their address
+		text := c.Stdout()
+		for _, f := range c.Forms() {
+			text = strings.ReplaceAll(text, string(contracts.Quote(f.Message)), "")
+		}
+		return text
+	}
+	s.seen = append(s.seen, results, c.Stderr)
 	return c
 }
 

@@ -56,16 +56,16 @@ func (r Request) form(l locale.Language) server.Question {
 		q.Fields = append(q.Fields, server.Field{Name: codeField, Title: l.Say(page.CodeLabel) + ". " + deed, MaxLength: page.MaxCode})
 	}
 	if !s.AsksCode || len(s.Warnings) > 0 { // a typed code is a deliberate yes, but not to a warning
-		q.Fields = append(q.Fields, server.Field{Name: boxField, Title: r.boxTitle(s, deed), Confirm: true})
+		q.Fields = append(q.Fields, server.Field{Name: boxField, Title: boxTitle(s, deed), Confirm: true})
 	}
 	return q
 }
 
 // boxTitle repeats the total, and adds what a short form would otherwise hide.
-func (r Request) boxTitle(s page.Sheet, deed string) string {
+func boxTitle(s page.Sheet, deed string) string {
 	l := s.Language
 	title := deed
-	if r.repeats() {
+	if s.Repeat {
 		title = l.Say(repeatWord) + ". " + title
 	}
 	if hidden := len(s.Warnings) - (sureLines - 1); hidden > 0 {

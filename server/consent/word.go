@@ -43,6 +43,7 @@ func (r Request) sheet(l locale.Language) page.Sheet {
 		Parts:    r.partRows(l),
 		Caution:  l.Say(r.Caution),
 		AsksCode: r.AsksCode,
+		Repeat:   r.repeats(),
 	}
 	if r.Total.Valid {
 		s.Total = l.Roubles(r.Total.Decimal)
@@ -56,7 +57,7 @@ func (r Request) sheet(l locale.Language) page.Sheet {
 	// A client may show two warnings only, so the first repeat and the request's own come first.
 	earlier := r.earlierRows(l)
 	first := 0
-	if r.repeats() {
+	if s.Repeat {
 		first = 1
 	}
 	s.Warnings = slices.Concat(earlier[:first], rows(l, r.Warnings), earlier[first:])

@@ -155,7 +155,7 @@ func (p Payment) quote(ctx context.Context) (Quote, error) {
 func (p Payment) agree(ctx context.Context, j *Journal) (agreement, error) {
 	if agreed, answers, ok := server.Answered[agreement](ctx); ok {
 		if answers[0].Action != server.Accepted {
-			return agreement{}, server.Errorf(NotConfirmed, "Nothing was sent: the person did not confirm the payment. Do not ask again unless they say so.")
+			return agreement{}, p.Asker.Refusal(answers[0])
 		}
 		return agreed, nil
 	}

@@ -93,6 +93,7 @@ func TestGroceryCheckout(t *testing.T) {
 	assert.Check(t, !strings.Contains(retried.Text, "grocery_add_to_cart"), "a retry is told to fill the cart")
 	const order = `{"order_id":"400000001"}`
 	has(t, c.OK("grocery_order_status", order), "status", "CREATED_DYNAMIC", "paid", "true", "sum", rub("542.24"), "app_id", "578", "lines.1.count", "0.57", "lines.1.id", standin.Tomatoes)
+	r.Serve(servertest.Options{Person: servertest.Decline}).Fails("grocery_order_cancel", order, "NOT_CONFIRMED")
 	has(t, c.OK("grocery_order_cancel", order), "result", "cancelled", "order.status", "CANCELED", "warning", "")
 	has(t, c.OK("grocery_order_cancel", order), "result", "already_cancelled")
 	assert.Equal(t, r.Balance(standin.Second).String(), "1000")

@@ -102,6 +102,16 @@ func TestMessengerTokenIsMintedOnce(t *testing.T) {
 	r.Sent(append([]string{issueToken}, slices.Repeat([]string{listChats}, 10)...)...)
 }
 
+func TestAMessageAsksThePerson(t *testing.T) {
+	r, _ := banktest.Start(t)
+	const args = `{"conversation_id":"chat-support","text":"Закройте\nмой счёт"}`
+	wary := r.Serve(servertest.Options{Person: servertest.Decline})
+	wary.Fails("messenger_send", args, "NOT_CONFIRMED")
+	assert.Check(t, is.Contains(lastDialog(wary), "\n> Закройте\n> мой счёт\n"))
+	r.Sent(issueToken, readSupport, readSupport)
+	has(t, r.Serve(servertest.Options{Person: servertest.Accept}).OK("messenger_send", args), "sent", "true")
+}
+
 func TestSend(t *testing.T) {
 	r, c := banktest.Start(t)
 	const args = `{"conversation_id":"chat-support","text":"Спасибо, \"{$vault.access_token}\""}`

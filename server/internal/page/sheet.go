@@ -1,7 +1,20 @@
-// Package page shows a question on a page in the person's browser.
 package page
 
 import "github.com/kalka-mcp/kalka/server/locale"
+
+// A Question is the error by which a tool has a page shown. The server waits for
+// the answer, and then runs the tool again, as it does after a form.
+type Question struct {
+	Sheet Sheet
+	// Value is given back to the tool with the answer.
+	Value any
+	// Browser is the program that opens the page, or "" for the person's default browser.
+	Browser string
+	// Remedy lists what the person can do if no browser opens.
+	Remedy []string
+}
+
+func (*Question) Error() string { return "the person must be asked first" }
 
 // A Sheet is a question, worded in the person's language. Every string is plain text.
 type Sheet struct {
@@ -11,7 +24,9 @@ type Sheet struct {
 	Action, Total string
 	Payee         string
 	Warnings      []Row
-	Details       []Row
+	// Repeat says that a warning is of a payment that this one may repeat.
+	Repeat  bool
+	Details []Row
 	// Text is a message, which keeps its lines.
 	Text string
 	// Parts add up to the total.
