@@ -79,6 +79,8 @@ type Variant struct {
 	// in, and Omit the fields that the official client sends and we knowingly do not.
 	Session []string `json:"session,omitempty"`
 	Omit    []string `json:"omit,omitempty"`
+	// Links says where the request's values come from; see [Variant.Traced].
+	Links []fixtures.Link `json:"links,omitzero" since:"2"`
 
 	Returns Returns `json:"returns,omitzero"`
 	// Errors lists the statuses with which the route is known to say "no such thing".

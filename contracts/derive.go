@@ -21,11 +21,14 @@ const (
 )
 
 // New returns the contract that a fixture suggests, with the effect that
-// [GuessEffect] gives. Its Needs are left to [NearestRead].
+// [GuessEffect] gives. Its Needs are left to [Reads.Needs].
 func New(operation string, f *fixtures.Fixture, profile *Profile) *Contract {
 	c := &Contract{Format: fixtures.Format, Operation: operation, Hidden: f.Call.IsStatic()}
 	c.Effect, _ = GuessEffect(f)
 	v := &Variant{Name: "default", Route: f.Route, Call: f.Call, Returns: ReturnsAny, Evidence: Evidence{Observed, Assumed}, Resolved: profile}
+	if f.Links != nil {
+		v.Links = []fixtures.Link{}
+	}
 	c.Variants = []*Variant{v}
 	return c.Accept(v, f, true)
 }
@@ -148,6 +151,7 @@ func (c *Contract) acceptRequest(v *Variant, f *fixtures.Fixture, sent *fixtures
 	}
 	v.leaveToDialect(c.Args, nil)
 	v.acceptHeaders(sent.Header)
+	c.acceptLinks(v, f, sent)
 	for _, arg := range cmp.Or(old, &Type{}).Fields { // a person's own, used in a header or by another variant
 		if c.Args.Field(arg.Name) == nil && arg.Name != argQuery && arg.Name != argBody && c.mentions(arg.Name) {
 			add(arg.Name, arg.Type)

@@ -104,6 +104,31 @@ func Argument(args jsontext.Value, name string) jsontext.Value {
 	return p.First(args)
 }
 
+// WithArgument returns a JSON object with a value at a path of fields, or with none
+// there if value is nil. It makes the objects on the way, and keeps the order.
+func WithArgument(object jsontext.Value, at fixtures.Path, value jsontext.Value) jsontext.Value {
+	if len(at) == 0 {
+		return value
+	}
+	if object.Kind() != '{' && value == nil {
+		return object
+	}
+	member := WithArgument(at[:1].First(object), at[1:], value)
+	out := NewComposite('{')
+	for name, old := range fixtures.Members(object) {
+		if name == at[0].Name {
+			old, member = member, nil
+		}
+		if old != nil {
+			out.Add(name, old)
+		}
+	}
+	if member != nil {
+		out.Add(at[0].Name, member)
+	}
+	return out.Value()
+}
+
 // wireType returns the type of what a template sends, or nil for no template.
 // It fails on a placeholder that cannot be filled in.
 func wireType(template jsontext.Value, args *Type) (*Type, error) {

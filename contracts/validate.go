@@ -42,7 +42,7 @@ func (c *Contract) validateVariant(v *Variant) error {
 		return errors.New(`evidence: give "request" and "answer", each observed, reported or assumed`)
 	}
 	for _, name := range v.Route.Params() {
-		if t := c.Args.Field(name); t == nil || t.Optional || !t.IsScalar() {
+		if t := c.Args.Field(name); t == nil || t.Optional && !v.fillsParam(name) || !t.IsScalar() {
 			return fmt.Errorf(`the route has {%s}: add %q: "id" to args`, name, name)
 		}
 	}
@@ -59,6 +59,11 @@ func (c *Contract) validateVariant(v *Variant) error {
 		}
 		if t != nil && part.name != "json" && t.Kind != TypeObject && t.Kind != TypeMap {
 			return fmt.Errorf("%s: write an object of names and values, or a placeholder for one", part.name)
+		}
+	}
+	for _, l := range v.Links {
+		if err := l.Validate(); err != nil {
+			return fmt.Errorf("links: %w", err)
 		}
 	}
 	for text := range v.Match {

@@ -70,7 +70,7 @@ var dialectCalls = []callRow{
 		assert.Assert(c.t, !strings.Contains(sent.body, "operationName"))
 		c.refused(client, org, `{"body":{"query":"query($login:String!){org(login:$login){members{role}}}","variables":{"login":"acme"}}}`)
 	}},
-	{name: "graphql-persisted", todo: true, run: func(c *callCase) {
+	{name: "graphql-persisted", run: func(c *callCase) {
 		c.answers(`{"data":{"cart":{"total":9}}}`, "")
 		c.connect().OK(c.tool("GET /graphql#Cart"), `{"query":{"variables":{"id":5}}}`)
 		query := c.lastArrival().URL.Query()

@@ -189,8 +189,9 @@ func printImport(w io.Writer, p *pack.Pack, done *pack.Imported) {
 		fmt.Fprintf(w, "\nLeft out: %s. This traffic is older than a change that you have accepted there.\n", route)
 	}
 	if len(done.PlainHTTP) > 0 {
-		fmt.Fprintf(w, "\nRecorded over plain HTTP: %s. That can be verified, but kalka calls other machines only with TLS.\n"+
-			"To serve it, forward its port to this machine, as ssh -L does, and record it there.\n", strings.Join(done.PlainHTTP, ", "))
+		fmt.Fprintf(w, "\nRecorded over plain HTTP: %s. kalka calls other machines only with TLS, unless you allow a host.\n"+
+			"Anyone on the network between could then read the session. If you trust that network, run:\n  %s\n",
+			strings.Join(done.PlainHTTP, ", "), p.AllowPlainHTTPCommand(done.PlainHTTP...))
 	}
 	if len(done.New) > 0 && !p.Builtin() {
 		fmt.Fprintln(w, "\nA lone plain word in a path, such as a login, cannot be told from a route word. If a route\nabove holds one, make it a {parameter} under templates in pack.json, and import again.")

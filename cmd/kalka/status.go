@@ -76,4 +76,10 @@ func printStatus(ctx context.Context, w io.Writer, p *pack.Pack) {
 			row("", "next: %s", s.Next)
 		}
 	}
+	for _, c := range p.Contracts {
+		if c.Effect.Gated() && len(c.Needs) == 0 && !p.Builtin() {
+			row("unchecked", "%s has no live check: no read comes before it", c.Operation)
+			row("", "next: %s", p.Command("contracts set", c.Operation, "needs", "READ"))
+		}
+	}
 }

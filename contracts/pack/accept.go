@@ -142,8 +142,8 @@ func (ed *editor) retarget(e *Edit) error {
 		ed.settled = append(ed.settled, v.Route)
 	}
 	var needs []string
-	if read := contracts.NearestRead(c, ed.Contracts); read != nil && c.Effect.Gated() {
-		needs = []string{read.Operation}
+	if c.Effect.Gated() {
+		needs = contracts.IndexReads(ed.Contracts).Needs(c)
 	}
 	edited := c.Result != nil || c.Summary != "" || c.Effect != contracts.New(c.Operation, f, nil).Effect || !slices.Equal(c.Needs, needs) ||
 		!strings.HasPrefix(c.Operation, contracts.Name(v.Route, func(string) bool { return false }))

@@ -58,14 +58,16 @@ func (ed *editor) settleNeeds(set []*contracts.Contract) {
 	exists := func(name string) bool {
 		return slices.ContainsFunc(set, func(c *contracts.Contract) bool { return c.Operation == name })
 	}
+	before, after := contracts.IndexReads(ed.Contracts), contracts.IndexReads(set)
 	for _, e := range ed.edits {
 		if e.After == nil || !e.After.Effect.Gated() {
 			continue
 		}
 		needs := slices.DeleteFunc(slices.Clone(e.After.Needs), func(name string) bool { return !exists(name) })
-		orphan := len(needs) == 0 && (e.Before == nil || contracts.NearestRead(e.Before, ed.Contracts) == nil)
-		if read := contracts.NearestRead(e.After, set); read != nil && (orphan || len(needs) < len(e.After.Needs)) && !slices.Contains(needs, read.Operation) {
-			needs = append(needs, read.Operation)
+		lost := len(needs) < len(e.After.Needs)
+		orphan := len(needs) == 0 && (e.Before == nil || before.Needs(e.Before) == nil)
+		if orphan || lost {
+			needs = append(needs, slices.DeleteFunc(after.Needs(e.After), func(read string) bool { return slices.Contains(needs, read) })...)
 		}
 		if !slices.Equal(needs, e.After.Needs) {
 			e.After = new(*e.After)

@@ -38,6 +38,8 @@ const (
 	SettingTransport = settings.Transport
 	SettingBrowser   = settings.Browser
 	SettingAttach    = settings.Attach
+	SettingPlainHTTP = settings.PlainHTTP
+	SettingProxy     = settings.Proxy
 	settingEndpoints = settings.Endpoints
 	settingProfiles  = settings.Profiles
 )

@@ -26,7 +26,7 @@ type SavedSession struct {
 
 // SaveSession puts the credentials of traffic gathered with
 // [TrafficOptions.Session] into the vault, in place of what it had for the same
-// hosts, and the settings that the traffic shows into the config. Traffic with
+// origins, with its defaults, and the settings that the traffic shows into the config. Traffic with
 // no login, such as an export that a browser has sanitised, replaces neither a
 // session nor the settings that go with it.
 func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error) {
@@ -47,6 +47,7 @@ func (p *Pack) saveSession(ctx context.Context, t *Traffic) (SavedSession, error
 	found, credentials := t.session.Secrets()
 	values := t.session.Settings()
 	t.mu.Unlock()
+	defaults := p.addLinkValues(t, found)
 	had, err := p.Vault().Read()
 	if err != nil {
 		return SavedSession{}, err
@@ -54,7 +55,7 @@ func (p *Pack) saveSession(ctx context.Context, t *Traffic) (SavedSession, error
 	saved := SavedSession{LoggedIn: p.LoggedIn(found) && !session.Sanitised(found, p.Manifest.Capture.LoggedIn), Credentials: credentials}
 	keep := !saved.LoggedIn && p.LoggedIn(had)
 	if keep && !p.Manifest.Login { // where kalka logs in, traffic never shows the login, and still shows the device
-		return saved, nil
+		return saved, p.saveDefaults(ctx, defaults)
 	}
 	if saved.Settings = slices.Sorted(maps.Keys(values)); len(values) > 0 {
 		if err := p.Configure(ctx, values); err != nil {
@@ -62,10 +63,33 @@ func (p *Pack) saveSession(ctx context.Context, t *Traffic) (SavedSession, error
 		}
 	}
 	if keep || found.Empty() {
-		return saved, nil
+		return saved, p.saveDefaults(ctx, defaults)
 	}
 	return saved, p.Vault().Update(ctx, func(s *vault.Secrets) error {
+		p.BindOrigins(s)
 		session.Replace(s, found)
+		session.AddDefaults(s, defaults)
+		return nil
+	})
+}
+
+// addLinkValues adds to found the tokens that traffic sends in its bodies, and
+// returns its defaults. A built-in pack declares its requests, and has neither.
+func (p *Pack) addLinkValues(t *Traffic, found *vault.Secrets) map[string]string {
+	if p.Builtin() {
+		return nil
+	}
+	values := t.snapshot().Values
+	found.Values = values.Tokens()
+	return values.Defaults()
+}
+
+func (p *Pack) saveDefaults(ctx context.Context, defaults map[string]string) error {
+	if len(defaults) == 0 {
+		return nil
+	}
+	return p.Vault().Update(ctx, func(s *vault.Secrets) error {
+		session.AddDefaults(s, defaults)
 		return nil
 	})
 }

@@ -63,9 +63,6 @@ type Options struct {
 // the home, like the findings of any call.
 func All(ctx context.Context, p *pack.Pack, o Options) (*Run, error) {
 	probes := p.Manifest.Probes
-	if probes == nil {
-		probes = suggest(p)
-	}
 	for _, pr := range probes {
 		if c := p.Contract(pr.Operation); c == nil || c.Effect != contracts.Read {
 			return nil, fmt.Errorf("the probe %q is not a read of this pack, so nothing was sent: correct probes in pack.json", pr.Operation)
@@ -77,7 +74,7 @@ func All(ctx context.Context, p *pack.Pack, o Options) (*Run, error) {
 	}
 	run := &Run{Verdict: &contracts.Verdict{}}
 	opts := o.Upstream
-	opts.Environment = true
+	opts.Environment, opts.EnvironmentProxy = true, true
 	opts.Inspect = func(e *har.Exchange, ch *contracts.Checked) {
 		run.Verdict.Checked = append(run.Verdict.Checked, ch)
 		if o.Upstream.Inspect != nil {
@@ -87,6 +84,9 @@ func All(ctx context.Context, p *pack.Pack, o Options) (*Run, error) {
 	client, err := upstream.New(p, opts)
 	if err != nil {
 		return nil, err
+	}
+	if probes == nil {
+		probes = suggest(ctx, p, client)
 	}
 	r := &resolver{config: config, query: o.Query, results: map[string]jsontext.Value{}}
 	for _, pr := range probes {

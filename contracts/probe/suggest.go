@@ -2,12 +2,16 @@ package probe
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 )
@@ -19,7 +23,7 @@ var actionWords = strings.Fields(`logout signout logoff signoff delete remove ca
 // isAction reports whether a route is named like an action, in one word or, as in sign-out, in two.
 func isAction(route fixtures.Route) bool {
 	var last string
-	for _, word := range redact.Words(strings.Join(route.Words(), " ")) {
+	for _, word := range redact.Words(strings.Join(route.Words(), " ") + " " + route.Tag) {
 		if slices.Contains(actionWords, word) || slices.Contains(actionWords, last+word) {
 			return true
 		}
@@ -28,33 +32,73 @@ func isAction(route fixtures.Route) bool {
 	return false
 }
 
-// suggest returns probes for a pack that lists none: each GET read of JSON that
-// needs no argument, and each whose ids can be taken from the list on its parent
-// path. It leaves out routes that are named like actions.
-func suggest(p *pack.Pack) []pack.Probe {
+// suggest returns probes for a pack that lists none: each read of JSON that needs
+// no argument, and each whose ids an earlier probe gives. Without links that is
+// only a GET, with ids from the list on its parent path. It leaves out routes that
+// are named like actions.
+func suggest(ctx context.Context, p *pack.Pack, client *upstream.Client) []pack.Probe {
 	reads := slices.DeleteFunc(slices.Clone(p.Contracts), func(c *contracts.Contract) bool {
 		v := c.Active()
-		return c.Effect != contracts.Read || v.Route.Method != http.MethodGet || v.Answer == nil || isAction(v.Route)
+		sendable := v.Route.Method == http.MethodGet || v.Traced()
+		return c.Effect != contracts.Read || !sendable || v.Answer == nil || c.Hidden || isAction(v.Route)
 	})
 	slices.SortStableFunc(reads, func(a, b *contracts.Contract) int {
 		return len(a.Active().Route.Params()) - len(b.Active().Route.Params())
 	})
 	var probes []pack.Probe
 	var probed []*contracts.Contract
-	for _, c := range reads {
-		args, complete := contracts.NewComposite('{'), true
-		for _, arg := range cmp.Or(c.Args, &contracts.Type{}).Fields {
-			if reference := idSource(c.Active().Route, arg.Name, probed); reference != "" {
-				args.Add(arg.Name, contracts.Quote(reference))
-			} else {
-				complete = complete && arg.Type.Optional
+	for before := -1; before < len(probes); {
+		before = len(probes)
+		for _, c := range reads {
+			if slices.Contains(probed, c) {
+				continue
 			}
-		}
-		if complete {
-			probes, probed = append(probes, pack.Probe{Operation: c.Operation, Args: args.Value()}), append(probed, c)
+			args := probeArgs(c, client.RecordedArgs(c), probed)
+			if isComplete(c.Args, args) && !lacksDefault(client.Hints(ctx, c.Operation)) {
+				probes, probed = append(probes, pack.Probe{Operation: c.Operation, Args: args}), append(probed, c)
+			}
 		}
 	}
 	return probes
+}
+
+// probeArgs adds to a read's recorded arguments a reference for each id that an earlier probe gives.
+func probeArgs(c *contracts.Contract, args jsontext.Value, probed []*contracts.Contract) jsontext.Value {
+	v := c.Active()
+	for _, l := range v.Links {
+		arg, source := c.ArgAt(l.To), contracts.OnRoute(probed, l.Route)
+		if l.Kind != fixtures.LinkID || source == nil || arg == nil || arg.Repeats() {
+			continue
+		}
+		if arg.First(args) == nil && !isComplete(c.Args, args) {
+			reference := "{" + source.Operation + ":" + source.Active().InResult(l.From).String() + "}"
+			args = contracts.WithArgument(args, arg, contracts.Quote(reference))
+		}
+	}
+	for _, name := range v.Route.Params() {
+		arg := fixtures.Path{{Name: name}}
+		if reference := idSource(v.Route, name, probed); reference != "" && arg.First(args) == nil {
+			args = contracts.WithArgument(args, arg, contracts.Quote(reference))
+		}
+	}
+	return args
+}
+
+// isComplete reports whether args has each field that t requires.
+func isComplete(t *contracts.Type, args jsontext.Value) bool {
+	if t == nil {
+		return true
+	}
+	if args == nil {
+		return t.Optional
+	}
+	return !slices.ContainsFunc(t.Fields, func(f contracts.Field) bool {
+		return !isComplete(f.Type, fixtures.Path{{Name: f.Name}}.First(args))
+	})
+}
+
+func lacksDefault(hints []upstream.Hint) bool {
+	return slices.ContainsFunc(hints, func(h upstream.Hint) bool { return h.Required })
 }
 
 // idSource returns a reference to where an earlier probe lists values for a

@@ -3,10 +3,10 @@ package upstream
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +15,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har"
-	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // A call is one use of an operation, with arguments that meet its contract.
@@ -27,6 +26,8 @@ type call struct {
 	args     jsontext.Value
 	uuid     string
 	made     time.Time
+	// linked holds, by place, the tokens and versions that were read for this call, and that no argument takes.
+	linked map[string]string
 }
 
 func (c *Client) newCall(ctx context.Context, operation string, args jsontext.Value) (*call, *Error) {
@@ -45,7 +46,11 @@ func (c *Client) newCall(ctx context.Context, operation string, args jsontext.Va
 	if err != nil {
 		return nil, invalid(ctx, p, contract, err)
 	}
-	return &call{c, p, contract, variantFor(ctx, contract), checked, uuid.NewString(), time.Now()}, nil
+	cl := &call{client: c, pack: p, contract: contract, variant: variantFor(ctx, contract), args: checked, uuid: uuid.NewString(), made: time.Now()}
+	if failure := cl.fill(ctx); failure != nil {
+		return nil, failure
+	}
+	return cl, nil
 }
 
 // invalid words a fault in the arguments. If the operation has drifted, the
@@ -59,8 +64,50 @@ func invalid(ctx context.Context, p *pack.Pack, c *contracts.Contract, err error
 
 // run sends the call, and notes in the scope how it ended.
 func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, error) {
+	if cl.contract.Effect != contracts.Read {
+		cl.refreshTokens(ctx)
+	}
+	end := cl.observed(ctx, decode)
+	if end.renewed || cl.findsNewToken(ctx, end) {
+		end = cl.observed(ctx, decode)
+	}
+	answer, failure := end.answer, end.failure
+	switch s, name := scopeOf(ctx), cl.contract.Operation; {
+	case cl.contract.Effect == contracts.Read:
+		r := read{client: cl.client, operation: name, args: cl.args, exchange: end.exchange, failure: failure}
+		if failure == nil && cl.contract.Result == nil && len(answer.Warnings) > 0 {
+			// With no result declared, nobody has said that the field is not needed.
+			r.failure = fail(ContractDrift, name, Answered, "").with(answer.Warnings)
+		}
+		s.recordRead(r)
+	case cl.contract.Effect.Gated() && failure != nil && failure.Fate == Unknown:
+		s.markUnknown(name)
+	case failure == nil:
+		s.outdateReads()
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return answer, nil
+}
+
+// A try is one request of a call, and how it went.
+type try struct {
+	answer   *Answer
+	failure  *Error
+	sent     builder
+	exchange *har.Exchange // nil if no answer came
+	// renewed says that the service refused a stale token and gave the new one,
+	// so that one more request may follow.
+	renewed bool
+}
+
+// observed makes one attempt, and tells the observer of it.
+func (cl *call) observed(ctx context.Context, decode func(*Answer) error) *try {
 	started := time.Now()
-	answer, failure := cl.attempt(ctx, decode)
+	end := &try{}
+	end.answer, end.failure = cl.attempt(ctx, end, decode)
+	answer, failure := end.answer, end.failure
 	if observe := cl.client.opts.Observe; observe != nil {
 		event := Event{Operation: cl.contract.Operation, Route: cl.variant.Route.String(), Took: time.Since(started)}
 		if failure != nil {
@@ -70,38 +117,27 @@ func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, e
 		}
 		observe(event)
 	}
-	switch s, name := scopeOf(ctx), cl.contract.Operation; {
-	case cl.contract.Effect == contracts.Read:
-		r := read{cl.client, name, cl.args, failure}
-		if failure == nil && cl.contract.Result == nil && len(answer.Warnings) > 0 {
-			// With no result declared, nobody has said that the field is not needed.
-			r.failure = fail(ContractDrift, name, Answered, "").with(answer.Warnings)
-		}
-		s.recordRead(r)
-	case cl.contract.Effect.Gated() && failure != nil && failure.Fate == Unknown:
-		s.markUnknown(name)
-	}
+	return end
+}
+
+func (cl *call) attempt(ctx context.Context, end *try, decode func(*Answer) error) (*Answer, *Error) {
+	name := cl.contract.Operation
+	config, secrets, failure := cl.state()
 	if failure != nil {
 		return nil, failure
 	}
-	return answer, nil
-}
-
-func (cl *call) attempt(ctx context.Context, decode func(*Answer) error) (*Answer, *Error) {
-	name := cl.contract.Operation
-	config, err := cl.pack.Config()
-	if err != nil {
-		return nil, notSent(NotAllowed, name, "%v", err).because(err)
+	end.sent = builder{call: cl, config: config, secrets: secrets}
+	req, body, err := end.sent.request()
+	if _, ok := errors.AsType[errNoToken](err); ok {
+		return nil, notSent(SessionExpired, name, "%v", err).then(cl.pack.SessionCommand())
 	}
-	secrets, err := cl.pack.Vault().Read()
-	if err != nil {
-		return nil, notSent(SessionExpired, name, "%v", err).because(err)
-	}
-	req, body, err := cl.request(secrets)
 	if err != nil {
 		return nil, notSent(InvalidArgument, name, "%v", err)
 	}
 	if failure := cl.admit(ctx, har.NewExchange(req, body, nil, nil, cl.made)); failure != nil {
+		return nil, failure
+	}
+	if failure := cl.admitTime(); failure != nil {
 		return nil, failure
 	}
 	if cl.client.opts.Sign != nil {
@@ -117,12 +153,20 @@ func (cl *call) attempt(ctx context.Context, decode func(*Answer) error) (*Answe
 		// Once it is on its way, giving up would only turn a known outcome into an unknown one.
 		send, ctx = cl.client.transport.DoOnce, context.WithoutCancel(ctx)
 	}
-	exchange, raw, err := roundTrip(ctx, send, req, body, config)
+	exchange, raw, err := roundTrip(cl.client.withProxy(ctx, config), send, req, body, config)
 	if err != nil {
 		return nil, cl.lost(err)
 	}
-	cl.keepCookies(ctx, exchange, secrets)
-	return cl.judge(ctx, exchange, raw, decode)
+	cl.keepSession(ctx, cl.variant.Route, exchange, config, secrets)
+	end.exchange, end.renewed = exchange, cl.renews(exchange, end.sent)
+	answer, failure := cl.judge(ctx, exchange, raw, decode)
+	if end.renewed && failure != nil && failure.Fate == Unknown {
+		failure = fail(ServiceError, name, Refused, "%s was turned down for a stale token (HTTP %d).", name, exchange.Status).then(cl.pack.SessionCommand())
+		failure.Status = exchange.Status
+	}
+	end.renewed = end.renewed && failure != nil
+	cl.honourWait(exchange, failure)
+	return answer, failure
 }
 
 func roundTrip(ctx context.Context, send func(*http.Request) (*http.Response, error), req *http.Request, body []byte, config *pack.Config) (*har.Exchange, []byte, error) {
@@ -161,12 +205,14 @@ func (cl *call) lost(err error) *Error {
 		next = cl.pack.Command("config", pack.SettingMaxBody, "BYTES")
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		cause, next = "it timed out", cl.pack.Command("config", pack.SettingTimeout, "2m")
+	} else if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		cause, next = "it does not speak TLS, and only the person can allow plain HTTP", cl.pack.AllowPlainHTTPCommand(cl.variant.Route.Host)
 	}
 	switch {
 	case cl.contract.Effect == contracts.Read:
 		return fail(Unreachable, name, Answered, "%s got no answer from %s: %s.", name, cl.variant.Route.Host, cause).then(next).because(err)
 	case certainlyNotSent(err):
-		return notSent(Unreachable, name, "there was no connection to %s: %s", cl.variant.Route.Host, cause).because(err)
+		return notSent(Unreachable, name, "there was no connection to %s: %s", cl.variant.Route.Host, cause).then(next).because(err)
 	}
 	return cl.unknown("its answer was lost (" + cause + ")").because(err)
 }
@@ -175,20 +221,4 @@ func (cl *call) unknown(why string) *Error {
 	name := cl.contract.Operation
 	return fail(OutcomeUnknown, name, Unknown, "%s was sent once, and may or may not have taken effect: %s. "+
 		"Do not send it again: read the state back, and tell the user.", name, why)
-}
-
-// keepCookies follows a session whose cookies rotate. A service that merely
-// hands out cookies to a visitor starts no session.
-func (cl *call) keepCookies(ctx context.Context, e *har.Exchange, had *vault.Secrets) {
-	cookies := slices.DeleteFunc(pack.CookiesSetBy(e), func(c vault.Cookie) bool { return slices.Contains(had.Cookies, c) })
-	if len(cookies) == 0 || cl.pack.IsSealed() || had.Empty() && cl.contract.Effect != contracts.Session {
-		return
-	}
-	// If this fails, the answer in hand still counts, and the next call reports an expired session.
-	_ = cl.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
-		for _, c := range cookies {
-			s.SetCookie(c)
-		}
-		return nil
-	})
 }

@@ -36,6 +36,9 @@ type Options struct {
 	// Environment takes credentials from KALKA_BEARER, KALKA_HEADER_*, KALKA_QUERY_*
 	// and KALKA_VAULT_* before the vault's. A stand-in never gets them.
 	Environment bool
+	// EnvironmentProxy sends HTTPS through the proxy in HTTPS_PROXY, less NO_PROXY,
+	// unless the pack's setting names one.
+	EnvironmentProxy bool
 }
 
 // An Event describes one call. It holds no value of the request or the answer.
@@ -55,6 +58,8 @@ type Client struct {
 	pack      atomic.Pointer[pack.Pack]
 	transport Transport
 	opts      Options
+	visit     visit
+	waits     waits
 }
 
 // Open returns a client for a pack in the user's home: ref is a folder, or the

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -149,6 +150,14 @@ func TestAStandInIsOnThisMachineAndGetsNoRealSecret(t *testing.T) {
 }
 
 func TestTheEnvironmentChoosesNoProxy(t *testing.T) {
+	t.Setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+	r := newRig(t)
+	config, err := r.pack.Config()
+	assert.NilError(t, err)
+	req := httptest.NewRequestWithContext(r.client.withProxy(t.Context(), config), http.MethodGet, "https://app.invalid/", nil)
 	d := Direct(nil, nil).(*direct)
-	assert.Assert(t, d.reads.Proxy == nil && d.once.Proxy == nil)
+	for _, transport := range []*http.Transport{d.reads, d.once} {
+		proxy, err := transport.Proxy(req)
+		assert.Assert(t, proxy == nil && err == nil)
+	}
 }

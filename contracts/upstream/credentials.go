@@ -11,6 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // madeUp is every credential of a stand-in home that has no session of its own.
@@ -35,14 +36,18 @@ func (b builder) saved(part string) map[string]string {
 	if b.secrets == nil {
 		return values
 	}
-	host := b.secrets.Hosts[b.variant.Route.Hostname()]
+	host := b.host()
 	all := host.Query
 	if part == fixtures.PartHeader {
 		if all = host.Headers; b.variant.Resolved.Session == nil {
 			maps.Copy(values, all) // the official client sent each of them to this host
+			maps.DeleteFunc(values, func(name, _ string) bool { return b.variant.Traced() && !b.takes(name) })
 		}
 	}
 	for _, name := range b.sessionNames(part) {
+		if strings.HasSuffix(name, "*") || b.variant.Traced() && strings.HasPrefix(name, "if-") {
+			continue
+		}
 		value := cmp.Or(b.fromEnvironment(part, name), all[name])
 		switch {
 		case !b.madeUp():
@@ -55,7 +60,18 @@ func (b builder) saved(part string) map[string]string {
 			values[name] = value
 		}
 	}
+	b.addLinked(part, values)
 	return values
+}
+
+// host returns the credentials of the request's own scheme, host and port.
+func (b builder) host() vault.Host {
+	u := b.origin()
+	host, ok := b.secrets.Hosts[vault.OriginKey(u)]
+	if !ok && b.pack.Builtin() && u.Scheme == "https" {
+		return b.secrets.Hosts[u.Hostname()] // one service, on whatever port its endpoints setting names
+	}
+	return host
 }
 
 // sessionNames returns the names in one part of the request that a session fills in.

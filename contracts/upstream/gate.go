@@ -3,8 +3,10 @@ package upstream
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har"
 )
@@ -29,14 +31,22 @@ func (cl *call) admit(ctx context.Context, request *har.Exchange) *Error {
 		return notSent(ContractDrift, name, "the service has changed in a way that this write depends on").with(standing)
 	}
 	for _, need := range cl.contract.Needs {
-		switch r, ok := s.lastRead(cl.client, cl.pack.Contract(need), cl.args); {
+		switch r, ok := s.lastRead(cl, cl.pack.Contract(need)); {
 		case !ok:
 			return notSent(ContractUnverified, name, "it needs %s to be called first, for the same ids and in the same scope", need)
-		case r.failure != nil:
+		case r.failure != nil && !cl.creates(cl.pack.Contract(need), r):
 			return blockedBy(name, r.failure)
 		}
 	}
 	return nil
+}
+
+// creates reports whether the call is a PUT to a URL at which a read has just found nothing.
+func (cl *call) creates(need *contracts.Contract, r read) bool {
+	route := need.Active().Route
+	route.Method = http.MethodPut
+	missing := r.failure != nil && r.failure.Code == ServiceError && r.failure.Status == http.StatusNotFound
+	return missing && cl.variant.Traced() && route.Key() == cl.variant.Route.Key()
 }
 
 // admitURL holds the request to the allow-list, and to what its operation

@@ -132,10 +132,9 @@ func (cl *call) failure(e *har.Exchange, outcome string, answer *Answer, breakin
 // isRefusal reports whether the service itself clearly turned a write down. A
 // gateway's page or timeout may come after the write has been made.
 func (cl *call) isRefusal(e *har.Exchange, outcome string) bool {
-	const clientClosedRequest = 499
 	body := e.Response.Body
 	if outcome != fixtures.Error && outcome != fixtures.Expired || body.Kind == har.HTML || body.Kind == har.Unseen ||
-		e.Status/100 != 2 && e.Status/100 != 4 || e.Status == http.StatusRequestTimeout || e.Status == clientClosedRequest {
+		e.Status/100 != 2 && e.Status/100 != 4 || e.Status == http.StatusRequestTimeout || e.Status == statusClientClosedRequest {
 		return false
 	}
 	if !cl.pack.Manifest.Refusals.Allow(cl.contract, e.Status, outcome, fixtures.Document(body)) {

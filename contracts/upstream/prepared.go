@@ -54,7 +54,8 @@ func Prepare[R any](ctx context.Context, c *Client, operation string, args any) 
 }
 
 func (cl *call) preview() (Request, *har.Exchange, *Error) {
-	req, body, err := cl.request(nil)
+	config, _ := cl.pack.Config() // sending reports a fault in it
+	req, body, err := builder{call: cl, config: config}.request()
 	if err != nil {
 		return Request{}, nil, notSent(InvalidArgument, cl.contract.Operation, "%v", err)
 	}

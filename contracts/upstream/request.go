@@ -23,8 +23,13 @@ import (
 )
 
 // request encodes the call. Without secrets it leaves the credentials out.
-func (cl *call) request(secrets *vault.Secrets) (*http.Request, []byte, error) {
-	b := builder{cl, secrets}
+func (b builder) request() (*http.Request, []byte, error) {
+	args, err := b.argsWithTokens()
+	if err != nil {
+		return nil, nil, err
+	}
+	b.call = new(*b.call)
+	b.args = args
 	u, err := b.url()
 	if err != nil {
 		return nil, nil, err
@@ -33,9 +38,9 @@ func (cl *call) request(secrets *vault.Secrets) (*http.Request, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	req, err := http.NewRequest(cl.variant.Route.Method, u.String(), bytes.NewReader(body))
+	req, err := http.NewRequest(b.variant.Route.Method, u.String(), bytes.NewReader(body))
 	if err != nil { // its text holds the URL
-		return nil, nil, fmt.Errorf("the route %s does not make a URL", cl.variant.Route)
+		return nil, nil, fmt.Errorf("the route %s does not make a URL", b.variant.Route)
 	}
 	if contentType != "" {
 		req.Header.Set("Content-Type", contentType)
@@ -45,8 +50,11 @@ func (cl *call) request(secrets *vault.Secrets) (*http.Request, []byte, error) {
 
 type builder struct {
 	*call
+	config  *pack.Config
 	secrets *vault.Secrets
 }
+
+func (b builder) origin() *url.URL { return b.pack.Origin(b.variant.Route.Host, b.config) }
 
 // value resolves a placeholder.
 func (b builder) value(name string) jsontext.Value {
@@ -81,11 +89,8 @@ func (b builder) layers(part string, profile, variant jsontext.Value) ([]jsontex
 }
 
 func (b builder) url() (*url.URL, error) {
-	u := &url.URL{Scheme: "https", Host: b.variant.Route.Host}
+	u := b.origin()
 	fault := b.fillPath(u)
-	if pack.IsLoopback(u) && slices.Contains(b.pack.Manifest.PlainHTTP, u.Host) {
-		u.Scheme = "http"
-	}
 	layers, err := b.layers(fixtures.PartQuery, b.variant.Resolved.Query, b.variant.Query)
 	if err != nil {
 		return nil, err
@@ -137,9 +142,11 @@ func (b builder) body() (data []byte, contentType string, err error) {
 	}
 	switch kind {
 	case har.JSON:
-		return v, "application/json", nil
+		text, err := b.inCharset(string(v))
+		return []byte(text), "application/json", err
 	case har.Form:
-		return []byte(encodeFields(fieldsOf(v))), "application/x-www-form-urlencoded", nil
+		data, err := b.form(fieldsOf(v))
+		return data, "application/x-www-form-urlencoded", err
 	}
 	var buf bytes.Buffer
 	w := multipart.NewWriter(&buf)

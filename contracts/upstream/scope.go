@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
 )
 
@@ -26,7 +27,9 @@ type read struct {
 	client    *Client
 	operation string
 	args      jsontext.Value
+	exchange  *har.Exchange // nil if no answer came
 	failure   *Error
+	outdated  bool // a write has followed it, so its version is old
 }
 
 type scopeKey struct{}
@@ -56,17 +59,37 @@ func (s *scope) recordRead(r read) {
 	s.reads = append(s.reads, r)
 }
 
-// lastRead returns the newest call of need that was about the same things as a
-// write with these arguments.
-func (s *scope) lastRead(c *Client, need *contracts.Contract, args jsontext.Value) (read, bool) {
+func (s *scope) outdateReads() {
+	for ; s != nil; s = s.parent {
+		s.mu.Lock()
+		for i := range s.reads {
+			s.reads[i].outdated = true
+		}
+		s.mu.Unlock()
+	}
+}
+
+// lastRead returns the newest call of need that was about the same things as a write.
+func (s *scope) lastRead(write *call, need *contracts.Contract) (read, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, r := range slices.Backward(s.reads) {
-		if r.client == c && r.operation == need.Operation && sameIDs(need, r.args, args) {
+		if r.client == write.client && r.operation == need.Operation && write.isAbout(need, r.args) {
 			return r, true
 		}
 	}
 	return read{}, false
+}
+
+// isAbout reports whether a call of need was about the same things as a write.
+func (cl *call) isAbout(need *contracts.Contract, readArgs jsontext.Value) bool {
+	if !cl.contract.Active().Traced() {
+		return sameIDs(need, readArgs, cl.args)
+	}
+	return !slices.ContainsFunc(cl.contract.SharedArgs(need), func(pair contracts.SharedArg) bool {
+		ours := pair.Write.First(cl.args)
+		return ours != nil && fixtures.Text(ours) != fixtures.Text(pair.Read.First(readArgs))
+	})
 }
 
 // sameIDs reports whether each id that a read takes, and a write has too, is the same in both.

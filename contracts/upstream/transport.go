@@ -53,6 +53,7 @@ func DirectTLS(config *tls.Config, standIn *url.URL) Transport {
 	config.MinVersion = max(config.MinVersion, tls.VersionTLS12)
 	base := func() *http.Transport {
 		return &http.Transport{
+			Proxy:                  proxyOf,
 			DialContext:            (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 			TLSClientConfig:        config.Clone(),
 			TLSHandshakeTimeout:    15 * time.Second,

@@ -18,15 +18,19 @@ type Cookie struct {
 	HostOnly bool
 	// Expires is zero for a cookie with no set end.
 	Expires time.Time
+	// Secure keeps the cookie from plain HTTP, but to this machine.
+	Secure bool
+	// Port, if set, keeps the cookie from the other ports of its host.
+	Port string
 }
 
-// SetCookie stores c in place of the cookie with the same name, domain and
-// path. If c has expired, that cookie is deleted instead.
+// SetCookie stores c in place of the cookie with the same name, domain, port
+// and path. If c has expired, that cookie is deleted instead.
 func (s *Secrets) SetCookie(c Cookie) {
 	c = c.canonical()
 	i := slices.IndexFunc(s.Cookies, func(old Cookie) bool {
 		old = old.canonical()
-		return old.Name == c.Name && old.Domain == c.Domain && old.Path == c.Path
+		return old.Name == c.Name && old.Domain == c.Domain && old.Path == c.Path && old.Port == c.Port
 	})
 	switch expired := c.expired(time.Now()); {
 	case expired && i >= 0:
@@ -49,7 +53,7 @@ func (s *Secrets) CookiesFor(u *url.URL, now time.Time) []Cookie {
 	}
 	var send []Cookie
 	for _, c := range s.Cookies {
-		if c = c.canonical(); !c.expired(now) && c.matchesHost(host) && c.matchesPath(path) {
+		if c = c.canonical(); !c.expired(now) && c.matchesHost(host) && c.matchesPath(path) && c.matchesOrigin(u) {
 			send = append(send, c)
 		}
 	}
@@ -89,4 +93,22 @@ func (c Cookie) matchesHost(host string) bool {
 func (c Cookie) matchesPath(path string) bool {
 	rest, ok := strings.CutPrefix(path, c.Path)
 	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(c.Path, "/"))
+}
+
+func (c Cookie) matchesOrigin(u *url.URL) bool {
+	host := canonicalHost(u.Hostname())
+	addr, _ := netip.ParseAddr(host) // a name is no loopback address
+	private := u.Scheme != "http" || host == "localhost" || addr.IsLoopback()
+	return (private || !c.Secure) && (c.Port == "" || c.Port == PortOf(u))
+}
+
+// PortOf returns a URL's port, which may be the default one of its scheme.
+func PortOf(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "http":
+		return "80"
+	}
+	return "443"
 }

@@ -3,6 +3,9 @@ package vault
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -10,17 +13,19 @@ import (
 )
 
 const (
-	formatVersion = 1
+	firstFormat   = 1
+	formatVersion = 2
 	maxFileSize   = 16 << 20
 )
 
 // file is a vault on disk. Its types stand apart from the exported ones,
 // which refuse to encode their values.
 type file struct {
-	Format  int                 `json:"format"`
-	Values  map[string]string   `json:"values,omitempty"`
-	Hosts   map[string]fileHost `json:"hosts,omitempty"`
-	Cookies []fileCookie        `json:"cookies,omitempty"`
+	Format   int                 `json:"format"`
+	Values   map[string]string   `json:"values,omitempty"`
+	Hosts    map[string]fileHost `json:"hosts,omitempty"`
+	Cookies  []fileCookie        `json:"cookies,omitempty"`
+	Defaults map[string]string   `json:"defaults,omitempty"`
 }
 
 type fileHost struct {
@@ -35,13 +40,26 @@ type fileCookie struct {
 	Path     string    `json:"path"`
 	HostOnly bool      `json:"host_only,omitzero"`
 	Expires  time.Time `json:"expires,omitzero"`
+	Secure   bool      `json:"secure,omitzero"`
+	Port     string    `json:"port,omitzero"`
+}
+
+// formatOf returns the oldest format that can hold s, so that an earlier release
+// goes on reading a vault until it needs more.
+func formatOf(s *Secrets) int {
+	origins := slices.ContainsFunc(slices.Collect(maps.Keys(s.Hosts)), func(key string) bool { return strings.Contains(key, "://") })
+	bound := slices.ContainsFunc(s.Cookies, func(c Cookie) bool { return c.Secure || c.Port != "" })
+	if origins || bound || len(s.Defaults) > 0 {
+		return formatVersion
+	}
+	return firstFormat
 }
 
 // lastExpiry is the last time that RFC 3339 can spell.
 var lastExpiry = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
 
 func encode(s *Secrets) ([]byte, error) {
-	f := file{Format: formatVersion, Values: s.Values, Hosts: map[string]fileHost{}}
+	f := file{Format: formatOf(s), Values: s.Values, Defaults: s.Defaults, Hosts: map[string]fileHost{}}
 	for name, h := range s.Hosts {
 		f.Hosts[name] = fileHost(h)
 	}
@@ -71,9 +89,9 @@ func decode(path string, data []byte) (*Secrets, error) {
 		return nil, damaged(path, describe(err))
 	}
 	if head.Format > formatVersion {
-		return nil, fmt.Errorf("vault %s has format %d, and this kalka reads format %d: upgrade kalka", path, head.Format, formatVersion)
+		return nil, fmt.Errorf("vault %s has format %d, and this kalka reads up to format %d: upgrade kalka", path, head.Format, formatVersion)
 	}
-	if head.Format != formatVersion {
+	if head.Format < firstFormat {
 		return nil, damaged(path, "no format version")
 	}
 	// An unknown member would be dropped by the next write.
@@ -81,7 +99,7 @@ func decode(path string, data []byte) (*Secrets, error) {
 	if err := json.Unmarshal(data, &f, json.RejectUnknownMembers(true)); err != nil {
 		return nil, damaged(path, describe(err))
 	}
-	s := &Secrets{Values: f.Values, Hosts: make(map[string]Host, len(f.Hosts))}
+	s := &Secrets{Values: f.Values, Defaults: f.Defaults, Hosts: make(map[string]Host, len(f.Hosts))}
 	for name, h := range f.Hosts {
 		s.Hosts[name] = Host(h)
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net"
+	"net/url"
 	"slices"
 	"strconv"
 )
@@ -13,16 +15,29 @@ import (
 type Secrets struct {
 	// Values are named entries, such as an access token, a device id or a CA key.
 	Values map[string]string
-	// Hosts holds, by host name, what a capture saw sent there, to be replayed there only.
+	// Hosts holds, by [OriginKey], what a capture saw sent there, to be replayed there only.
 	Hosts map[string]Host
 	// Cookies is the cookie jar. Use SetCookie and CookiesFor.
 	Cookies []Cookie
+	// Defaults holds the values of requests that are no secret and still do not
+	// belong in a pack, such as a language or a sort order.
+	Defaults map[string]string
+}
+
+// OriginKey returns the key in [Secrets.Hosts] of a URL's scheme, host and port.
+// For HTTPS on its usual port that is the host's name alone.
+func OriginKey(u *url.URL) string {
+	host := canonicalHost(u.Hostname())
+	if u.Scheme == "https" && PortOf(u) == "443" {
+		return host
+	}
+	return u.Scheme + "://" + net.JoinHostPort(host, PortOf(u))
 }
 
 // Host is the headers and query parameters that belong to one host.
 type Host struct{ Headers, Query map[string]string }
 
-// Empty reports whether s holds nothing.
+// Empty reports whether s holds no session. Defaults are none.
 func (s *Secrets) Empty() bool {
 	if s == nil {
 		return true
@@ -35,12 +50,13 @@ func (s *Secrets) Empty() bool {
 	return len(s.Values)+len(s.Cookies) == 0
 }
 
-// clone returns a deep copy in which no map is nil.
+// clone returns a deep copy in which no map but Defaults is nil.
 func (s *Secrets) clone() *Secrets {
 	c := &Secrets{
-		Values:  cloneMap(s.Values),
-		Hosts:   make(map[string]Host, len(s.Hosts)),
-		Cookies: slices.Clone(s.Cookies),
+		Values:   cloneMap(s.Values),
+		Hosts:    make(map[string]Host, len(s.Hosts)),
+		Cookies:  slices.Clone(s.Cookies),
+		Defaults: maps.Clone(s.Defaults),
 	}
 	for name, h := range s.Hosts {
 		c.Hosts[name] = Host{Headers: cloneMap(h.Headers), Query: cloneMap(h.Query)}

@@ -41,7 +41,7 @@ func Open(path string) *Vault { return &Vault{path: path} }
 func (v *Vault) Path() string { return v.path }
 
 // Read returns the secrets as they are on disk now, in a copy that the caller
-// owns and in which no map is nil. A missing file is an empty vault. A file
+// owns and in which no map but Defaults is nil. A missing file is an empty vault. A file
 // that others could read is made owner-only. The credentials in it are passed
 // to [redact.Remember].
 func (v *Vault) Read() (*Secrets, error) {

@@ -116,7 +116,7 @@ func TestUnreadableVaultIsKept(t *testing.T) {
 		`{"format":1,"cookies":[{"expires":"hush"}]}`:   "unexpected content at byte",
 		`{"format":1,"hush":{}}`:                        "unexpected content at byte",
 		`{"values":{"a":"hush"}}`:                       "no format version",
-		`{"format":2,"values":["hush"]}`:                "has format 2, and this kalka reads format 1",
+		`{"format":3,"values":["hush"]}`:                "has format 3, and this kalka reads up to format 2",
 	} {
 		v := newVault(t)
 		assert.NilError(t, WriteFile(v.Path(), []byte(content)))

@@ -45,11 +45,22 @@ func Sanitised(found *vault.Secrets, marks []string) bool {
 	})
 }
 
-// Replace puts found into s, in place of what s had for the same hosts.
+// Replace puts found into s, in place of what s had for the same origins.
 func Replace(s, found *vault.Secrets) {
 	maps.Copy(s.Hosts, found.Hosts)
+	maps.Copy(s.Values, found.Values)
 	s.Cookies = slices.DeleteFunc(s.Cookies, func(old vault.Cookie) bool {
-		return slices.ContainsFunc(found.Cookies, func(c vault.Cookie) bool { return c.Domain == old.Domain })
+		return slices.ContainsFunc(found.Cookies, func(c vault.Cookie) bool {
+			return c.Domain == old.Domain && (c.Port == old.Port || c.Port == "" || old.Port == "")
+		})
 	})
 	s.Cookies = append(s.Cookies, found.Cookies...)
+}
+
+// AddDefaults puts defaults into s, over those that it has for the same places.
+func AddDefaults(s *vault.Secrets, defaults map[string]string) {
+	if s.Defaults == nil {
+		s.Defaults = map[string]string{}
+	}
+	maps.Copy(s.Defaults, defaults)
 }

@@ -3,8 +3,6 @@
 package session
 
 import (
-	"cmp"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,16 +18,16 @@ import (
 // maxPicked bounds the names remembered from one body of traffic.
 const maxPicked = 10_000
 
-// A Picker gathers the newest credentials that traffic shows, by host.
+// A Picker gathers the newest credentials that traffic shows, by scheme, host and port.
 type Picker struct {
 	listed   func(host string) bool
 	picked   map[pickKey]*pick
-	domains  map[pickKey]vault.Cookie // cookies as a server set them, under their own domain
+	jar      jar
 	settings map[string]*pick
-	api      map[string]bool // hosts that gave JSON
+	api      map[string][]string // the ports of each host that gave JSON or took a write
 }
 
-type pickKey struct{ host, part, name string }
+type pickKey struct{ host, origin, part, name string }
 
 const partCookie = "cookie"
 
@@ -43,7 +41,10 @@ type pick struct {
 // NewPicker returns an empty picker. listed reports whether a person has put a
 // host on the pack's list, so that its credentials count even if it gave no JSON.
 func NewPicker(listed func(host string) bool) *Picker {
-	return &Picker{listed: listed, picked: map[pickKey]*pick{}, domains: map[pickKey]vault.Cookie{}, settings: map[string]*pick{}, api: map[string]bool{}}
+	return &Picker{
+		listed: listed, picked: map[pickKey]*pick{}, settings: map[string]*pick{}, api: map[string][]string{},
+		jar: jar{sent: map[jarKey]*sighting{}, set: map[jarKey]*sighting{}},
+	}
 }
 
 // AddSetting notes a value that traffic showed for a setting. The newest counts.
@@ -65,32 +66,26 @@ func (sp *Picker) Settings() map[string]string {
 // Add takes the credentials of one exchange. recipe, unless nil, lists the only
 // headers and query parameters that belong to the session.
 func (sp *Picker) Add(e *har.Exchange, recipe []string) {
-	host := contracts.HostOf(e.URL)
-	sp.api[host] = sp.api[host] || fixtures.Document(e.Response.Body) != nil || e.Withheld
-	if e.Status != http.StatusUnauthorized { // what was turned down is no session
-		for name, values := range e.Request.Header {
-			name = strings.ToLower(name)
-			if recipe != nil || name == "user-agent" || !fixtures.IsRoutineHeader(name) && !contracts.IsPerRequest(name) {
-				sp.offer(pickKey{host, fixtures.PartHeader, name}, values[0], e.Time, recipe)
-			}
-		}
-		for _, f := range har.ParseFields(e.URL.RawQuery) {
-			if recipe != nil || redact.IsSecretName(f.Name) {
-				sp.offer(pickKey{host, fixtures.PartQuery, f.Name}, f.Value, e.Time, recipe)
-			}
-		}
-		for _, line := range e.Request.Header.Values("Cookie") {
-			for pair := range strings.SplitSeq(line, ";") {
-				if name, value, ok := strings.Cut(strings.TrimSpace(pair), "="); ok {
-					sp.offer(pickKey{host, partCookie, name}, value, e.Time, nil)
-				}
-			}
+	host, port := contracts.HostOf(e.URL), vault.PortOf(e.URL)
+	posted := e.Method == http.MethodPost && e.Request.Body.Kind == har.Form && e.Request.Header.Get("Cookie") != ""
+	if (fixtures.Document(e.Response.Body) != nil || e.Withheld || posted) && !slices.Contains(sp.api[host], port) {
+		sp.api[host] = append(sp.api[host], port)
+	}
+	sp.jar.addSet(e)
+	if e.Status == http.StatusUnauthorized { // what was turned down is no session
+		return
+	}
+	sp.jar.addSent(e)
+	origin := vault.OriginKey(e.URL)
+	for name, values := range e.Request.Header {
+		name = strings.ToLower(name)
+		if recipe != nil || name == "user-agent" || !fixtures.IsRoutineHeader(name) && !contracts.IsPerRequest(name) {
+			sp.offer(pickKey{host: host, origin: origin, part: fixtures.PartHeader, name: name}, values[0], e.Time, recipe)
 		}
 	}
-	for _, c := range CookiesSetBy(e) {
-		if len(sp.domains) < maxPicked {
-			sp.domains[pickKey{c.Domain, partCookie, c.Name}] = c
-			sp.offer(pickKey{c.Domain, partCookie, c.Name}, c.Value, e.Time.Add(time.Nanosecond), nil)
+	for _, f := range har.ParseFields(e.URL.RawQuery) {
+		if recipe != nil || redact.IsSecretName(f.Name) {
+			sp.offer(pickKey{host: host, origin: origin, part: fixtures.PartQuery, name: f.Name}, f.Value, e.Time, recipe)
 		}
 	}
 }
@@ -101,7 +96,7 @@ func (sp *Picker) offer(key pickKey, value string, at time.Time, recipe []string
 	}
 	switch p := sp.picked[key]; {
 	case p == nil && len(sp.picked) < maxPicked:
-		wanted := recipe != nil || key.part == partCookie || key.name == "user-agent" || redact.IsSecretName(key.name)
+		wanted := recipe != nil || key.name == "user-agent" || redact.IsSecretName(key.name)
 		sp.picked[key] = &pick{value: value, time: at, wanted: wanted}
 	case p != nil:
 		p.varies = p.varies || p.value != value
@@ -114,26 +109,24 @@ func (sp *Picker) offer(key pickKey, value string, at time.Time, recipe []string
 // Secrets returns the session, and how many of its parts are credentials.
 func (sp *Picker) Secrets() (s *vault.Secrets, credentials int) {
 	s = &vault.Secrets{Hosts: map[string]vault.Host{}}
-	for _, key := range slices.SortedFunc(maps.Keys(sp.picked), func(a, b pickKey) int {
-		return cmp.Or(sp.picked[a].time.Compare(sp.picked[b].time), cmp.Compare(a.host+a.name, b.host+b.name))
-	}) {
-		p := sp.picked[key]
-		cookie := sp.cookie(key, p.value)
-		// Any other header is sent again only if it never changed, as a client's version does not.
-		if !p.wanted && p.varies || !sp.reachesAPI(key, cookie) {
-			continue
-		}
-		if key.part == partCookie || redact.IsSecretName(key.name) {
+	for _, c := range sp.jar.cookies(sp.api) {
+		if sp.reachesAPI(c.Domain, !c.HostOnly) {
+			s.Cookies = append(s.Cookies, c)
 			credentials++
 		}
-		if key.part == partCookie {
-			s.SetCookie(cookie)
+	}
+	for key, p := range sp.picked {
+		// Any other header is sent again only if it never changed, as a client's version does not.
+		if !p.wanted && p.varies || !sp.reachesAPI(key.host, false) {
 			continue
 		}
-		host, ok := s.Hosts[key.host]
+		if redact.IsSecretName(key.name) {
+			credentials++
+		}
+		host, ok := s.Hosts[key.origin]
 		if !ok {
 			host = vault.Host{Headers: map[string]string{}, Query: map[string]string{}}
-			s.Hosts[key.host] = host
+			s.Hosts[key.origin] = host
 		}
 		if key.part == fixtures.PartHeader {
 			host.Headers[key.name] = p.value
@@ -144,28 +137,19 @@ func (sp *Picker) Secrets() (s *vault.Secrets, credentials int) {
 	return s, credentials
 }
 
-// cookie binds a cookie to the domain it was set for or, if the traffic does
-// not show that, to the one host it was sent to.
-func (sp *Picker) cookie(key pickKey, value string) vault.Cookie {
-	for domain, ok := key.host, true; ok; _, domain, ok = strings.Cut(domain, ".") {
-		if c, set := sp.domains[pickKey{domain, partCookie, key.name}]; set && (domain == key.host || !c.HostOnly) {
-			if c.Value != value {
-				c.Value, c.Expires = value, time.Time{}
-			}
-			return c
-		}
-	}
-	return vault.Cookie{Name: key.name, Value: value, Domain: key.host, Path: "/", HostOnly: true}
-}
-
 // reachesAPI keeps out of the vault the credentials of hosts that only served
 // pages or assets, unless the pack lists its hosts itself.
-func (sp *Picker) reachesAPI(key pickKey, c vault.Cookie) bool {
-	if sp.listed(key.host) {
+func (sp *Picker) reachesAPI(domain string, subdomains bool) bool {
+	if sp.listed(domain) {
 		return true
 	}
-	for host, api := range sp.api {
-		if api && (host == key.host || key.part == partCookie && !c.HostOnly && strings.HasSuffix(host, "."+c.Domain)) {
+	for key := range sp.jar.sent {
+		if subdomains && strings.HasSuffix(key.domain, "."+domain) && sp.listed(key.domain) {
+			return true
+		}
+	}
+	for host := range sp.api {
+		if host == domain || subdomains && strings.HasSuffix(host, "."+domain) {
 			return true
 		}
 	}

@@ -35,6 +35,8 @@ const (
 	Attach    = "browser.attach"
 	Endpoints = "endpoints"
 	Profiles  = "profiles"
+	PlainHTTP = "plain_http"
+	Proxy     = "proxy"
 )
 
 var common = map[string]Setting{
@@ -44,6 +46,8 @@ var common = map[string]Setting{
 	Transport: {Type: "string", Default: "http", Pattern: "http|chrome", About: "How requests are sent: http for kalka's own connections, or chrome for a logged-in tab."},
 	Browser:   {Type: "string", About: "The browser to run, if not the first that kalka finds."},
 	Attach:    {Type: "string", About: "A running Chrome to send from: its debugging address on this machine, or its profile folder."},
+	PlainHTTP: {Type: "string", Since: 2, Pattern: `[\w.:/\[\], -]*`, About: "Hosts to call without TLS, each with its port, between commas. Anyone on the network between can read the session."},
+	Proxy:     {Type: "string", Since: 2, Personal: true, Pattern: `(https?|socks5h?)://[^\s/]+/?`, About: "A proxy for HTTPS requests, such as http://proxy.example:3128."},
 	Endpoints: {Type: "json", About: "By operation, the method, base, path and json template to send instead of the pack's."},
 	Profiles:  {Type: "json", About: "By profile, the query and headers to lay over the pack's."},
 }
