@@ -24,6 +24,11 @@ type Checked struct {
 	Unseen string
 
 	uses *Use
+	// odd holds the findings that only some independent rows have, and none says that a list which is the whole answer was left out.
+	odd  Findings
+	none bool
+	// teaches says that the answer shows something that the variant's baseline lacks.
+	teaches bool
 }
 
 // Uses is [Contract.Uses] for the checked variant. A check of an answer has worked it out already.
@@ -123,7 +128,12 @@ func (ch *Checked) answer() {
 	rc := &resultChecker{root: root, was: was, now: now, outside: func(source fixtures.Path) []string {
 		return ok.Outside[inAnswer(payload, source).String()]
 	}}
+	if ch.none = c.isNone(now, payload); ch.none {
+		return
+	}
 	rc.use(root, now, false)
+	ch.excuseOddRows(rc)
+	ch.checkBaseline(rc)
 	ch.Findings = append(ch.Findings, rc.findings...)
 	for _, f := range all {
 		if !slices.ContainsFunc(rc.findings, func(used Finding) bool { return used.Field == f.Field }) {

@@ -109,6 +109,10 @@ func (rc *resultChecker) kinds(u *Use, s *fixtures.Shape) {
 	if u.Type.Kind == TypeRaw {
 		return
 	}
+	if u.Type.Label {
+		rc.label(u, s)
+		return
+	}
 	was, expected := rc.was.At(u.Source), func() string { return rc.expected(u, u.Source) }
 	for k := range s.Kinds() {
 		if k == fixtures.Null {
@@ -141,6 +145,21 @@ func (rc *resultChecker) kinds(u *Use, s *fixtures.Shape) {
 	if members := rc.outside(u.Source); members != nil &&
 		!slices.ContainsFunc(u.Type.Members, func(m string) bool { return !slices.Contains(members, m) }) {
 		rc.report(u, ValueUnknown, u.Source, MendResult, "one of "+strings.Join(u.Type.Members, ", "), "another value")
+	}
+}
+
+// label checks that each value is text, a number, or an object with a name.
+func (rc *resultChecker) label(u *Use, s *fixtures.Shape) {
+	for _, jsonType := range s.Types() {
+		if jsonType != fixtures.String && jsonType != fixtures.Number && jsonType != fixtures.Object {
+			rc.report(u, FieldTypeChanged, u.Source, MendBind, rc.expected(u, u.Source), describeType(s, jsonType))
+			return
+		}
+	}
+	name := s.Field(LabelName)
+	if objects := s.Count(fixtures.Object); name.CountType(fixtures.String) < objects {
+		f := rc.report(u, FieldTypeChanged, u.Source, MendBind, "text, or an object with a name", "another object in "+samples(objects-name.CountType(fixtures.String)))
+		f.Likely = rc.likely(u)
 	}
 }
 

@@ -25,6 +25,11 @@ type Contract struct {
 	Args   *Type    `json:"args,omitzero"`
 	// Result lists the fields that the consumer uses. Without one, it uses all.
 	Result *Type `json:"result,omitzero"`
+	// Sometimes lists the optional fields of the result whose absence alone is no
+	// drift, though a baseline has always had them. "$" is a list that is the whole answer.
+	Sometimes []string `json:"sometimes,omitempty" since:"2"`
+	// Rows lists the lists of the result whose items are independent, so that an odd one can be left out.
+	Rows []string `json:"rows,omitempty" since:"2"`
 
 	// Variants are the operation's known forms. The first is the one sent.
 	Variants []*Variant `json:"variants"`
@@ -101,6 +106,10 @@ type Variant struct {
 	// loads the contract sets them.
 	Resolved *Profile `json:"-"`
 	Ignores  Ignores  `json:"-"`
+	// Baseline, if not nil, returns the shape of the sound answers that this account
+	// has had so far, with what the person has accepted as Answer, or nil. The loader
+	// of a built-in pack sets it.
+	Baseline func(answer *fixtures.Shape) *fixtures.Shape `json:"-"`
 }
 
 // Returns says what a success answer holds.

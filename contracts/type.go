@@ -20,6 +20,9 @@ type Type struct {
 	Fields   []Field  // of an object, in order
 	Elem     *Type    // of a list or a map
 	Members  []string // of an enum
+	// Label marks a string of a result, written "label", that services spell in several
+	// ways: it is also read from a number, and from an object that has a "name".
+	Label bool
 	// Same is the enclosing object that this one repeats. Only a type derived
 	// from a shape has it.
 	Same *Type
@@ -54,6 +57,11 @@ const (
 	TypeMap      TypeKind = "map"
 )
 
+// LabelName is the member of an object from which a label is read.
+const LabelName = "name"
+
+const labelWord = "label"
+
 var wordTypes = []TypeKind{
 	TypeID, TypeInt, TypeNumber, TypeDecimal, TypeString, TypeUUID, TypeDate, TypeDateTime, TypeURL, TypeBool, TypeRaw,
 }
@@ -79,6 +87,9 @@ func (t *Type) IsScalar() bool {
 func (t *Type) word() string {
 	if t.Kind == TypeEnum {
 		return "enum(" + strings.Join(t.Members, "|") + ")"
+	}
+	if t.Label {
+		return labelWord
 	}
 	return string(t.Kind)
 }
@@ -200,8 +211,10 @@ func (t *Type) parseWord(text string) error {
 	*t = Type{Kind: TypeKind(word), Optional: optional}
 	if members, ok := strings.CutPrefix(word, "enum("); ok && strings.HasSuffix(members, ")") && len(members) > 1 {
 		t.Kind, t.Members = TypeEnum, strings.Split(strings.TrimSuffix(members, ")"), "|")
+	} else if word == labelWord {
+		t.Kind, t.Label = TypeString, true
 	} else if !slices.Contains(wordTypes, t.Kind) {
-		return fmt.Errorf("%q is not a type: use one of %v or enum(a|b), with ? if it is optional", text, wordTypes)
+		return fmt.Errorf("%q is not a type: use one of %v, label or enum(a|b), with ? if it is optional", text, wordTypes)
 	}
 	return nil
 }

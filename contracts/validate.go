@@ -26,6 +26,9 @@ func (c *Contract) Validate() error {
 	case len(c.Variants) == 0 || slices.Contains(c.Variants, nil):
 		return errors.New("variants: list at least one, each an object")
 	}
+	if err := c.validateMarks(); err != nil {
+		return err
+	}
 	for i, v := range c.Variants {
 		if slices.ContainsFunc(c.Variants[:i], func(other *Variant) bool { return other.Name == v.Name }) {
 			return fmt.Errorf("two variants are called %q: rename one", v.Name)
@@ -94,4 +97,27 @@ func validatePart(text string, parts ...string) error {
 		err = fmt.Errorf("%q must name a field of one of %v, as in %s.mode", text, parts, parts[0])
 	}
 	return err
+}
+
+// validateMarks checks that sometimes and rows name fields that they can apply to.
+func (c *Contract) validateMarks() error {
+	if c.Sometimes == nil && c.Rows == nil {
+		return nil
+	}
+	root, _ := c.Uses(&Variant{}) // only a binding can be at fault
+	types := map[string]*Type{}
+	for _, u := range root.All() {
+		types[u.Field.String()] = u.Type
+	}
+	for _, field := range c.Sometimes {
+		if t := types[field]; t == nil || !t.Optional && (field != wholeAnswer || t.Kind != TypeList) {
+			return fmt.Errorf("sometimes: %q must be an optional field of the result", field)
+		}
+	}
+	for _, field := range c.Rows {
+		if t := types[field]; t == nil || t.Kind != TypeList {
+			return fmt.Errorf("rows: %q must be a list of the result", field)
+		}
+	}
+	return nil
 }

@@ -118,7 +118,9 @@ func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *
 			end = failure(r.tool.bug(fmt.Errorf("it crashed in %s (%s)", panicSite(), describePanic(p))))
 		}
 	}()
-	out, err := r.tool.run(upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect), args)
+	scope := upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect)
+	out, err := r.tool.run(scope, args)
+	out, err = withLeftOut(upstream.LeftOut(scope), out, err)
 	if a, ok := errors.AsType[*asking](err); ok {
 		return outcome{}, new(*a)
 	}

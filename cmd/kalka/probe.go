@@ -37,6 +37,8 @@ and nothing of what the service answered.`,
 		var status error
 		for _, r := range run.Results {
 			switch {
+			case r.Skipped:
+				fmt.Fprintf(cmd.OutOrStdout(), "skipped %s: %s\n", r.Operation, r.Problem())
 			case r.Err != nil:
 				fmt.Fprintf(cmd.OutOrStdout(), "failed  %s: %s\n", r.Operation, r.Problem())
 				status = exitNothingChecked

@@ -69,7 +69,9 @@ func TestTBankMinimal(t *testing.T) {
 	login := c.pipeLogin([]string{standin.OTP}, "--minimal")
 	assert.Equal(t, login.status, 0, login.output())
 	assert.Check(t, is.Contains(login.stdout, "--minimal"))
-	c.ok("config", "tbank", "--stand-in", "transport", "chrome")
+	p, err := pack.Open("tbank", pack.HomeAt(c.home).StandIn())
+	assert.NilError(t, err)
+	assert.NilError(t, p.Configure(t.Context(), map[string]string{pack.SettingTransport: "chrome"}))
 	c.ok("config", "tbank", "--stand-in", "endpoints", `{"accounts":{"path":"/v1/active_loans"}}`)
 	before := filesIn(t, c.home)
 	for _, kept := range []string{"refresh_token", "SSO_", "sso_uaid"} {
@@ -104,7 +106,7 @@ func TestTBankLoginRefusals(t *testing.T) {
 
 func TestTBankDeviceFromACapture(t *testing.T) {
 	c := newCustomer(t, "otp")
-	fingerprint := `{"deviceModel":"Captured1,1","systemVersion":"3.4","screenWidth":900,"screenHeight":1900,"language":"ru","timeZoneName":"Asia/Omsk"}`
+	fingerprint := `{"deviceModel":"iPhone","systemVersion":"3.4","screenWidth":450,"screenHeight":950,"screenResolution":"900*1900","language":"ru","timeZoneName":"Asia/Omsk"}`
 	c.ok("import-har", "--pack", "tbank", "--stand-in", "--save-session", c.har("phone.har", hartest.Entry{
 		Method: http.MethodPost, URL: "https://id.t-bank-app.ru/auth/step?cid=c1&ccc=true&cpswc=true",
 		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
@@ -113,10 +115,14 @@ func TestTBankDeviceFromACapture(t *testing.T) {
 	login := c.pipeLogin([]string{standin.OTP})
 	assert.Equal(t, login.status, 0, login.output())
 	sent := c.bank.Take()[1].Form.Get("fingerprint")
-	for _, want := range []string{`"deviceModel":"Captured1,1"`, `"systemVersion":"3.4"`, `"screenResolution":"900x1900"`, `"timeZoneName":"Asia/Omsk"`} {
+	for _, want := range []string{`"screenWidth":450`, `"systemVersion":"3.4"`, `"screenResolution":"900*1900"`, `"timeZoneName":"Asia/Omsk"`} {
 		assert.Check(t, is.Contains(sent, want))
 	}
-	assert.Check(t, is.Contains(c.ok("probe", "tbank", "--upstream", c.url).stdout, "accounts: 4 items"))
+	c.exits(3, "contracts", "verify", "--pack", "tbank", "--stand-in")
+	probed := c.ok("probe", "tbank", "--upstream", c.url).stdout
+	assert.Check(t, strings.Contains(probed, "accounts: 5 items") && !strings.Contains(probed, "skipped"), probed)
+	// The probes have left baselines, so now there is something to check.
+	assert.Check(t, is.Regexp(`OK: 2\d of`, c.ok("contracts", "verify", "--pack", "tbank", "--stand-in").stdout))
 }
 
 // No tool is called, so this server, which is in the real home, sends nothing.

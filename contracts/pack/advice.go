@@ -68,6 +68,11 @@ func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findin
 		if f.Severity != contracts.Info {
 			f.Next = at.next(*f, p.TeachCommand(f.Operation))
 		}
+		// A pack with a login of its own has no site that a capture could teach it from.
+		if f.Severity != contracts.Info && p.Manifest.Login && f.Used != "" && f.Next == p.TeachCommand(f.Operation) {
+			f.Next = fmt.Sprintf("if this answer was an odd one, run: %s; if the field has moved, run: %s",
+				at.Command("contracts reset", "--pending", f.Operation), at.Command("contracts bind", f.Operation, f.Used, "NEW_PATH"))
+		}
 		// A write cannot be tried again to see whether it has come back, and a rehearsal withholds it.
 		if c := p.Contract(f.Operation); f.Severity == contracts.Breaking && f.Mend == contracts.MendRoute && c != nil && c.Effect.Gated() {
 			f.Next = fmt.Sprintf("if the service was only down, run: %s; if it has changed, run: %s",

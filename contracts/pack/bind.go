@@ -79,7 +79,9 @@ func (p *Pack) Reset(ctx context.Context, operation string) (bool, error) {
 				ed.fixtures.drop(c.RouteOf(v))
 			}
 		}
-		return nil
+		learned, err := ed.forgetBaselines(ctx, c)
+		dropped = dropped || learned
+		return err
 	})
 	return dropped, err
 }

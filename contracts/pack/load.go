@@ -53,6 +53,7 @@ func (at location) load(ctx context.Context) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.attachBaselines()
 	p.index()
 	return p, nil
 }

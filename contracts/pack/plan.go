@@ -60,12 +60,15 @@ type WalkStep struct {
 //	{$env.NAME}             an environment variable
 //	{$config.KEY}           a setting
 //	{$query}                the query given to kalka probe
+//	{$days_ago.30}          that time, in Unix milliseconds
 //	{OPERATION:items[].id}  the first such value in an earlier probe's result
 //
 // and a default may follow a bar: {$query|milk}.
 type Probe struct {
 	Operation string         `json:"operation"`
 	Args      jsontext.Value `json:"args,omitzero"`
+	// Optional marks a read of something that an account need not have. Only drift fails it.
+	Optional bool `json:"optional,omitzero" since:"2"`
 }
 
 // Walk returns the walk of that name, or nil.

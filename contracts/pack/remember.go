@@ -19,6 +19,7 @@ func (p *Pack) Remember(ctx context.Context, checked []*contracts.Checked, keep 
 	if p.IsSealed() {
 		return nil
 	}
+	p.learnBaselines(ctx, checked)
 	var found []pending.Drift
 	for _, ch := range checked {
 		if worthKeeping(ch, keep) {
@@ -49,11 +50,15 @@ func worthKeeping(ch *contracts.Checked, severities []contracts.Severity) bool {
 		len(severities) > 0 && ch.Variant.Evidence.Answer == contracts.Assumed && ok != nil && ok.Answer != nil
 }
 
-// driftOf returns the traffic of a check, without the keys that are data.
 func (p *Pack) driftOf(ch *contracts.Checked) pending.Drift {
+	return pending.Drift{Contract: ch.Contract, Variant: ch.Variant, Sample: pending.NewSample(p.outlineOf(ch))}
+}
+
+// outlineOf returns the traffic of a check, without the keys that are data.
+func (p *Pack) outlineOf(ch *contracts.Checked) *fixtures.Fixture {
 	f := ch.Variant.Conformed(ch.Fixture)
 	f.Generalize(p.Manifest.Maps, p.records(ch.Fixture.Route))
-	return pending.Drift{Contract: ch.Contract, Variant: ch.Variant, Sample: pending.NewSample(f)}
+	return f
 }
 
 // saveFindings adds drift to the home's files, and lifts what the checks show sound.

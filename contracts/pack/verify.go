@@ -104,6 +104,7 @@ func (p *Pack) VerifyOwn(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	verdict.Checked = append(verdict.Checked, p.checkBaselines()...)
 	r := p.ReportOn(ctx, verdict)
 	r.OwnFixtures = true
 	for _, c := range p.Contracts {

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -25,6 +27,8 @@ type Result struct {
 	Err       error // nil if it passed
 	// Items counts the longest list at the top of the result, or is -1 if there is none.
 	Items int
+	// Skipped says that the probe is optional, and failed without drift.
+	Skipped bool
 }
 
 // Problem words Err on one line. It leaves out what the service said, since a
@@ -90,7 +94,10 @@ func All(ctx context.Context, p *pack.Pack, o Options) (*Run, error) {
 	}
 	r := &resolver{config: config, query: o.Query, results: map[string]jsontext.Value{}}
 	for _, pr := range probes {
-		run.Results = append(run.Results, r.probe(upstream.Scope(ctx, contracts.Read), client, pr))
+		result := r.probe(upstream.Scope(ctx, contracts.Read), client, pr)
+		failure, called := errors.AsType[*upstream.Error](result.Err)
+		result.Skipped = pr.Optional && result.Err != nil && (!called || failure.Code != upstream.ContractDrift)
+		run.Results = append(run.Results, result)
 	}
 	return run, ctx.Err()
 }
@@ -105,20 +112,20 @@ type resolver struct {
 func (r *resolver) probe(ctx context.Context, client *upstream.Client, pr pack.Probe) Result {
 	args, err := r.fill(pr.Args)
 	if err != nil {
-		return Result{pr.Operation, err, -1}
+		return Result{Operation: pr.Operation, Err: err, Items: -1}
 	}
 	answer, err := client.Do(ctx, pr.Operation, args)
 	if failure, ok := errors.AsType[*upstream.Error](err); ok {
 		answer = failure.Answer // its intact fields can still feed later probes
 	}
 	if answer == nil {
-		return Result{pr.Operation, err, -1}
+		return Result{Operation: pr.Operation, Err: err, Items: -1}
 	}
 	r.results[pr.Operation] = answer.Result
-	return Result{pr.Operation, err, longestList(answer.Result)}
+	return Result{Operation: pr.Operation, Err: err, Items: longestList(answer.Result)}
 }
 
-var referencePattern = lazyregexp.New(`^\{(?:\$(env|config)\.([\w.]+)|\$(query)|(\w+):([^|]+))(?:\|(.*))?\}$`)
+var referencePattern = lazyregexp.New(`^\{(?:\$(env|config|days_ago)\.([\w.]+)|\$(query)|(\w+):([^|]+))(?:\|(.*))?\}$`)
 
 func (r *resolver) fill(args jsontext.Value) (jsontext.Value, error) {
 	if kind := args.Kind(); kind == '{' || kind == '[' {
@@ -142,6 +149,12 @@ func (r *resolver) fill(args jsontext.Value) (jsontext.Value, error) {
 		value, missing = os.Getenv(name), "the environment variable "+name+" is not set"
 	case "config":
 		value, missing = r.config.String(name), "the setting "+name+" is not set"
+	case "days_ago":
+		days, err := strconv.Atoi(name)
+		if err != nil {
+			return nil, fmt.Errorf("%s needs a number of days, as in {$days_ago.30}", m[0])
+		}
+		return strconv.AppendInt(nil, time.Now().AddDate(0, 0, -days).UnixMilli(), 10), nil
 	case "query":
 		value, missing = r.query, "it needs a query"
 	default:

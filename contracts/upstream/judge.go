@@ -21,6 +21,7 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 		notes.Outcome = fixtures.Error // whatever an envelope says
 	}
 	checked := contracts.Check(c, fixtures.OfAnswer(c.RouteOf(v), e, notes))
+	e, checked = cl.withUsableRows(ctx, e, notes, checked)
 	if inspect := cl.client.opts.Inspect; inspect != nil {
 		inspect(e, checked)
 	}

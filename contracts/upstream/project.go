@@ -50,6 +50,8 @@ func (p *projector) value(u *contracts.Use, v jsontext.Value) bool {
 	case u.Type.Kind == contracts.TypeObject:
 		w := fixtures.WalkOver(v)
 		p.object(u, &w)
+	case u.Type.Label && v.Kind() == '{':
+		return p.value(u, contracts.Argument(v, contracts.LabelName))
 	case u.Type.Kind == contracts.TypeRaw, u.Type.IsScalar():
 		p.out = append(p.out, v...)
 	default:

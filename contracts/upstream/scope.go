@@ -20,6 +20,7 @@ type scope struct {
 
 	mu      sync.Mutex
 	reads   []read
+	leftOut []contracts.LeftOut
 	unknown string // a write whose outcome is not known
 }
 

@@ -44,7 +44,7 @@ func TestFlightFromSearchToBooking(t *testing.T) {
 	booked := c.OK("flight_book", book)
 	has(t, booked, "status", "paid", "total", rub("13500.50"), "booking_number", "Z00001", "passengers.1", `{"name":"ANNA P.","passport":"****0555"}`)
 	assert.Check(t, len(booked.Progress) > 0)
-	assert.Check(t, is.Regexp(`(?s)Passenger: VLADELETS TEST ••0111.*• Tickets: 11,500.50 RUB\n• Seat 1D: 1,500.00 RUB\n• Check-in: 500.00 RUB\nTotal: 13,500.50 RUB`, c.Forms()[0].Message))
+	assert.Check(t, is.Regexp(`(?s)Passenger: VLADELETS TEST ••0111.*• Tickets: 10,800.50 RUB\n• Seat 2A: 700.00 RUB\n• Seat 1D: 1,500.00 RUB\n• Check-in: 500.00 RUB\nTotal: 13,500.50 RUB`, c.Forms()[0].Message))
 	paid := travelSent(r, travelPay)
 	assert.Equal(t, len(paid), 1)
 	h := paid[0].Header

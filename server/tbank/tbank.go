@@ -144,5 +144,11 @@ func PrepareProbe(ctx context.Context, p *pack.Pack, opts upstream.Options) (ups
 	if err != nil {
 		return opts, err
 	}
-	return s.Options, s.Ready(ctx, bank.Bearer)
+	if err := s.Ready(ctx, bank.Bearer); err != nil {
+		return opts, err
+	}
+	// Only optional probes need these, and they are skipped without them.
+	_ = s.Ready(ctx, bank.Client)
+	_ = s.Ready(ctx, bank.Messenger)
+	return s.Options, nil
 }

@@ -64,7 +64,7 @@ type account struct {
 
 func accountOf(a accountapi.AccountsResultItem) account {
 	return account{
-		ID: a.ID, Name: bank.Text(a.Name), Type: server.Text(a.Type), Currency: bank.Currency(a.Currency),
+		ID: a.ID, Name: bank.Text(a.Name), Type: server.Text(a.Type), Currency: bank.Text(a.Currency),
 		Funds: bank.FundsOf(a), CreditLimit: bank.MoneyIn(a.CreditLimit), Debt: bank.MoneyIn(a.Debt), Shared: a.SharedBy.Or("") != "",
 	}
 }

@@ -122,7 +122,7 @@ func (t tools) limits(ctx context.Context, a ucidArgs) (limitList, error) {
 	var out limitList
 	for _, row := range rows {
 		_, capped := row.Cap.Get()
-		out.Limits = append(out.Limits, limit{bank.Scalar(row.ID), bank.Text(row.Name), bank.Scalar(row.Interval), bank.MoneyIn(row.Cap), !capped, bank.MoneyIn(row.Used)})
+		out.Limits = append(out.Limits, limit{bank.Text(row.ID), bank.Text(row.Name), bank.Text(row.Interval), bank.MoneyIn(row.Cap), !capped, bank.MoneyIn(row.Used)})
 	}
 	return out, err
 }

@@ -100,9 +100,9 @@ func (t tools) accountRequisites(ctx context.Context, a accountArgs) (accountDet
 	for _, group := range groups {
 		for _, r := range group.Requisites {
 			out.Requisites = append(out.Requisites, accountDetails{
-				Currency: bank.Currency(r.Currency), Title: bank.Scalar(r.Title), Recipient: bank.Text(r.Recipient), AccountNumber: r.AccountNumber,
-				Bank: bank.Text(r.Bank), BIK: bank.Scalar(r.Bik), CorrespondentAccount: bank.Scalar(r.CorrespondentAccount),
-				INN: bank.Scalar(r.INN), KPP: bank.Scalar(r.KPP), Purpose: server.LongText(r.Purpose.Or("")),
+				Currency: bank.Text(r.Currency), Title: bank.Text(r.Title), Recipient: bank.Text(r.Recipient), AccountNumber: r.AccountNumber,
+				Bank: bank.Text(r.Bank), BIK: bank.Text(r.Bik), CorrespondentAccount: bank.Text(r.CorrespondentAccount),
+				INN: bank.Text(r.INN), KPP: bank.Text(r.KPP), Purpose: server.LongText(r.Purpose.Or("")),
 			})
 		}
 	}

@@ -60,7 +60,7 @@ func (t tools) certificates(ctx context.Context, _ struct{}) (certificateList, e
 	var out certificateList
 	for _, row := range rows {
 		out.Documents = append(out.Documents, certificate{
-			cmp.Or(bank.Scalar(row.UUID), bank.Scalar(row.ID)), server.Text(row.Title), bank.Text(row.Subtitle), bank.Text(row.Note), bank.Millis(row.Created.Or(0)),
+			cmp.Or(bank.Text(row.UUID), bank.Text(row.ID)), server.Text(row.Title), bank.Text(row.Subtitle), bank.Text(row.Note), bank.Millis(row.Created.Or(0)),
 		})
 	}
 	return out, err

@@ -2,17 +2,32 @@ package documents
 
 import (
 	"context"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/profileapi"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 type wirePolicy struct {
-	Type, PolicyNumber, Status, FromDate, ToDate, Bounty upstream.Optional[upstream.Raw]
+	Type, PolicyNumber, Status, FromDate, ToDate, Bounty scalar
+}
+
+// A scalar is a string or a number, as text. Anything else does not decode, and so is drift.
+type scalar server.Text
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	switch v := upstream.Raw(data); v.Kind() {
+	case '"', '0':
+		*s = scalar(fixtures.Text(v))
+	case 'n':
+	default:
+		return errors.New("not a string or a number")
+	}
+	return nil
 }
 
 type policy struct {
@@ -36,7 +51,7 @@ func (t tools) policies(ctx context.Context, _ struct{}) (policyList, error) {
 	rows, ok := policiesIn(answer)
 	var out policyList
 	for _, row := range rows {
-		p := policy{bank.Scalar(row.Type), bank.Scalar(row.PolicyNumber), bank.Scalar(row.Status), day(row.FromDate), day(row.ToDate), bank.Scalar(row.Bounty)}
+		p := policy{server.Text(row.Type), server.Text(row.PolicyNumber), server.Text(row.Status), day(row.FromDate), day(row.ToDate), server.Text(row.Bounty)}
 		ok = ok && p.Type+p.Number != ""
 		out.Policies = append(out.Policies, p)
 	}
@@ -69,7 +84,7 @@ func policiesIn(answer upstream.Raw) (rows []wirePolicy, ok bool) {
 	return []wirePolicy{object.wirePolicy}, true
 }
 
-func day(date upstream.Optional[upstream.Raw]) server.Text {
-	text := bank.Scalar(date)
+func day(date scalar) server.Text {
+	text := server.Text(date)
 	return text[:min(len(text), len("2006-01-02"))]
 }

@@ -73,7 +73,7 @@ func (t tools) history(ctx context.Context, _ struct{}) (out history, err error)
 	for _, s := range found {
 		from, _ := s.From.Get()
 		to, _ := s.To.Get()
-		out.Searches = append(out.Searches, pastSearch{bank.Scalar(s.Time), name(from), name(flightapi.FlightHistoryResultItemFrom(to)), s.Adults})
+		out.Searches = append(out.Searches, pastSearch{bank.Text(s.Time), name(from), name(flightapi.FlightHistoryResultItemFrom(to)), s.Adults})
 	}
 	return out, err
 }

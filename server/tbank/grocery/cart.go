@@ -1,10 +1,13 @@
 package grocery
 
 import (
-	"bytes"
 	"context"
+	"slices"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/groceryapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -63,17 +66,47 @@ func (t tools) readCart(ctx context.Context, appID upstream.ID) (cart, error) {
 	if err != nil {
 		return cart{}, err
 	}
-	held, exists := answer.Cart.Get()
-	// No contract can tell a cart that has moved from none, and a write would replace it.
-	if !exists && bytes.Contains(answer.Whole, []byte(`"goods`)) {
-		return cart{}, server.Errorf(upstream.ContractDrift, "The bank's answer holds goods, but no cart where grocery_cart_get expects it.").
-			Then(t.Pack.Command("contracts bind", "grocery_cart_get", "cart", "NEW_PATH"))
+	found, exists := answer.Cart.Get()
+	goods, listed := found.Goods.Get()
+	// A write replaces the whole cart, so one with no list is empty only if nothing suggests goods.
+	if !listed && suggestsGoods(answer.Whole) {
+		field := "cart"
+		if exists {
+			field = "cart.goods"
+		}
+		return cart{}, server.Errorf(upstream.ContractDrift, "%s: The bank's answer suggests goods, but has no %s where grocery_cart_get expects it.", contracts.FieldRemoved, field).
+			Then(t.Pack.Command("contracts bind", "grocery_cart_get", field, "NEW_PATH"))
 	}
-	c := cart{GroceryCartGetResultCart: held, appID: answer.AppID.Or(""), store: answer.Store.Or("")}
-	for _, g := range held.Goods {
+	c := cart{GroceryCartGetResultCart: found, appID: answer.AppID.Or(""), store: answer.Store.Or("")}
+	for _, g := range goods {
 		c.lines = append(c.lines, lineOf(g))
 	}
 	return c, nil
+}
+
+// suggestsGoods reports whether an answer holds a list of objects, or a sum or count
+// above zero. It does not look at the terms of delivery, which an empty cart has too.
+func suggestsGoods(v upstream.Raw) bool {
+	for name, member := range fixtures.Members(v) {
+		words := redact.Words(name)
+		amount, err := upstream.ParseDecimal(fixtures.Text(member))
+		switch {
+		case slices.Contains(words, "delivery"), slices.Contains(words, "min"):
+		case v.Kind() == '[' && member.Kind() == '{':
+			return true
+		case member.Kind() == '{', member.Kind() == '[':
+			if suggestsGoods(member) {
+				return true
+			}
+		case err == nil && amount.Number().IsPositive() && slices.ContainsFunc(words, isTally):
+			return true
+		}
+	}
+	return false
+}
+
+func isTally(word string) bool {
+	return slices.Contains([]string{"sum", "total", "amount", "count", "quantity"}, word)
 }
 
 func (c cart) isElsewhere(p place) bool { return c.appID != "" && c.appID != p.AppID }
@@ -112,7 +145,7 @@ func (c cart) address() server.Text {
 
 func (c cart) view(p place) cartView {
 	v := cartView{
-		Lines: c.lines, GoodsSum: bank.Roubles(upstream.Some(c.GoodsSum)), DeliveryPrice: bank.Roubles(c.DeliveryPrice), Sum: bank.Roubles(c.Sum), MinSum: bank.Roubles(c.MinSum),
+		Lines: c.lines, GoodsSum: bank.Roubles(c.GoodsSum), DeliveryPrice: bank.Roubles(c.DeliveryPrice), Sum: bank.Roubles(c.Sum), MinSum: bank.Roubles(c.MinSum),
 		NextTariff: nextTariff{bank.Roubles(c.NextFrom), bank.Roubles(c.NextPrice)}, Address: c.address(),
 	}
 	for _, problem := range []*server.Error{c.checkPlace(p), checkStock(c.lines)} {

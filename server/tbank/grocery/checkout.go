@@ -169,7 +169,7 @@ func (p *page) charge(ctx context.Context, o offer, orderID upstream.ID, from pa
 			return payment.Outcome{State: payment.Unknown}
 		}
 		paid := payment.Outcome{State: payment.Paid}
-		if id := bank.Scalar(r.PaymentID); id != "" {
+		if id := bank.Text(r.PaymentID); id != "" {
 			paid.Refs = map[string]string{pay.RefPayment: string(id)}
 		}
 		return paid

@@ -35,8 +35,8 @@ var (
 )
 
 func nutritionOf(g groceryapi.GroceryGoodResultGood) nutrition {
-	read := func(field upstream.Optional[upstream.Raw], inText lazyregexp.Regexp) number {
-		for _, text := range append([]string{string(bank.Scalar(field))}, inText.FindStringSubmatch(g.Nutrition.Or(""))...) {
+	read := func(field upstream.Optional[string], inText lazyregexp.Regexp) number {
+		for _, text := range append([]string{field.Or("")}, inText.FindStringSubmatch(g.Nutrition.Or(""))...) {
 			if d, err := upstream.ParseDecimal(strings.ReplaceAll(text, ",", ".")); err == nil {
 				return upstream.Some(plain(d))
 			}

@@ -61,7 +61,7 @@ func (t tools) status(ctx context.Context, a orderArgs) (order, error) {
 	}
 	out := order{
 		OrderID: a.OrderID, AppID: a.AppID, Store: bank.Text(o.Store), Status: bank.Text(o.Status), Cancelled: isCancelled(o.Status),
-		PaymentID: bank.Scalar(o.PaymentID), Sum: bank.Roubles(o.Sum), GoodsSum: bank.Roubles(o.GoodsSum),
+		PaymentID: bank.Text(o.PaymentID), Sum: bank.Roubles(o.Sum), GoodsSum: bank.Roubles(o.GoodsSum),
 	}
 	out.Paid = out.PaymentID != ""
 	for _, g := range o.Goods.Or(nil) {
@@ -77,7 +77,7 @@ func (t tools) status(ctx context.Context, a orderArgs) (order, error) {
 func (t tools) storeOf(ctx context.Context, id upstream.ID) (upstream.ID, error) {
 	feed, err := orderapi.New(t.Upstream).OrdersList(ctx)
 	for _, row := range feed.List {
-		if app := bank.Scalar(row.AppID); row.OrderID == id && row.Kind.Or("") == "grocery" && app != "" {
+		if app := bank.Text(row.AppID); row.OrderID == id && row.Kind.Or("") == "grocery" && app != "" {
 			return upstream.ID(app), nil
 		}
 	}
@@ -89,8 +89,8 @@ func (t tools) storeOf(ctx context.Context, id upstream.ID) (upstream.ID, error)
 
 // outcomeOf says what an order proves of its payment. Only a payment's id shows
 // that it was paid: a placed order has the same status either way.
-func outcomeOf(status upstream.Optional[string], paymentID upstream.Optional[upstream.Raw]) payment.Outcome {
-	if id := bank.Scalar(paymentID); id != "" {
+func outcomeOf(status upstream.Optional[string], paymentID upstream.Optional[string]) payment.Outcome {
+	if id := bank.Text(paymentID); id != "" {
 		return payment.Outcome{State: payment.Paid, Refs: map[string]string{pay.RefPayment: string(id)}}
 	}
 	if isCancelled(status) {

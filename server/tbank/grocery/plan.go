@@ -95,7 +95,7 @@ func (t tools) history(ctx context.Context, p place) ([]good, error) {
 	var category upstream.ID
 	for _, block := range catalog.Blocks {
 		for _, item := range block.List.Or(nil) {
-			if id := string(bank.Scalar(item.ID)); strings.HasPrefix(id, "custom_ordered") {
+			if id := string(bank.Text(item.ID)); strings.HasPrefix(id, "custom_ordered") {
 				category = upstream.ID(id)
 			}
 		}

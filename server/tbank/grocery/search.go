@@ -102,7 +102,7 @@ func (t tools) find(ctx context.Context, p place, query string, fetch int) ([]go
 	answer, err := groceryapi.New(t.Upstream).GrocerySearch(ctx, groceryapi.GrocerySearchArgs{AppID: p.AppID, PointID: p.PointID, Text: russian.WithoutYo(query), Count: int64(fetch)})
 	var goods []good
 	for _, hit := range answer.Hits {
-		if id := cmp.Or(bank.Scalar(hit.ForeignID), bank.Scalar(hit.ID)); hit.Type == "grocery_goods" && id != "" {
+		if id := cmp.Or(bank.Text(hit.ForeignID), bank.Text(hit.ID)); hit.Type == "grocery_goods" && id != "" {
 			goods = append(goods, goodOf(groceryapi.GroceryGoodsResultListItem{ID: upstream.ID(id), Name: hit.Name, Price: hit.Price, Weight: hit.Weight, Unit: hit.Unit}))
 		}
 	}

@@ -97,9 +97,9 @@ func (t tools) stores(ctx context.Context, a storesArgs) (storeList, error) {
 	out := storeList{Address: server.Text(n.address.Value)}
 	for _, r := range n.retailers {
 		s := store{place: placeOf(r), Name: bank.Text(r.Name), Minutes: minutesToDoor(r, now),
-			DeliveryPrice: bank.Roubles(r.DeliveryPrice), MinSum: bank.Roubles(r.MinSum), Cashback: bank.Scalar(r.Cashback)}
+			DeliveryPrice: bank.Roubles(r.DeliveryPrice), MinSum: bank.Roubles(r.MinSum), Cashback: bank.Text(r.Cashback)}
 		if isAbsolute(r) {
-			s.From, s.To = server.Text(bank.ISO(string(bank.Scalar(r.SlotFrom)))), server.Text(bank.ISO(string(bank.Scalar(r.SlotTo))))
+			s.From, s.To = server.Text(bank.ISO(string(bank.Text(r.SlotFrom)))), server.Text(bank.ISO(string(bank.Text(r.SlotTo))))
 		}
 		if s.PointID == "" {
 			s.Note = "It has no outlet for this address, so these tools cannot shop there."
@@ -113,7 +113,7 @@ func isAbsolute(r retailer) bool { return strings.EqualFold(r.SlotType.Or(""), "
 
 // minutesToDoor counts to the end of the nearest slot. It is unknown for one that has passed.
 func minutesToDoor(r retailer, now time.Time) number {
-	to := string(bank.Scalar(r.SlotTo))
+	to := string(bank.Text(r.SlotTo))
 	minutes, err := upstream.ParseDecimal(to)
 	if end, ok := bank.ParseISO(to); ok && isAbsolute(r) {
 		minutes, err = upstream.NewDecimal(decimal.NewFromInt(int64(end.Sub(now)/time.Minute))), nil

@@ -136,7 +136,7 @@ func (t tools) name(ctx context.Context, hotels []hotel) error {
 	names, err := hotelapi.New(t.Upstream).HotelNames(ctx, hotelapi.HotelNamesArgs{Hotels: ids})
 	for _, n := range names.Hotels {
 		if h := byID[n.HotelID]; h != nil {
-			h.Name, h.Stars = bank.Text(n.Name), bank.Scalar(n.Stars)
+			h.Name, h.Stars = bank.Text(n.Name), bank.Text(n.Stars)
 		}
 	}
 	return err

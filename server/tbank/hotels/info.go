@@ -63,15 +63,15 @@ func (t tools) info(ctx context.Context, a infoArgs) (out info, err error) {
 		return out, err
 	}
 	out = info{
-		Name: server.Text(h.Name), Stars: bank.Scalar(h.Stars), Address: bank.Scalar(h.Address), City: bank.Text(h.City), Country: bank.Text(h.Country),
+		Name: server.Text(h.Name), Stars: bank.Text(h.Stars), Address: bank.Text(h.Address), City: bank.Text(h.City), Country: bank.Text(h.Country),
 		Checkin: bank.Text(h.Checkin), Checkout: bank.Text(h.Checkout),
 	}
 	if reviews, err := hotelapi.New(t.Upstream).HotelReviews(ctx, hotelapi.HotelReviewsArgs{HotelID: a.HotelID}); !out.Failed("the reviews", err) {
-		out.Reviews = server.LongText(bank.Scalar(reviews.Summary))
+		out.Reviews = server.LongText(bank.Text(reviews.Summary))
 	}
 	if ratings, err := hotelapi.New(t.Upstream).HotelRatings(ctx, hotelapi.HotelRatingsArgs{HotelID: a.HotelID}); !out.Failed("the ratings", err) {
 		for _, r := range ratings.Ratings.Or(nil) {
-			out.Ratings = append(out.Ratings, rating{bank.Text(r.Name), bank.Scalar(r.Value)})
+			out.Ratings = append(out.Ratings, rating{bank.Text(r.Name), bank.Text(r.Value)})
 		}
 	}
 	if !dated {
@@ -85,7 +85,7 @@ func (t tools) info(ctx context.Context, a infoArgs) (out info, err error) {
 	for _, r := range found.Rates {
 		row := rate{Price: travel.Roubles(r.Price), Meal: bank.Text(r.Meal), FreeUntil: travel.When(r.FreeUntil.Or("")), Rooms: r.Rooms}
 		if cashback, ok := r.Cashback.Get(); ok {
-			row.Cashback = bank.NewMoney(cashback.Number(), bank.Currency(r.CashbackUnit))
+			row.Cashback = bank.NewMoney(cashback.Number(), bank.Text(r.CashbackUnit))
 		}
 		out.Stay.Rates = append(out.Stay.Rates, row)
 	}

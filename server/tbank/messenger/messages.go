@@ -59,7 +59,7 @@ func (t tools) messages(ctx context.Context, a messagesArgs) (messageList, error
 	for _, row := range slices.Backward(shown) {
 		m := message{
 			ID: row.ID, Time: server.Text(bank.ISO(row.Time)), Type: bank.Text(row.Type), Role: bank.Text(row.Role), Author: bank.Text(row.Author),
-			FileID: bank.Text(row.FileID), FileName: bank.Text(row.FileName), FileSize: bank.Scalar(row.FileSize),
+			FileID: bank.Text(row.FileID), FileName: bank.Text(row.FileName), FileSize: bank.Text(row.FileSize),
 		}
 		m.Text, m.TextCut = bank.Shorten(row.Text.Or(""), a.MaxChars)
 		out.Messages = append(out.Messages, m)

@@ -99,9 +99,9 @@ func (t tools) list(ctx context.Context, a listArgs) (orderList, error) {
 
 func orderOf(row orderapi.OrdersListResultListItem) order {
 	o := order{
-		OrderID: row.OrderID, Kind: bank.Text(row.Kind), Status: bank.Text(row.Status), Created: bank.Scalar(row.Created), Amount: bank.Roubles(row.Amount),
+		OrderID: row.OrderID, Kind: bank.Text(row.Kind), Status: bank.Text(row.Status), Created: bank.Text(row.Created), Amount: bank.Roubles(row.Amount),
 		Title:     cmp.Or(bank.Text(row.Event), bank.Text(row.Hotel), bank.Text(row.Object), bank.Text(row.Application), bank.Text(row.Partner)),
-		PaymentID: bank.Scalar(row.PaymentID), AppID: bank.Scalar(row.AppID),
+		PaymentID: bank.Text(row.PaymentID), AppID: bank.Text(row.AppID),
 	}
 	if o.created = parseTime(string(o.Created)); !o.created.IsZero() {
 		o.Created = server.Text(bank.Time(o.created))
@@ -159,13 +159,13 @@ func (t tools) details(ctx context.Context, a detailsArgs) (details, error) {
 	}
 	out := details{
 		OrderID: d.OrderID.Or(""), Status: bank.Text(d.Status), Created: server.Text(bank.ISO(d.Created.Or(""))), Event: bank.Text(d.Event), Starts: bank.Text(d.Starts),
-		Venue: bank.Text(d.Venue), Address: bank.Text(d.Address), Hall: bank.Text(d.Hall), Code: bank.Scalar(d.Code), Amount: bank.Roubles(d.Amount),
+		Venue: bank.Text(d.Venue), Address: bank.Text(d.Address), Hall: bank.Text(d.Hall), Code: bank.Text(d.Code), Amount: bank.Roubles(d.Amount),
 	}
 	for _, genre := range d.Genres.Or(nil) {
 		out.Genres = append(out.Genres, server.Text(genre))
 	}
 	for _, seat := range d.Tickets.Or(nil) {
-		out.Tickets = append(out.Tickets, ticket{bank.Scalar(seat.Row), bank.Scalar(seat.Number), bank.Roubles(seat.Price)})
+		out.Tickets = append(out.Tickets, ticket{bank.Text(seat.Row), bank.Text(seat.Number), bank.Roubles(seat.Price)})
 	}
 	return out, err
 }

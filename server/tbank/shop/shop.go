@@ -80,13 +80,13 @@ func (t tools) search(ctx context.Context, a searchArgs) (out productList, err e
 	answer, err := shopapi.New(t.Upstream).ShopSearch(ctx, request)
 	sellers := map[server.Text]server.Text{}
 	for _, p := range answer.Partners.Or(nil) {
-		sellers[bank.Scalar(p.ID)] = bank.Text(p.Name)
+		sellers[bank.Text(p.ID)] = bank.Text(p.Name)
 	}
 	delete(sellers, "")
 	for _, p := range answer.Products {
 		out.Products = append(out.Products, product{
-			cmp.Or(bank.Scalar(p.SKUID), bank.Scalar(p.ID)), bank.Text(p.Name), p.Price.Or(upstream.Decimal{}), p.OldPrice.Or(upstream.Decimal{}),
-			bank.Scalar(p.Discount), bank.Scalar(p.Rating), bank.Scalar(p.Ratings), p.Available, sellers[bank.Scalar(p.SellerID)], bank.Scalar(p.PointID),
+			cmp.Or(bank.Text(p.SKUID), bank.Text(p.ID)), bank.Text(p.Name), p.Price.Or(upstream.Decimal{}), p.OldPrice.Or(upstream.Decimal{}),
+			bank.Text(p.Discount), bank.Text(p.Rating), bank.Text(p.Ratings), p.Available, sellers[bank.Text(p.SellerID)], bank.Text(p.PointID),
 		})
 	}
 	shown := int64(len(out.Products))
@@ -130,7 +130,7 @@ func (t tools) carts(ctx context.Context, a cartArgs) (out cartList, err error) 
 				items = append(items, shopapi.ShopCartsResultCartItem(g))
 			}
 		}
-		shown, sum, priced := cart{ID: bank.Scalar(c.ID), Seller: bank.Text(c.Seller), SellerID: bank.Scalar(c.SellerID)}, decimal.Zero, true
+		shown, sum, priced := cart{ID: bank.Text(c.ID), Seller: bank.Text(c.Seller), SellerID: bank.Text(c.SellerID)}, decimal.Zero, true
 		for _, i := range items {
 			line := item{Name: bank.Text(i.Name), Quantity: i.Quantity.Or(upstream.Decimal{})}
 			kopecks, ok := i.Kopecks.Get()

@@ -132,17 +132,17 @@ func freeSeats(k kind, sections []section, wanted []string) ([]string, error) {
 
 func bookingOf(order ticketapi.TicketsBookResult) booking {
 	out := booking{
-		OrderID: order.OrderID, Token: order.Token, Total: bank.Roubles(order.Price), Event: bank.Text(order.Event), Venue: bank.Text(order.Venue), Starts: bank.Scalar(order.Starts),
+		OrderID: order.OrderID, Token: order.Token, Total: bank.Roubles(order.Price), Event: bank.Text(order.Event), Venue: bank.Text(order.Venue), Starts: bank.Text(order.Starts),
 		Next: "Nothing is paid yet. To pay, call ticket_pay with order_id, the total as amount, and nfs_payment_token, which cannot be fetched again. Unpaid, the order lapses by itself.",
 	}
 	for _, c := range order.Cashback.Or(nil) {
-		out.Cashback = append(out.Cashback, bank.Scalar(c.Value))
+		out.Cashback = append(out.Cashback, bank.Text(c.Value))
 	}
 	// The cart's prices include the fee, which the order's own price may not.
 	sum, priced := decimal.Zero, true
 	for _, c := range order.Cart.Or(nil) {
 		price := number(c.Price)
-		out.Tickets = append(out.Tickets, bookedTicket{bank.Text(c.Sector), bank.Scalar(c.Row), bank.Scalar(c.Number), price, number(c.Fee)})
+		out.Tickets = append(out.Tickets, bookedTicket{bank.Text(c.Sector), bank.Text(c.Row), bank.Text(c.Number), price, number(c.Fee)})
 		sum, priced = sum.Add(price.Number()), priced && !price.IsAbsent()
 	}
 	if priced && sum.IsPositive() {

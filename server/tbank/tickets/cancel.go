@@ -64,7 +64,7 @@ func (t tools) cancel(ctx context.Context, a cancelArgs) (cancellation, error) {
 	if verdict.Status != ticketapi.TicketsCancelResultStatusSuccess {
 		e := server.Errorf("CANCEL_REFUSED", "The bank refused to cancel the order. Do not repeat this call: the user can ask its support.").
 			Then("It was sent with kind=" + k.segment + ". Only if the order is of another kind, call once more with that.")
-		e.Fate, e.ServiceCode = upstream.Refused, redact.Clean(string(bank.Scalar(verdict.Code)), 40)
+		e.Fate, e.ServiceCode = upstream.Refused, redact.Clean(string(bank.Text(verdict.Code)), 40)
 		return out, e
 	}
 	after, err := ticketapi.New(t.Upstream).TicketsOrder(ctx, ticketapi.TicketsOrderArgs{OrderID: a.OrderID})
@@ -98,11 +98,11 @@ func (t tools) mayCancel(ctx context.Context, a cancelArgs, order ticketapi.Tick
 }
 
 func (t tools) sendCancel(ctx context.Context, k kind, a cancelArgs, order ticketapi.TicketsOrderResult) (ticketapi.TicketsCancelResult, error) {
-	paymentID := cmp.Or(a.PaymentID, upstream.ID(bank.Scalar(order.PaymentID)))
+	paymentID := cmp.Or(a.PaymentID, upstream.ID(bank.Text(order.PaymentID)))
 	if paymentID == "" {
 		// The id may be left out, so a fault in the list of all orders must not hold up a refund.
 		row, _, _ := t.feedRow(ctx, a.OrderID)
-		paymentID = upstream.ID(bank.Scalar(row.PaymentID))
+		paymentID = upstream.ID(bank.Text(row.PaymentID))
 	}
 	request := ticketapi.TicketsCancelArgs{OrderID: a.OrderID, PaymentID: bank.Given(paymentID)}
 	if k.segment != movie {

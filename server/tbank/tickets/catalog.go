@@ -83,7 +83,7 @@ func (t tools) catalog(ctx context.Context, a catalogArgs) (eventList, error) {
 		p := page[event]{total: answer.Amount}
 		for _, e := range answer.List {
 			slots := e.Slots.Or(nil)
-			shown := event{ID: e.ID, Name: bank.Text(e.Name), Genres: texts(e.Genres.Or(nil)), Age: bank.Scalar(e.Age), Rating: bank.Scalar(e.Rating), Showings: len(slots)}
+			shown := event{ID: e.ID, Name: bank.Text(e.Name), Genres: texts(e.Genres.Or(nil)), Age: bank.Text(e.Age), Rating: bank.Text(e.Rating), Showings: len(slots)}
 			for _, slot := range slots[:min(len(slots), startsShown)] {
 				shown.Starts = append(shown.Starts, bank.Text(slot.Starts))
 			}
@@ -131,7 +131,7 @@ func (t tools) films(ctx context.Context, a filmsArgs) (eventList, error) {
 		answer, err := ticketapi.New(t.Upstream).TicketsShelf(ctx, ticketapi.TicketsShelfArgs{Shelf: shelf, Page: n})
 		p := page[event]{total: answer.Amount}
 		for _, e := range answer.Events {
-			p.items = append(p.items, event{ID: e.ID, Name: bank.Text(e.Name), Genres: texts(e.Genres.Or(nil)), Age: bank.Scalar(e.Age), Country: bank.Scalar(e.Country)})
+			p.items = append(p.items, event{ID: e.ID, Name: bank.Text(e.Name), Genres: texts(e.Genres.Or(nil)), Age: bank.Text(e.Age), Country: bank.Text(e.Country)})
 		}
 		return p, err
 	}}, a.Query, a.Limit)

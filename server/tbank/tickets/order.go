@@ -34,8 +34,8 @@ func describe(l locale.Language, id upstream.ID, order ticketapi.TicketsOrderRes
 	var count string
 	var places []string
 	for i, t := range order.Tickets.Or(nil) {
-		if count = strconv.Itoa(i + 1); bank.Scalar(t.Number) != "" {
-			places = append(places, string(bank.Scalar(t.Row)+":"+bank.Scalar(t.Number)))
+		if count = strconv.Itoa(i + 1); bank.Text(t.Number) != "" {
+			places = append(places, string(bank.Text(t.Row)+":"+bank.Text(t.Number)))
 		}
 	}
 	return []consent.Line{

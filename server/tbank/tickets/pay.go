@@ -63,7 +63,7 @@ func (t tools) quote(ctx context.Context, d *pay.Desk, a payArgs) (pay.Quote, er
 		q.Payees = []string{payment.Payee("showing", event, order.Starts.Or(""))}
 	}
 	// The order's paidFor is true even before payment, so only a payment's id says anything.
-	if paymentID := bank.Scalar(order.PaymentID); paymentID != "" {
+	if paymentID := bank.Text(order.PaymentID); paymentID != "" {
 		// Where the journal knows of the payment, its own refusal says more.
 		if earlier, err := d.Journal.Blocking(payment.Limits{}, q.Key); err == nil && len(earlier) == 0 && !a.Force {
 			return q, server.Errorf(payment.Duplicate, "Nothing was sent: the order already has a payment, perhaps from the app.").
@@ -100,7 +100,7 @@ func amountDue(order ticketapi.TicketsOrderResult, named upstream.Decimal) (upst
 // outcome takes only the stage SUCCESS as paid, and no stage as failed.
 func outcome(answer ticketapi.TicketsPayResult, err error) payment.Outcome {
 	out := payment.Outcome{State: payment.Unknown}
-	if id := bank.Scalar(answer.PaymentID); id != "" {
+	if id := bank.Text(answer.PaymentID); id != "" {
 		out.Refs = map[string]string{pay.RefPayment: string(id)}
 	}
 	if err == nil && answer.Status.Or(answer.Type.Or("")) == "SUCCESS" {

@@ -110,7 +110,7 @@ func (t tools) placeSchedule(ctx context.Context, a placeScheduleArgs) (out plac
 	for _, row := range rows {
 		e := placeEvent{ID: row.EventID, Name: bank.Text(row.Name), Date: bank.Text(row.Date), prices: prices{From: number(row.Min), To: number(row.Max)}}
 		for _, at := range row.Times.Or(nil) {
-			e.Times = append(e.Times, placeTime{bank.Scalar(at.ID), bank.Text(at.Starts)})
+			e.Times = append(e.Times, placeTime{bank.Text(at.ID), bank.Text(at.Starts)})
 		}
 		out.Events = append(out.Events, e)
 	}
@@ -158,7 +158,7 @@ func (t tools) placeInfo(ctx context.Context, a placeInfoArgs) (out placeCard, e
 	out.place = place{
 		ID:      a.ID,
 		Name:    cmp.Or(bank.Text(inner.ObjectName), bank.Text(inner.Name), bank.Text(card.ObjectName), bank.Text(card.Name)),
-		City:    cmp.Or(bank.Scalar(inner.City), bank.Scalar(card.City)),
+		City:    cmp.Or(bank.Text(inner.City), bank.Text(card.City)),
 		Address: cmp.Or(bank.Text(inner.Address), bank.Text(card.Address)),
 		Subways: append(names(inner.Subways), names(card.Subways)...),
 	}

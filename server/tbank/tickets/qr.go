@@ -42,7 +42,7 @@ func (t tools) ticket(ctx context.Context, a ticketArgs) (ticket, error) {
 	}
 	out := ticket{
 		OrderID: a.OrderID, Status: bank.Text(row.Status), Event: bank.Text(row.Event), Venue: cmp.Or(bank.Text(row.Venue), bank.Text(row.ForeignVenue)),
-		Hall: bank.Text(row.Hall), Partner: bank.Text(row.Partner), Code: bank.Scalar(row.Code), QR: server.LongText(bank.Scalar(row.QR)), Barcode: bank.Scalar(row.Barcode),
+		Hall: bank.Text(row.Hall), Partner: bank.Text(row.Partner), Code: bank.Text(row.Code), QR: server.LongText(bank.Text(row.QR)), Barcode: bank.Text(row.Barcode),
 		PDFURL: server.LongText(row.PDFURL.Or("")), TicketURL: server.LongText(row.TicketURL.Or("")),
 	}
 	switch {

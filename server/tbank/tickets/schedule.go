@@ -41,7 +41,7 @@ func (t tools) billings(ctx context.Context, a ticketapi.TicketsScheduleArgs) ([
 	var all []billing
 	for _, venue := range answer.List {
 		for _, e := range venue.Events.Or(nil) {
-			b := billing{venue.ID, bank.Text(venue.Name), bank.Text(venue.Address), cmp.Or(bank.Scalar(e.ID), server.Text(a.EventID.Or(""))), bank.Text(e.Name), nil}
+			b := billing{venue.ID, bank.Text(venue.Name), bank.Text(venue.Address), cmp.Or(bank.Text(e.ID), server.Text(a.EventID.Or(""))), bank.Text(e.Name), nil}
 			for _, s := range e.Slots.Or(nil) {
 				shown := slot{s.ID, cmp.Or(bank.Text(s.Starts), bank.Text(s.Time)), bank.Text(s.Hall), prices{Price: number(s.Fix)}}
 				if shown.Price.IsAbsent() {

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
@@ -40,14 +37,13 @@ type hitList struct {
 }
 
 const (
-	maxHits    = 100
-	maxNesting = 8
+	maxHits = 100
 )
 
 func (t tools) search(ctx context.Context, a searchArgs) (out hitList, err error) {
 	limit := cmp.Or(a.Limit, maxHits)
 	answer, err := ticketapi.New(t.Upstream).TicketsSearch(ctx, ticketapi.TicketsSearchArgs{Screen: a.Screen, Text: a.Query, Count: int64(limit)})
-	out.add(answer.Hits, 0)
+	out.add(answer.Hits)
 	if len(answer.Hits) >= limit || len(out.Hits) >= limit {
 		out.Hits, out.More = out.Hits[:min(limit, len(out.Hits))], "There may be more: narrow the query, or raise the limit."
 	}
@@ -61,43 +57,51 @@ func (t tools) search(ctx context.Context, a searchArgs) (out hitList, err error
 	return out, err
 }
 
-// add reads hits of several forms, which may come in blocks of further hits.
-func (l *hitList) add(hits []upstream.Raw, depth int) {
-	for _, raw := range hits {
-		switch h := readHit(raw); {
-		case h.Type == "masterWidget" || h.Type == "block_marker":
-		case h.Type == "universal_block":
-			var inner []upstream.Raw
-			if depth == maxNesting || json.Unmarshal(contracts.Argument(raw, "objectSource.objects"), &inner) != nil {
-				l.Unreadable++
+type hitSource = ticketapi.TicketsSearchResultHitSource
+
+// add reads hits of several forms. They may come in blocks, which the contract follows two deep.
+func (l *hitList) add(hits []ticketapi.TicketsSearchResultHit) {
+	for _, outer := range hits {
+		source, _ := outer.Source.Get()
+		l.keep(readHit(outer.Type, outer.ID, source), outer.Members.IsZero())
+		for _, inner := range outer.Members.Or(nil) {
+			source, _ := inner.Source.Get()
+			l.keep(readHit(inner.Type, inner.ID, hitSource(source)), inner.Members.IsZero())
+			for _, last := range inner.Members.Or(nil) {
+				source, _ := last.Source.Get()
+				l.keep(readHit(last.Type, last.ID, hitSource(source)), true)
 			}
-			l.add(inner, depth+1)
-		case cmp.Or(h.Name, h.EventID, h.ObjectID, h.ID) == "":
-			l.Unreadable++
-		default:
-			l.Hits = append(l.Hits, h)
 		}
+	}
+}
+
+func (l *hitList) keep(h hit, alone bool) {
+	switch {
+	case h.Type == "masterWidget" || h.Type == "block_marker" || h.Type == "universal_block" && !alone:
+	case h.Type == "universal_block" || cmp.Or(h.Name, h.EventID, h.ObjectID, h.ID) == "":
+		l.Unreadable++
+	default:
+		l.Hits = append(l.Hits, h)
 	}
 }
 
 var venueTypes = []server.Text{"cinema", "concerthall", "theatre", "museum"}
 
-func readHit(raw upstream.Raw) hit {
-	at := func(path string) server.Text { return bank.Scalar(upstream.Some(contracts.Argument(raw, path))) }
-	source := func(path string) server.Text { return at("objectSource." + path) }
-	h := hit{Type: at("objectType"), EventID: source("eventId"), ObjectID: source("objectId")}
+func readHit(kind, id upstream.Optional[string], s hitSource) hit {
+	h := hit{Type: bank.Text(kind), EventID: bank.Text(s.EventID), ObjectID: bank.Text(s.ObjectID)}
 	if h.EventID == "" && h.ObjectID == "" {
-		h.EventID, h.ObjectID, h.ID = idsInLink(string(source("link.deeplink")))
+		h.EventID, h.ObjectID, h.ID = idsInLink(s.Link.Or(""))
 	}
 	if h.EventID == "" && h.ObjectID == "" {
-		if h.ID = cmp.Or(h.ID, source("id"), at("id")); slices.Contains(venueTypes, h.Type) {
+		h.ID = cmp.Or(h.ID, bank.Text(s.ID), bank.Text(id))
+		if slices.Contains(venueTypes, h.Type) {
 			h.ObjectID, h.ID = h.ID, ""
 		}
 	}
-	h.Name = cmp.Or(source("eventName"), source("objectName"), source("name"), source("title.value"))
+	h.Name = cmp.Or(bank.Text(s.Event), bank.Text(s.Object), bank.Text(s.Name), bank.Text(s.Title))
 	var details []string
-	for _, path := range []string{"objectName", "dateForShow", "priceForShow", "city", "address", "titleDescription.value"} {
-		if text := source(path); text != "" && text != h.Name {
+	for _, detail := range []upstream.Optional[string]{s.Object, s.Date, s.Price, s.City, s.Address, s.Subtitle} {
+		if text := bank.Text(detail); text != "" && text != h.Name {
 			details = append(details, string(text))
 		}
 	}

@@ -43,7 +43,7 @@ func (t tools) sections(ctx context.Context, k kind, a showingArgs, sector upstr
 	for _, part := range answer.List {
 		sec := section{name: bank.Text(part.Hall), quantity: part.Quantity}
 		for _, raw := range part.Seats.Or(nil) {
-			s := seat{string(cmp.Or(bank.Scalar(raw.ID), bank.Scalar(raw.SeatID))), bank.Scalar(raw.Row), bank.Scalar(raw.Number), raw.Status == "vacant", number(raw.Price)}
+			s := seat{string(cmp.Or(bank.Text(raw.ID), bank.Text(raw.SeatID))), bank.Text(raw.Row), bank.Text(raw.Number), raw.Status == "vacant", number(raw.Price)}
 			if k.segment == movie && s.row != "" && s.number != "" {
 				s.id = string(s.row + ":" + s.number)
 			} else if row, n, ok := strings.Cut(s.id, ":"); ok && k.segment == movie {

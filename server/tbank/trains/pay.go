@@ -185,7 +185,7 @@ func (t tools) verify(ctx context.Context, id upstream.ID, p page) payment.Outco
 	// However the polling ends, only what it has seen counts.
 	_, _ = travel.Poll{What: "Waiting for the payment", Every: time.Second, UpTo: 90 * time.Second}.Run(ctx, t.Session, func() (bool, error) {
 		r, err := trainapi.New(t.Upstream).TpayResult(ctx, trainapi.TpayResultArgs{Agent: p.Agent, Session: p.session})
-		paid = err == nil && r.Status == "PAY" && bank.Scalar(r.Result) == "SUCCESS"
+		paid = err == nil && r.Status == "PAY" && bank.Text(r.Result) == "SUCCESS"
 		return r.Status == "PAY", err
 	})
 	if !paid {

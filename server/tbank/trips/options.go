@@ -49,7 +49,7 @@ func (t tools) options(ctx context.Context, a optionsArgs) (out options, err err
 	for _, one := range accounts {
 		row := account{ID: one.ID, Name: bank.Text(one.Name)}
 		if balance, ok := one.Balance.Get(); ok {
-			currency := bank.Scalar(one.Currency)
+			currency := bank.Text(one.Currency)
 			if currency == "643" {
 				currency = "RUB"
 			}
@@ -81,7 +81,7 @@ func (t tools) addEarned(ctx context.Context, out *options, from tripapi.TravelA
 		return a.Limit.Or(upstream.Decimal{}).Number().Cmp(b.Limit.Or(upstream.Decimal{}).Number())
 	})
 	earned, err := tripapi.New(t.Upstream).TravelEarnedBonuses(ctx, tripapi.TravelEarnedBonusesArgs{
-		Group: from.Group, Part: from.Part, Amount: amount, Balance: from.Balance.Or(upstream.Decimal{}), Programme: string(bank.Scalar(best.ID)),
+		Group: from.Group, Part: from.Part, Amount: amount, Balance: from.Balance.Or(upstream.Decimal{}), Programme: string(bank.Text(best.ID)),
 	})
 	if err == nil {
 		out.Programme, out.Earned, out.Percent = bank.Text(earned.Programme), travel.Roubles(earned.Bonuses), earned.Percent

@@ -61,7 +61,7 @@ type details struct {
 func (t tools) row(ctx context.Context, id upstream.ID) (details, error) {
 	feed, err := bank.Do(ctx, t.Session, bank.Bearer, tripapi.New(t.Upstream).TripFeed)
 	for _, o := range feed.Orders {
-		if string(bank.Scalar(o.OrderID)) == string(id) {
+		if string(bank.Text(o.OrderID)) == string(id) {
 			return details{Kind: bank.Text(o.Kind), Title: bank.Text(o.Title), Status: bank.Text(o.Status), Amount: travel.Roubles(o.Amount)}, err
 		}
 	}
@@ -112,7 +112,7 @@ func (t tools) documents(ctx context.Context, id upstream.ID) (flightapi.FlightD
 func (t tools) stay(ctx context.Context, id upstream.ID) (*stay, error) {
 	b, err := hotelapi.New(t.Upstream).HotelBooking(ctx, hotelapi.HotelBookingArgs{OrderID: id})
 	s := &stay{
-		Name: bank.Text(b.Hotel.Name), Stars: bank.Scalar(b.Hotel.Stars), Phone: bank.Text(b.Hotel.Phone), Status: bank.Text(b.Status),
+		Name: bank.Text(b.Hotel.Name), Stars: bank.Text(b.Hotel.Stars), Phone: bank.Text(b.Hotel.Phone), Status: bank.Text(b.Status),
 		Checkin: travel.When(b.Checkin.Or("")), From: bank.Text(b.Hotel.Checkin), Checkout: travel.When(b.Checkout.Or("")), By: bank.Text(b.Hotel.Checkout),
 	}
 	for _, r := range b.Rooms.Or(nil) {

@@ -94,7 +94,7 @@ func (t tools) trips(ctx context.Context, a tripsArgs) (out tripList, err error)
 	}
 	one := newTrip(found.Trip)
 	for _, p := range found.Products.Or(nil) {
-		one.Products = append(one.Products, product{bank.Text(p.Type), bank.Text(p.Status), bank.Text(p.Text), bank.Scalar(p.OrderID)})
+		one.Products = append(one.Products, product{bank.Text(p.Type), bank.Text(p.Status), bank.Text(p.Text), bank.Text(p.OrderID)})
 	}
 	if cover, err := tripapi.New(t.Upstream).TripInsurance(ctx, tripapi.TripInsuranceArgs{TripID: a.TripID}); !out.Failed("the insurance", err) {
 		one.Insurance = []server.Text{}

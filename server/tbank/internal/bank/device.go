@@ -19,6 +19,7 @@ const (
 	SettingOSVersion = "device.os_version"
 	SettingWidth     = "device.screen_width"
 	SettingHeight    = "device.screen_height"
+	settingScreen    = "device.screen"
 	SettingLanguage  = "device.language"
 	SettingTimezone  = "device.timezone"
 )
@@ -40,11 +41,13 @@ func ConfiguredDevice(p *pack.Pack) (d Device, missing []string, err error) {
 	if err != nil {
 		return d, nil, err
 	}
+	width, height, _ := strings.Cut(strings.ReplaceAll(config.String(settingScreen), "x", "*"), "*")
+	captured := map[string]string{SettingWidth: width, SettingHeight: height}
 	get := func(key string) string {
 		variable := "TBANK_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 		value, from := strings.TrimSpace(os.Getenv(variable)), variable
 		if value == "" {
-			value, from = config.String(key), key
+			value, from = cmp.Or(config.String(key), captured[key]), key
 		}
 		if value == "" && key != SettingOSVersion {
 			missing = append(missing, key)

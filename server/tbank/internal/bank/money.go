@@ -8,9 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/internal/sums"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
@@ -45,16 +43,16 @@ func (m Money) MarshalJSON() ([]byte, error) {
 	return json.Marshal(fields(m))
 }
 
-// wireMoney is what {"value": "decimal", "currency": "raw?"} in a contract generates.
+// wireMoney is what {"value": "decimal", "currency": "label?"} in a contract generates.
 type wireMoney = struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // MoneyOf converts an amount from the generated client.
 func MoneyOf[M ~wireMoney](m M) Money {
 	wire := wireMoney(m)
-	return NewMoney(wire.Value.Number(), Currency(wire.Currency))
+	return NewMoney(wire.Value.Number(), Text(wire.Currency))
 }
 
 // Roubles converts a bare number, and is no amount at all if the bank gave none.
@@ -71,21 +69,6 @@ func MoneyIn[M ~wireMoney](o upstream.Optional[M]) Money {
 		return MoneyOf(m)
 	}
 	return Money{}
-}
-
-// Currency reads a currency that is a bare string or an object with a name.
-func Currency(o upstream.Optional[upstream.Raw]) server.Text { return nameOf(o) }
-
-func nameOf(o upstream.Optional[upstream.Raw]) server.Text {
-	return cmp.Or(scalarIn(o, "name"), Scalar(o))
-}
-
-// Scalar returns a value of no known type as text, or "" if it is not a string or a number.
-func Scalar(o upstream.Optional[upstream.Raw]) server.Text {
-	if v := o.Or(nil); v.Kind() == '"' || v.Kind() == '0' {
-		return server.Text(fixtures.Text(v))
-	}
-	return ""
 }
 
 // Text returns a service's words, or "".
@@ -106,14 +89,6 @@ func (t Totals) List() []Money {
 	return list
 }
 
-// scalarIn returns a member of what may be an object, as [Scalar] does.
-func scalarIn(o upstream.Optional[upstream.Raw], key string) server.Text {
-	if v := o.Or(nil); v.Kind() == '{' {
-		return Scalar(upstream.Some(contracts.Argument(v, key)))
-	}
-	return ""
-}
-
 // Funds is what an account holds, under a name that says whose it is. Embed it in a result.
 type Funds struct {
 	Balance         *Money `json:"balance,omitzero"`
@@ -124,7 +99,7 @@ type Funds struct {
 func FundsOf(a accountapi.AccountsResultItem) Funds {
 	funds := MoneyIn(a.Balance)
 	if funds.Currency == unknown {
-		funds.Currency = cmp.Or(Currency(a.Currency), unknown)
+		funds.Currency = cmp.Or(Text(a.Currency), unknown)
 	}
 	if a.Type == "Credit" {
 		return Funds{AvailableCredit: &funds}

@@ -23,7 +23,7 @@ func (s *Session) ping(ctx context.Context) (sessionapi.PingResult, error) {
 		return sessionapi.PingResult{}, err
 	}
 	pong, err := sessionapi.New(s.Upstream).Ping(ctx)
-	id := string(Scalar(pong.UserID))
+	id := string(Text(pong.UserID))
 	isNew := id != "" && id != st.Values[keyUserID]
 	if err == nil && pong.Level == ClientLevel && isNew {
 		// Without it attempts count for every login, which is the safe side.

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -153,8 +154,20 @@ func (r *Rig) EditVault(edit func(*vault.Secrets)) {
 	assert.NilError(r.t, r.Pack.Vault().Update(r.t.Context(), func(s *vault.Secrets) error { edit(s); return nil }))
 }
 
-// Answer has the bank answer a path with this JSON from now on.
+// ForgetBaselines makes the next answers the first that this home has seen.
+func (r *Rig) ForgetBaselines() {
+	assert.Check(r.t, os.RemoveAll(filepath.Join(r.Pack.StateDir(), "overlay", "baseline")))
+}
+
+// Answer has the bank answer a path with this JSON from now on, as it might for
+// another account: the answer is not compared with earlier ones.
 func (r *Rig) Answer(path string, status int, body string) {
+	r.ForgetBaselines()
+	r.Drift(path, status, body)
+}
+
+// Drift is Answer for the same account, whose baselines stand.
+func (r *Rig) Drift(path string, status int, body string) {
 	r.Override(path, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)

@@ -107,7 +107,7 @@ func Accounts(ctx context.Context, s *bank.Session, wanted upstream.ID) ([]Accou
 	var found []Account
 	for _, a := range all {
 		balance := bank.MoneyIn(a.Balance)
-		inRoubles := bank.Currency(a.Currency) == rouble || balance.Currency == rouble
+		inRoubles := bank.Text(a.Currency) == rouble || balance.Currency == rouble
 		if inRoubles && (a.ID == wanted || wanted == "" && a.Type == "Current" && balance.Amount.Number().IsPositive()) {
 			found = append(found, Account{a.ID, bank.Text(a.Name), balance})
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
@@ -171,13 +170,13 @@ func holder(ctx context.Context, s *bank.Session) (Passenger, error) {
 	if brief.BirthDate == "" {
 		return unknown("without the holder's date of birth, their passport cannot be told from a relative's")
 	}
-	store, err := profileapi.New(s.Upstream).ProfileDocuments(ctx, profileapi.ProfileDocumentsArgs{ContactID: profile.Contacts[0].ID})
+	store, err := profileapi.New(s.Upstream).ProfilePassports(ctx, profileapi.ProfilePassportsArgs{ContactID: profile.Contacts[0].ID})
 	if err != nil {
 		return Passenger{}, err
 	}
 	var me Passenger
-	for _, document := range store.Documents["RusNationalID"] {
-		switch p := passport(document.Value); {
+	for _, document := range store.Passports.Or(nil) {
+		switch p := passport(document); {
 		case p.BirthDate != brief.BirthDate || p.Number == "":
 		case me.Number != "" && me.Number != p.Number:
 			return unknown("the bank holds several passports with the holder's date of birth")
@@ -194,25 +193,25 @@ func holder(ctx context.Context, s *bank.Session) (Passenger, error) {
 	return me, nil
 }
 
-func passport(document upstream.Raw) Passenger {
-	person := contracts.Argument(document, "person")
-	if inner := contracts.Argument(person, "value"); inner != nil {
-		person = inner
+func passport(d profileapi.ProfilePassportsResultPassport) Passenger {
+	p, _ := d.Person.Get()
+	if wrapped, ok := d.Wrapped.Get(); ok {
+		p = profileapi.ProfilePassportsResultPassportPerson(wrapped)
 	}
 	return Passenger{
-		First: leaf(person, "firstName"), Last: leaf(person, "lastName"), Middle: leaf(person, "middleName"),
-		FirstEn: leaf(person, "firstNameEn"), LastEn: leaf(person, "lastNameEn"), MiddleEn: leaf(person, "middleNameEn"),
-		BirthDate: leaf(person, "birthDate"), Sex: sexOf(leaf(person, "sexCode")),
-		Number: strings.Join(strings.Fields(leaf(document, "serial")+leaf(document, "number")), ""),
+		First: entered(p.First, p.FirstEntered), Last: entered(p.Last, p.LastEntered), Middle: entered(p.Middle, p.MiddleEntered),
+		FirstEn: entered(p.FirstEn, p.FirstEnEntered), LastEn: entered(p.LastEn, p.LastEnEntered), MiddleEn: entered(p.MiddleEn, p.MiddleEnEntered),
+		BirthDate: entered(p.BirthDate, p.BirthDateEntered), Sex: sexOf(entered(p.Sex, p.SexEntered)),
+		Number: strings.Join(strings.Fields(entered(d.Serial, d.SerialEntered)+entered(d.Number, d.NumberEntered)), ""),
 	}
 }
 
-// leaf returns "" for a value that was not entered, in whose place the bank puts words.
-func leaf(object upstream.Raw, name string) string {
-	if contracts.Argument(object, name+".isEntered").Kind() == 'f' {
+// entered returns "" for a value that was not entered, in whose place the bank puts words.
+func entered(value upstream.Optional[string], isEntered upstream.Optional[bool]) string {
+	if !isEntered.Or(true) {
 		return ""
 	}
-	return strings.TrimSpace(string(bank.Scalar(upstream.Some(contracts.Argument(object, name+".value")))))
+	return strings.TrimSpace(value.Or(""))
 }
 
 // List splits an argument at commas and semicolons.

@@ -32,14 +32,14 @@ type AccountRequisitesResultItem struct {
 // AccountRequisitesResultItemRequisite is [].requisites[] in
 // [AccountRequisitesResult].
 type AccountRequisitesResultItemRequisite struct {
-	Currency             upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
-	Title                upstream.Optional[upstream.Raw] `json:"title,omitzero"`
-	Recipient            upstream.Optional[string]       `json:"recipient,omitzero"`
-	AccountNumber        upstream.ID                     `json:"account_number"`
-	Bank                 upstream.Optional[string]       `json:"bank,omitzero"`
-	Bik                  upstream.Optional[upstream.Raw] `json:"bik,omitzero"`
-	CorrespondentAccount upstream.Optional[upstream.Raw] `json:"correspondent_account,omitzero"`
-	INN                  upstream.Optional[upstream.Raw] `json:"inn,omitzero"`
-	KPP                  upstream.Optional[upstream.Raw] `json:"kpp,omitzero"`
-	Purpose              upstream.Optional[string]       `json:"purpose,omitzero"`
+	Currency             upstream.Optional[string] `json:"currency,omitzero"`
+	Title                upstream.Optional[string] `json:"title,omitzero"`
+	Recipient            upstream.Optional[string] `json:"recipient,omitzero"`
+	AccountNumber        upstream.ID               `json:"account_number"`
+	Bank                 upstream.Optional[string] `json:"bank,omitzero"`
+	Bik                  upstream.Optional[string] `json:"bik,omitzero"`
+	CorrespondentAccount upstream.Optional[string] `json:"correspondent_account,omitzero"`
+	INN                  upstream.Optional[string] `json:"inn,omitzero"`
+	KPP                  upstream.Optional[string] `json:"kpp,omitzero"`
+	Purpose              upstream.Optional[string] `json:"purpose,omitzero"`
 }

@@ -23,7 +23,7 @@ type AccountsResultItem struct {
 	ID          upstream.ID                                      `json:"id"`
 	Name        upstream.Optional[string]                        `json:"name,omitzero"`
 	Type        string                                           `json:"type"`
-	Currency    upstream.Optional[upstream.Raw]                  `json:"currency,omitzero"`
+	Currency    upstream.Optional[string]                        `json:"currency,omitzero"`
 	Balance     upstream.Optional[AccountsResultItemBalance]     `json:"balance,omitzero"`
 	CreditLimit upstream.Optional[AccountsResultItemCreditLimit] `json:"credit_limit,omitzero"`
 	Debt        upstream.Optional[AccountsResultItemDebt]        `json:"debt,omitzero"`
@@ -34,20 +34,20 @@ type AccountsResultItem struct {
 
 // AccountsResultItemBalance is [].balance in [AccountsResult].
 type AccountsResultItemBalance struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // AccountsResultItemCreditLimit is [].credit_limit in [AccountsResult].
 type AccountsResultItemCreditLimit struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // AccountsResultItemDebt is [].debt in [AccountsResult].
 type AccountsResultItemDebt struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // AccountsResultItemCard is [].cards[] in [AccountsResult].

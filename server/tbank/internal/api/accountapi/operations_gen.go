@@ -50,12 +50,12 @@ type OperationsResultItem struct {
 
 // OperationsResultItemAmount is [].amount in [OperationsResult].
 type OperationsResultItemAmount struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // OperationsResultItemAccountAmount is [].account_amount in [OperationsResult].
 type OperationsResultItemAccountAmount struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }

@@ -32,14 +32,14 @@ type SpendingResult struct {
 
 // SpendingResultSpent is spent in [SpendingResult].
 type SpendingResultSpent struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // SpendingResultEarned is earned in [SpendingResult].
 type SpendingResultEarned struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // SpendingResultInterval is intervals[] in [SpendingResult].
@@ -58,6 +58,6 @@ type SpendingResultIntervalGroup struct {
 // SpendingResultIntervalGroupAmount is intervals[].groups[].amount in
 // [SpendingResult].
 type SpendingResultIntervalGroupAmount struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }

@@ -25,21 +25,21 @@ type CardLimitsResult = []CardLimitsResultItem
 
 // CardLimitsResultItem is [] in [CardLimitsResult].
 type CardLimitsResultItem struct {
-	ID       upstream.Optional[upstream.Raw]             `json:"id,omitzero"`
+	ID       upstream.Optional[string]                   `json:"id,omitzero"`
 	Name     upstream.Optional[string]                   `json:"name,omitzero"`
-	Interval upstream.Optional[upstream.Raw]             `json:"interval,omitzero"`
+	Interval upstream.Optional[string]                   `json:"interval,omitzero"`
 	Cap      upstream.Optional[CardLimitsResultItemCap]  `json:"cap,omitzero"`
 	Used     upstream.Optional[CardLimitsResultItemUsed] `json:"used,omitzero"`
 }
 
 // CardLimitsResultItemCap is [].cap in [CardLimitsResult].
 type CardLimitsResultItemCap struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // CardLimitsResultItemUsed is [].used in [CardLimitsResult].
 type CardLimitsResultItemUsed struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }

@@ -20,7 +20,7 @@ type FlightHistoryResult = []FlightHistoryResultItem
 
 // FlightHistoryResultItem is [] in [FlightHistoryResult].
 type FlightHistoryResultItem struct {
-	Time   upstream.Optional[upstream.Raw]                `json:"time,omitzero"`
+	Time   upstream.Optional[string]                      `json:"time,omitzero"`
 	Adults upstream.Optional[int64]                       `json:"adults,omitzero"`
 	From   upstream.Optional[FlightHistoryResultItemFrom] `json:"from,omitzero"`
 	To     upstream.Optional[FlightHistoryResultItemTo]   `json:"to,omitzero"`

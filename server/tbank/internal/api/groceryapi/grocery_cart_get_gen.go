@@ -32,9 +32,9 @@ type GroceryCartGetResult struct {
 // GroceryCartGetResultCart is cart in [GroceryCartGetResult].
 type GroceryCartGetResultCart struct {
 	Sum           upstream.Optional[upstream.Decimal]                `json:"sum,omitzero"`
-	GoodsSum      upstream.Decimal                                   `json:"goods_sum"`
+	GoodsSum      upstream.Optional[upstream.Decimal]                `json:"goods_sum,omitzero"`
 	MinSum        upstream.Optional[upstream.Decimal]                `json:"min_sum,omitzero"`
-	Goods         []GroceryCartGetResultCartGood                     `json:"goods"`
+	Goods         upstream.Optional[[]GroceryCartGetResultCartGood]  `json:"goods,omitzero"`
 	PointID       upstream.Optional[upstream.ID]                     `json:"point_id,omitzero"`
 	Address       upstream.Optional[GroceryCartGetResultCartAddress] `json:"address,omitzero"`
 	Comment       upstream.Optional[string]                          `json:"comment,omitzero"`

@@ -34,5 +34,5 @@ type GroceryCatalogResultBlock struct {
 // GroceryCatalogResultBlockListItem is blocks[].list[] in
 // [GroceryCatalogResult].
 type GroceryCatalogResultBlockListItem struct {
-	ID upstream.Optional[upstream.Raw] `json:"id,omitzero"`
+	ID upstream.Optional[string] `json:"id,omitzero"`
 }

@@ -40,8 +40,8 @@ type GroceryGoodResultGood struct {
 	Description  upstream.Optional[string]           `json:"description,omitzero"`
 	Ingredients  upstream.Optional[string]           `json:"ingredients,omitzero"`
 	Nutrition    upstream.Optional[string]           `json:"nutrition,omitzero"`
-	Protein      upstream.Optional[upstream.Raw]     `json:"protein,omitzero"`
-	Fat          upstream.Optional[upstream.Raw]     `json:"fat,omitzero"`
-	Carbohydrate upstream.Optional[upstream.Raw]     `json:"carbohydrate,omitzero"`
-	Energy       upstream.Optional[upstream.Raw]     `json:"energy,omitzero"`
+	Protein      upstream.Optional[string]           `json:"protein,omitzero"`
+	Fat          upstream.Optional[string]           `json:"fat,omitzero"`
+	Carbohydrate upstream.Optional[string]           `json:"carbohydrate,omitzero"`
+	Energy       upstream.Optional[string]           `json:"energy,omitzero"`
 }

@@ -31,7 +31,7 @@ type GroceryOrderResult struct {
 type GroceryOrderResultOrder struct {
 	ID        upstream.Optional[upstream.ID]                   `json:"id,omitzero"`
 	Status    upstream.Optional[string]                        `json:"status,omitzero"`
-	PaymentID upstream.Optional[upstream.Raw]                  `json:"payment_id,omitzero"`
+	PaymentID upstream.Optional[string]                        `json:"payment_id,omitzero"`
 	Store     upstream.Optional[string]                        `json:"store,omitzero"`
 	Sum       upstream.Optional[upstream.Decimal]              `json:"sum,omitzero"`
 	GoodsSum  upstream.Optional[upstream.Decimal]              `json:"goods_sum,omitzero"`

@@ -41,10 +41,10 @@ type GroceryRetailersResultCategoryRetailer struct {
 	PointID       upstream.Optional[upstream.ID]      `json:"point_id,omitzero"`
 	AreaID        upstream.Optional[upstream.ID]      `json:"area_id,omitzero"`
 	Name          upstream.Optional[string]           `json:"name,omitzero"`
-	Cashback      upstream.Optional[upstream.Raw]     `json:"cashback,omitzero"`
+	Cashback      upstream.Optional[string]           `json:"cashback,omitzero"`
 	MinSum        upstream.Optional[upstream.Decimal] `json:"min_sum,omitzero"`
 	SlotType      upstream.Optional[string]           `json:"slot_type,omitzero"`
-	SlotFrom      upstream.Optional[upstream.Raw]     `json:"slot_from,omitzero"`
-	SlotTo        upstream.Optional[upstream.Raw]     `json:"slot_to,omitzero"`
+	SlotFrom      upstream.Optional[string]           `json:"slot_from,omitzero"`
+	SlotTo        upstream.Optional[string]           `json:"slot_to,omitzero"`
 	DeliveryPrice upstream.Optional[upstream.Decimal] `json:"delivery_price,omitzero"`
 }

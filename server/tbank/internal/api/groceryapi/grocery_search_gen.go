@@ -32,8 +32,8 @@ type GrocerySearchResult struct {
 // GrocerySearchResultHit is hits[] in [GrocerySearchResult].
 type GrocerySearchResultHit struct {
 	Type      string                              `json:"type"`
-	ForeignID upstream.Optional[upstream.Raw]     `json:"foreign_id,omitzero"`
-	ID        upstream.Optional[upstream.Raw]     `json:"id,omitzero"`
+	ForeignID upstream.Optional[string]           `json:"foreign_id,omitzero"`
+	ID        upstream.Optional[string]           `json:"id,omitzero"`
 	Name      upstream.Optional[string]           `json:"name,omitzero"`
 	Price     upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
 	Weight    upstream.Optional[upstream.Decimal] `json:"weight,omitzero"`

@@ -24,6 +24,6 @@ type GroceryWebOrderArgs struct {
 
 // GroceryWebOrderResult is the result of [Client.GroceryWebOrder].
 type GroceryWebOrderResult struct {
-	Status    upstream.Optional[string]       `json:"status,omitzero"`
-	PaymentID upstream.Optional[upstream.Raw] `json:"payment_id,omitzero"`
+	Status    upstream.Optional[string] `json:"status,omitzero"`
+	PaymentID upstream.Optional[string] `json:"payment_id,omitzero"`
 }

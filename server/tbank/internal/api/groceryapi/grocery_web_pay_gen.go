@@ -28,6 +28,6 @@ type GroceryWebPayArgs struct {
 
 // GroceryWebPayResult is the result of [Client.GroceryWebPay].
 type GroceryWebPayResult struct {
-	PaymentID upstream.Optional[upstream.Raw] `json:"payment_id,omitzero"`
-	Status    upstream.Optional[string]       `json:"status,omitzero"`
+	PaymentID upstream.Optional[string] `json:"payment_id,omitzero"`
+	Status    upstream.Optional[string] `json:"status,omitzero"`
 }

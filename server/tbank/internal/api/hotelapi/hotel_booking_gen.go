@@ -31,11 +31,11 @@ type HotelBookingResult struct {
 
 // HotelBookingResultHotel is hotel in [HotelBookingResult].
 type HotelBookingResultHotel struct {
-	Name     upstream.Optional[string]       `json:"name,omitzero"`
-	Stars    upstream.Optional[upstream.Raw] `json:"stars,omitzero"`
-	Checkin  upstream.Optional[string]       `json:"checkin,omitzero"`
-	Checkout upstream.Optional[string]       `json:"checkout,omitzero"`
-	Phone    upstream.Optional[string]       `json:"phone,omitzero"`
+	Name     upstream.Optional[string] `json:"name,omitzero"`
+	Stars    upstream.Optional[string] `json:"stars,omitzero"`
+	Checkin  upstream.Optional[string] `json:"checkin,omitzero"`
+	Checkout upstream.Optional[string] `json:"checkout,omitzero"`
+	Phone    upstream.Optional[string] `json:"phone,omitzero"`
 }
 
 // HotelBookingResultRoom is rooms[] in [HotelBookingResult].

@@ -22,11 +22,11 @@ type HotelGetArgs struct {
 
 // HotelGetResult is the result of [Client.HotelGet].
 type HotelGetResult struct {
-	Name     string                          `json:"name"`
-	Stars    upstream.Optional[upstream.Raw] `json:"stars,omitzero"`
-	Address  upstream.Optional[upstream.Raw] `json:"address,omitzero"`
-	City     upstream.Optional[string]       `json:"city,omitzero"`
-	Country  upstream.Optional[string]       `json:"country,omitzero"`
-	Checkin  upstream.Optional[string]       `json:"checkin,omitzero"`
-	Checkout upstream.Optional[string]       `json:"checkout,omitzero"`
+	Name     string                    `json:"name"`
+	Stars    upstream.Optional[string] `json:"stars,omitzero"`
+	Address  upstream.Optional[string] `json:"address,omitzero"`
+	City     upstream.Optional[string] `json:"city,omitzero"`
+	Country  upstream.Optional[string] `json:"country,omitzero"`
+	Checkin  upstream.Optional[string] `json:"checkin,omitzero"`
+	Checkout upstream.Optional[string] `json:"checkout,omitzero"`
 }

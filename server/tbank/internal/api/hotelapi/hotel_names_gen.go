@@ -27,7 +27,7 @@ type HotelNamesResult struct {
 
 // HotelNamesResultHotel is hotels[] in [HotelNamesResult].
 type HotelNamesResultHotel struct {
-	HotelID upstream.ID                     `json:"hotel_id"`
-	Name    upstream.Optional[string]       `json:"name,omitzero"`
-	Stars   upstream.Optional[upstream.Raw] `json:"stars,omitzero"`
+	HotelID upstream.ID               `json:"hotel_id"`
+	Name    upstream.Optional[string] `json:"name,omitzero"`
+	Stars   upstream.Optional[string] `json:"stars,omitzero"`
 }

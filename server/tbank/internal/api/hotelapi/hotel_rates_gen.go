@@ -35,6 +35,6 @@ type HotelRatesResultRate struct {
 	Meal         upstream.Optional[string]           `json:"meal,omitzero"`
 	FreeUntil    upstream.Optional[string]           `json:"free_until,omitzero"`
 	Cashback     upstream.Optional[upstream.Decimal] `json:"cashback,omitzero"`
-	CashbackUnit upstream.Optional[upstream.Raw]     `json:"cashback_unit,omitzero"`
+	CashbackUnit upstream.Optional[string]           `json:"cashback_unit,omitzero"`
 	Rooms        upstream.Optional[int64]            `json:"rooms,omitzero"`
 }

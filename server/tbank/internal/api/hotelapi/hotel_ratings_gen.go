@@ -27,6 +27,6 @@ type HotelRatingsResult struct {
 
 // HotelRatingsResultRating is ratings[] in [HotelRatingsResult].
 type HotelRatingsResultRating struct {
-	Name  upstream.Optional[string]       `json:"name,omitzero"`
-	Value upstream.Optional[upstream.Raw] `json:"value,omitzero"`
+	Name  upstream.Optional[string] `json:"name,omitzero"`
+	Value upstream.Optional[string] `json:"value,omitzero"`
 }

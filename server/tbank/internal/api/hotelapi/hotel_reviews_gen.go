@@ -22,5 +22,5 @@ type HotelReviewsArgs struct {
 
 // HotelReviewsResult is the result of [Client.HotelReviews].
 type HotelReviewsResult struct {
-	Summary upstream.Optional[upstream.Raw] `json:"summary,omitzero"`
+	Summary upstream.Optional[string] `json:"summary,omitzero"`
 }

@@ -34,20 +34,20 @@ type InvestAccountsResultAccount struct {
 // InvestAccountsResultAccountTotal is accounts[].total in
 // [InvestAccountsResult].
 type InvestAccountsResultAccountTotal struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // InvestAccountsResultAccountAvailable is accounts[].available in
 // [InvestAccountsResult].
 type InvestAccountsResultAccountAvailable struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // InvestAccountsResultAccountYield is accounts[].yield in
 // [InvestAccountsResult].
 type InvestAccountsResultAccountYield struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }

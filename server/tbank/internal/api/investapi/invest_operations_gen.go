@@ -41,6 +41,6 @@ type InvestOperationsResultItem struct {
 // InvestOperationsResultItemPayment is items[].payment in
 // [InvestOperationsResult].
 type InvestOperationsResultItemPayment struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }

@@ -41,13 +41,13 @@ type InvestSecuritiesResultPortfolioPosition struct {
 // InvestSecuritiesResultPortfolioPositionPrice is
 // portfolios[].positions[].price in [InvestSecuritiesResult].
 type InvestSecuritiesResultPortfolioPositionPrice struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }
 
 // InvestSecuritiesResultPortfolioPositionYield is
 // portfolios[].positions[].yield in [InvestSecuritiesResult].
 type InvestSecuritiesResultPortfolioPositionYield struct {
-	Value    upstream.Decimal                `json:"value"`
-	Currency upstream.Optional[upstream.Raw] `json:"currency,omitzero"`
+	Value    upstream.Decimal          `json:"value"`
+	Currency upstream.Optional[string] `json:"currency,omitzero"`
 }

@@ -26,13 +26,13 @@ type MessengerMessagesResult = []MessengerMessagesResultItem
 
 // MessengerMessagesResultItem is [] in [MessengerMessagesResult].
 type MessengerMessagesResultItem struct {
-	ID       upstream.ID                     `json:"id"`
-	Time     string                          `json:"time"`
-	Type     upstream.Optional[string]       `json:"type,omitzero"`
-	Author   upstream.Optional[string]       `json:"author,omitzero"`
-	Role     upstream.Optional[string]       `json:"role,omitzero"`
-	Text     upstream.Optional[string]       `json:"text,omitzero"`
-	FileID   upstream.Optional[string]       `json:"file_id,omitzero"`
-	FileName upstream.Optional[string]       `json:"file_name,omitzero"`
-	FileSize upstream.Optional[upstream.Raw] `json:"file_size,omitzero"`
+	ID       upstream.ID               `json:"id"`
+	Time     string                    `json:"time"`
+	Type     upstream.Optional[string] `json:"type,omitzero"`
+	Author   upstream.Optional[string] `json:"author,omitzero"`
+	Role     upstream.Optional[string] `json:"role,omitzero"`
+	Text     upstream.Optional[string] `json:"text,omitzero"`
+	FileID   upstream.Optional[string] `json:"file_id,omitzero"`
+	FileName upstream.Optional[string] `json:"file_name,omitzero"`
+	FileSize upstream.Optional[string] `json:"file_size,omitzero"`
 }

@@ -28,7 +28,7 @@ type OrdersDetailsResult struct {
 	Created upstream.Optional[string]                      `json:"created,omitzero"`
 	Starts  upstream.Optional[string]                      `json:"starts,omitzero"`
 	Hall    upstream.Optional[string]                      `json:"hall,omitzero"`
-	Code    upstream.Optional[upstream.Raw]                `json:"code,omitzero"`
+	Code    upstream.Optional[string]                      `json:"code,omitzero"`
 	Event   upstream.Optional[string]                      `json:"event,omitzero"`
 	Genres  upstream.Optional[[]string]                    `json:"genres,omitzero"`
 	Venue   upstream.Optional[string]                      `json:"venue,omitzero"`
@@ -40,6 +40,6 @@ type OrdersDetailsResult struct {
 // OrdersDetailsResultTicket is tickets[] in [OrdersDetailsResult].
 type OrdersDetailsResultTicket struct {
 	Price  upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
-	Row    upstream.Optional[upstream.Raw]     `json:"row,omitzero"`
-	Number upstream.Optional[upstream.Raw]     `json:"number,omitzero"`
+	Row    upstream.Optional[string]           `json:"row,omitzero"`
+	Number upstream.Optional[string]           `json:"number,omitzero"`
 }

@@ -26,10 +26,10 @@ type OrdersListResultListItem struct {
 	OrderID     upstream.ID                         `json:"order_id"`
 	Kind        upstream.Optional[string]           `json:"kind,omitzero"`
 	Status      upstream.Optional[string]           `json:"status,omitzero"`
-	Created     upstream.Optional[upstream.Raw]     `json:"created,omitzero"`
+	Created     upstream.Optional[string]           `json:"created,omitzero"`
 	Amount      upstream.Optional[upstream.Decimal] `json:"amount,omitzero"`
-	PaymentID   upstream.Optional[upstream.Raw]     `json:"payment_id,omitzero"`
-	AppID       upstream.Optional[upstream.Raw]     `json:"app_id,omitzero"`
+	PaymentID   upstream.Optional[string]           `json:"payment_id,omitzero"`
+	AppID       upstream.Optional[string]           `json:"app_id,omitzero"`
 	Event       upstream.Optional[string]           `json:"event,omitzero"`
 	Hotel       upstream.Optional[string]           `json:"hotel,omitzero"`
 	Object      upstream.Optional[string]           `json:"object,omitzero"`

@@ -21,10 +21,10 @@ type BankDocumentsResult = []BankDocumentsResultItem
 
 // BankDocumentsResultItem is [] in [BankDocumentsResult].
 type BankDocumentsResultItem struct {
-	Title    string                          `json:"title"`
-	Subtitle upstream.Optional[string]       `json:"subtitle,omitzero"`
-	Note     upstream.Optional[string]       `json:"note,omitzero"`
-	Created  upstream.Optional[int64]        `json:"created,omitzero"`
-	UUID     upstream.Optional[upstream.Raw] `json:"uuid,omitzero"`
-	ID       upstream.Optional[upstream.Raw] `json:"id,omitzero"`
+	Title    string                    `json:"title"`
+	Subtitle upstream.Optional[string] `json:"subtitle,omitzero"`
+	Note     upstream.Optional[string] `json:"note,omitzero"`
+	Created  upstream.Optional[int64]  `json:"created,omitzero"`
+	UUID     upstream.Optional[string] `json:"uuid,omitzero"`
+	ID       upstream.Optional[string] `json:"id,omitzero"`
 }

@@ -17,7 +17,7 @@ func (c *Client) Ping(ctx context.Context) (PingResult, error) {
 
 // PingResult is the result of [Client.Ping].
 type PingResult struct {
-	Level       string                          `json:"level"`
-	SecondsLeft upstream.Optional[int64]        `json:"seconds_left,omitzero"`
-	UserID      upstream.Optional[upstream.Raw] `json:"user_id,omitzero"`
+	Level       string                    `json:"level"`
+	SecondsLeft upstream.Optional[int64]  `json:"seconds_left,omitzero"`
+	UserID      upstream.Optional[string] `json:"user_id,omitzero"`
 }

@@ -22,9 +22,9 @@ type ShopCartsResult struct {
 
 // ShopCartsResultCart is carts[] in [ShopCartsResult].
 type ShopCartsResultCart struct {
-	ID       upstream.Optional[upstream.Raw]              `json:"id,omitzero"`
+	ID       upstream.Optional[string]                    `json:"id,omitzero"`
 	Seller   upstream.Optional[string]                    `json:"seller,omitzero"`
-	SellerID upstream.Optional[upstream.Raw]              `json:"seller_id,omitzero"`
+	SellerID upstream.Optional[string]                    `json:"seller_id,omitzero"`
 	Items    upstream.Optional[[]ShopCartsResultCartItem] `json:"items,omitzero"`
 	Goods    upstream.Optional[[]ShopCartsResultCartGood] `json:"goods,omitzero"`
 }

@@ -34,21 +34,21 @@ type ShopSearchResult struct {
 
 // ShopSearchResultProduct is products[] in [ShopSearchResult].
 type ShopSearchResultProduct struct {
-	SKUID     upstream.Optional[upstream.Raw]     `json:"sku_id,omitzero"`
-	ID        upstream.Optional[upstream.Raw]     `json:"id,omitzero"`
-	PointID   upstream.Optional[upstream.Raw]     `json:"point_id,omitzero"`
-	SellerID  upstream.Optional[upstream.Raw]     `json:"seller_id,omitzero"`
+	SKUID     upstream.Optional[string]           `json:"sku_id,omitzero"`
+	ID        upstream.Optional[string]           `json:"id,omitzero"`
+	PointID   upstream.Optional[string]           `json:"point_id,omitzero"`
+	SellerID  upstream.Optional[string]           `json:"seller_id,omitzero"`
 	Name      upstream.Optional[string]           `json:"name,omitzero"`
 	Price     upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
 	OldPrice  upstream.Optional[upstream.Decimal] `json:"old_price,omitzero"`
-	Discount  upstream.Optional[upstream.Raw]     `json:"discount,omitzero"`
-	Rating    upstream.Optional[upstream.Raw]     `json:"rating,omitzero"`
-	Ratings   upstream.Optional[upstream.Raw]     `json:"ratings,omitzero"`
+	Discount  upstream.Optional[string]           `json:"discount,omitzero"`
+	Rating    upstream.Optional[string]           `json:"rating,omitzero"`
+	Ratings   upstream.Optional[string]           `json:"ratings,omitzero"`
 	Available upstream.Optional[bool]             `json:"available,omitzero"`
 }
 
 // ShopSearchResultPartner is partners[] in [ShopSearchResult].
 type ShopSearchResultPartner struct {
-	ID   upstream.Optional[upstream.Raw] `json:"id,omitzero"`
-	Name upstream.Optional[string]       `json:"name,omitzero"`
+	ID   upstream.Optional[string] `json:"id,omitzero"`
+	Name upstream.Optional[string] `json:"name,omitzero"`
 }

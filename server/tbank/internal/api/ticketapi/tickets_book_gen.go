@@ -50,21 +50,21 @@ type TicketsBookResult struct {
 	Price    upstream.Optional[upstream.Decimal]                `json:"price,omitzero"`
 	Event    upstream.Optional[string]                          `json:"event,omitzero"`
 	Venue    upstream.Optional[string]                          `json:"venue,omitzero"`
-	Starts   upstream.Optional[upstream.Raw]                    `json:"starts,omitzero"`
+	Starts   upstream.Optional[string]                          `json:"starts,omitzero"`
 	Cashback upstream.Optional[[]TicketsBookResultCashbackItem] `json:"cashback,omitzero"`
 	Cart     upstream.Optional[[]TicketsBookResultCartItem]     `json:"cart,omitzero"`
 }
 
 // TicketsBookResultCashbackItem is cashback[] in [TicketsBookResult].
 type TicketsBookResultCashbackItem struct {
-	Value upstream.Optional[upstream.Raw] `json:"value,omitzero"`
+	Value upstream.Optional[string] `json:"value,omitzero"`
 }
 
 // TicketsBookResultCartItem is cart[] in [TicketsBookResult].
 type TicketsBookResultCartItem struct {
 	Price  upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
 	Fee    upstream.Optional[upstream.Decimal] `json:"fee,omitzero"`
-	Row    upstream.Optional[upstream.Raw]     `json:"row,omitzero"`
-	Number upstream.Optional[upstream.Raw]     `json:"number,omitzero"`
+	Row    upstream.Optional[string]           `json:"row,omitzero"`
+	Number upstream.Optional[string]           `json:"number,omitzero"`
 	Sector upstream.Optional[string]           `json:"sector,omitzero"`
 }

@@ -25,8 +25,8 @@ type TicketsCancelArgs struct {
 
 // TicketsCancelResult is the result of [Client.TicketsCancel].
 type TicketsCancelResult struct {
-	Status TicketsCancelResultStatus       `json:"status"`
-	Code   upstream.Optional[upstream.Raw] `json:"code,omitzero"`
+	Status TicketsCancelResultStatus `json:"status"`
+	Code   upstream.Optional[string] `json:"code,omitzero"`
 }
 
 // TicketsCancelResultStatus is status in [TicketsCancelResult].

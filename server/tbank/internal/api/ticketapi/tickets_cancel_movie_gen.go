@@ -25,8 +25,8 @@ type TicketsCancelMovieArgs struct {
 
 // TicketsCancelMovieResult is the result of [Client.TicketsCancelMovie].
 type TicketsCancelMovieResult struct {
-	Status TicketsCancelMovieResultStatus  `json:"status"`
-	Code   upstream.Optional[upstream.Raw] `json:"code,omitzero"`
+	Status TicketsCancelMovieResultStatus `json:"status"`
+	Code   upstream.Optional[string]      `json:"code,omitzero"`
 }
 
 // TicketsCancelMovieResultStatus is status in [TicketsCancelMovieResult].

@@ -46,8 +46,8 @@ type TicketsCatalogResultListItem struct {
 	ID     upstream.ID                                           `json:"id"`
 	Name   upstream.Optional[string]                             `json:"name,omitzero"`
 	Genres upstream.Optional[[]string]                           `json:"genres,omitzero"`
-	Age    upstream.Optional[upstream.Raw]                       `json:"age,omitzero"`
-	Rating upstream.Optional[upstream.Raw]                       `json:"rating,omitzero"`
+	Age    upstream.Optional[string]                             `json:"age,omitzero"`
+	Rating upstream.Optional[string]                             `json:"rating,omitzero"`
 	Slots  upstream.Optional[[]TicketsCatalogResultListItemSlot] `json:"slots,omitzero"`
 }
 

@@ -23,17 +23,17 @@ type TicketsFeedResult struct {
 
 // TicketsFeedResultListItem is list[] in [TicketsFeedResult].
 type TicketsFeedResultListItem struct {
-	OrderID      upstream.ID                     `json:"order_id"`
-	Status       upstream.Optional[string]       `json:"status,omitzero"`
-	PaymentID    upstream.Optional[upstream.Raw] `json:"payment_id,omitzero"`
-	Event        upstream.Optional[string]       `json:"event,omitzero"`
-	Venue        upstream.Optional[string]       `json:"venue,omitzero"`
-	ForeignVenue upstream.Optional[string]       `json:"foreign_venue,omitzero"`
-	Hall         upstream.Optional[string]       `json:"hall,omitzero"`
-	Partner      upstream.Optional[string]       `json:"partner,omitzero"`
-	Code         upstream.Optional[upstream.Raw] `json:"code,omitzero"`
-	QR           upstream.Optional[upstream.Raw] `json:"qr,omitzero"`
-	Barcode      upstream.Optional[upstream.Raw] `json:"barcode,omitzero"`
-	PDFURL       upstream.Optional[string]       `json:"pdf_url,omitzero"`
-	TicketURL    upstream.Optional[string]       `json:"ticket_url,omitzero"`
+	OrderID      upstream.ID               `json:"order_id"`
+	Status       upstream.Optional[string] `json:"status,omitzero"`
+	PaymentID    upstream.Optional[string] `json:"payment_id,omitzero"`
+	Event        upstream.Optional[string] `json:"event,omitzero"`
+	Venue        upstream.Optional[string] `json:"venue,omitzero"`
+	ForeignVenue upstream.Optional[string] `json:"foreign_venue,omitzero"`
+	Hall         upstream.Optional[string] `json:"hall,omitzero"`
+	Partner      upstream.Optional[string] `json:"partner,omitzero"`
+	Code         upstream.Optional[string] `json:"code,omitzero"`
+	QR           upstream.Optional[string] `json:"qr,omitzero"`
+	Barcode      upstream.Optional[string] `json:"barcode,omitzero"`
+	PDFURL       upstream.Optional[string] `json:"pdf_url,omitzero"`
+	TicketURL    upstream.Optional[string] `json:"ticket_url,omitzero"`
 }

@@ -26,7 +26,7 @@ type TicketsOrderResult struct {
 	Status    string                                        `json:"status"`
 	CanCancel upstream.Optional[bool]                       `json:"can_cancel,omitzero"`
 	Amount    upstream.Optional[upstream.Decimal]           `json:"amount,omitzero"`
-	PaymentID upstream.Optional[upstream.Raw]               `json:"payment_id,omitzero"`
+	PaymentID upstream.Optional[string]                     `json:"payment_id,omitzero"`
 	Event     upstream.Optional[string]                     `json:"event,omitzero"`
 	Venue     upstream.Optional[string]                     `json:"venue,omitzero"`
 	Starts    upstream.Optional[string]                     `json:"starts,omitzero"`
@@ -35,6 +35,6 @@ type TicketsOrderResult struct {
 
 // TicketsOrderResultTicket is tickets[] in [TicketsOrderResult].
 type TicketsOrderResultTicket struct {
-	Row    upstream.Optional[upstream.Raw] `json:"row,omitzero"`
-	Number upstream.Optional[upstream.Raw] `json:"number,omitzero"`
+	Row    upstream.Optional[string] `json:"row,omitzero"`
+	Number upstream.Optional[string] `json:"number,omitzero"`
 }

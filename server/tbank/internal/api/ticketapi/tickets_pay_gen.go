@@ -26,7 +26,7 @@ type TicketsPayArgs struct {
 
 // TicketsPayResult is the result of [Client.TicketsPay].
 type TicketsPayResult struct {
-	PaymentID upstream.Optional[upstream.Raw] `json:"payment_id,omitzero"`
-	Status    upstream.Optional[string]       `json:"status,omitzero"`
-	Type      upstream.Optional[string]       `json:"type,omitzero"`
+	PaymentID upstream.Optional[string] `json:"payment_id,omitzero"`
+	Status    upstream.Optional[string] `json:"status,omitzero"`
+	Type      upstream.Optional[string] `json:"type,omitzero"`
 }

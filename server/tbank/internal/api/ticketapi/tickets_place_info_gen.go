@@ -25,7 +25,7 @@ type TicketsPlaceInfoArgs struct {
 type TicketsPlaceInfoResult struct {
 	ObjectName upstream.Optional[string]                         `json:"object_name,omitzero"`
 	Name       upstream.Optional[string]                         `json:"name,omitzero"`
-	City       upstream.Optional[upstream.Raw]                   `json:"city,omitzero"`
+	City       upstream.Optional[string]                         `json:"city,omitzero"`
 	Address    upstream.Optional[string]                         `json:"address,omitzero"`
 	Subways    upstream.Optional[[]TicketsPlaceInfoResultSubway] `json:"subways,omitzero"`
 	Info       upstream.Optional[TicketsPlaceInfoResultInfo]     `json:"info,omitzero"`
@@ -40,7 +40,7 @@ type TicketsPlaceInfoResultSubway struct {
 type TicketsPlaceInfoResultInfo struct {
 	ObjectName upstream.Optional[string]                             `json:"object_name,omitzero"`
 	Name       upstream.Optional[string]                             `json:"name,omitzero"`
-	City       upstream.Optional[upstream.Raw]                       `json:"city,omitzero"`
+	City       upstream.Optional[string]                             `json:"city,omitzero"`
 	Address    upstream.Optional[string]                             `json:"address,omitzero"`
 	Subways    upstream.Optional[[]TicketsPlaceInfoResultInfoSubway] `json:"subways,omitzero"`
 }

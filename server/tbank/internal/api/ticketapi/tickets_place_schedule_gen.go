@@ -43,8 +43,8 @@ type TicketsPlaceScheduleResultListItem struct {
 // TicketsPlaceScheduleResultListItemTime is list[].times[] in
 // [TicketsPlaceScheduleResult].
 type TicketsPlaceScheduleResultListItemTime struct {
-	ID     upstream.Optional[upstream.Raw] `json:"id,omitzero"`
-	Starts upstream.Optional[string]       `json:"starts,omitzero"`
+	ID     upstream.Optional[string] `json:"id,omitzero"`
+	Starts upstream.Optional[string] `json:"starts,omitzero"`
 }
 
 // TicketsPlaceScheduleResultEvent is events[] in [TicketsPlaceScheduleResult].
@@ -60,6 +60,6 @@ type TicketsPlaceScheduleResultEvent struct {
 // TicketsPlaceScheduleResultEventTime is events[].times[] in
 // [TicketsPlaceScheduleResult].
 type TicketsPlaceScheduleResultEventTime struct {
-	ID     upstream.Optional[upstream.Raw] `json:"id,omitzero"`
-	Starts upstream.Optional[string]       `json:"starts,omitzero"`
+	ID     upstream.Optional[string] `json:"id,omitzero"`
+	Starts upstream.Optional[string] `json:"starts,omitzero"`
 }

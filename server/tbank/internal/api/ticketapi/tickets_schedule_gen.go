@@ -52,7 +52,7 @@ type TicketsScheduleResultListItem struct {
 // TicketsScheduleResultListItemEvent is list[].events[] in
 // [TicketsScheduleResult].
 type TicketsScheduleResultListItemEvent struct {
-	ID    upstream.Optional[upstream.Raw]                             `json:"id,omitzero"`
+	ID    upstream.Optional[string]                                   `json:"id,omitzero"`
 	Name  upstream.Optional[string]                                   `json:"name,omitzero"`
 	Slots upstream.Optional[[]TicketsScheduleResultListItemEventSlot] `json:"slots,omitzero"`
 }

@@ -25,5 +25,82 @@ type TicketsSearchArgs struct {
 
 // TicketsSearchResult is the result of [Client.TicketsSearch].
 type TicketsSearchResult struct {
-	Hits []upstream.Raw `json:"hits"`
+	Hits []TicketsSearchResultHit `json:"hits"`
+}
+
+// TicketsSearchResultHit is hits[] in [TicketsSearchResult].
+type TicketsSearchResultHit struct {
+	Type    upstream.Optional[string]                         `json:"type,omitzero"`
+	ID      upstream.Optional[string]                         `json:"id,omitzero"`
+	Source  upstream.Optional[TicketsSearchResultHitSource]   `json:"source,omitzero"`
+	Members upstream.Optional[[]TicketsSearchResultHitMember] `json:"members,omitzero"`
+}
+
+// TicketsSearchResultHitSource is hits[].source in [TicketsSearchResult].
+type TicketsSearchResultHitSource struct {
+	ID       upstream.Optional[string] `json:"id,omitzero"`
+	EventID  upstream.Optional[string] `json:"event_id,omitzero"`
+	ObjectID upstream.Optional[string] `json:"object_id,omitzero"`
+	Link     upstream.Optional[string] `json:"link,omitzero"`
+	Event    upstream.Optional[string] `json:"event,omitzero"`
+	Object   upstream.Optional[string] `json:"object,omitzero"`
+	Name     upstream.Optional[string] `json:"name,omitzero"`
+	Title    upstream.Optional[string] `json:"title,omitzero"`
+	Date     upstream.Optional[string] `json:"date,omitzero"`
+	Price    upstream.Optional[string] `json:"price,omitzero"`
+	City     upstream.Optional[string] `json:"city,omitzero"`
+	Address  upstream.Optional[string] `json:"address,omitzero"`
+	Subtitle upstream.Optional[string] `json:"subtitle,omitzero"`
+}
+
+// TicketsSearchResultHitMember is hits[].members[] in [TicketsSearchResult].
+type TicketsSearchResultHitMember struct {
+	Type    upstream.Optional[string]                               `json:"type,omitzero"`
+	ID      upstream.Optional[string]                               `json:"id,omitzero"`
+	Source  upstream.Optional[TicketsSearchResultHitMemberSource]   `json:"source,omitzero"`
+	Members upstream.Optional[[]TicketsSearchResultHitMemberMember] `json:"members,omitzero"`
+}
+
+// TicketsSearchResultHitMemberSource is hits[].members[].source in
+// [TicketsSearchResult].
+type TicketsSearchResultHitMemberSource struct {
+	ID       upstream.Optional[string] `json:"id,omitzero"`
+	EventID  upstream.Optional[string] `json:"event_id,omitzero"`
+	ObjectID upstream.Optional[string] `json:"object_id,omitzero"`
+	Link     upstream.Optional[string] `json:"link,omitzero"`
+	Event    upstream.Optional[string] `json:"event,omitzero"`
+	Object   upstream.Optional[string] `json:"object,omitzero"`
+	Name     upstream.Optional[string] `json:"name,omitzero"`
+	Title    upstream.Optional[string] `json:"title,omitzero"`
+	Date     upstream.Optional[string] `json:"date,omitzero"`
+	Price    upstream.Optional[string] `json:"price,omitzero"`
+	City     upstream.Optional[string] `json:"city,omitzero"`
+	Address  upstream.Optional[string] `json:"address,omitzero"`
+	Subtitle upstream.Optional[string] `json:"subtitle,omitzero"`
+}
+
+// TicketsSearchResultHitMemberMember is hits[].members[].members[] in
+// [TicketsSearchResult].
+type TicketsSearchResultHitMemberMember struct {
+	Type   upstream.Optional[string]                                   `json:"type,omitzero"`
+	ID     upstream.Optional[string]                                   `json:"id,omitzero"`
+	Source upstream.Optional[TicketsSearchResultHitMemberMemberSource] `json:"source,omitzero"`
+}
+
+// TicketsSearchResultHitMemberMemberSource is hits[].members[].members[].source
+// in [TicketsSearchResult].
+type TicketsSearchResultHitMemberMemberSource struct {
+	ID       upstream.Optional[string] `json:"id,omitzero"`
+	EventID  upstream.Optional[string] `json:"event_id,omitzero"`
+	ObjectID upstream.Optional[string] `json:"object_id,omitzero"`
+	Link     upstream.Optional[string] `json:"link,omitzero"`
+	Event    upstream.Optional[string] `json:"event,omitzero"`
+	Object   upstream.Optional[string] `json:"object,omitzero"`
+	Name     upstream.Optional[string] `json:"name,omitzero"`
+	Title    upstream.Optional[string] `json:"title,omitzero"`
+	Date     upstream.Optional[string] `json:"date,omitzero"`
+	Price    upstream.Optional[string] `json:"price,omitzero"`
+	City     upstream.Optional[string] `json:"city,omitzero"`
+	Address  upstream.Optional[string] `json:"address,omitzero"`
+	Subtitle upstream.Optional[string] `json:"subtitle,omitzero"`
 }

@@ -49,10 +49,10 @@ type TicketsSeatsResultListItem struct {
 
 // TicketsSeatsResultListItemSeat is list[].seats[] in [TicketsSeatsResult].
 type TicketsSeatsResultListItemSeat struct {
-	ID     upstream.Optional[upstream.Raw]     `json:"id,omitzero"`
-	SeatID upstream.Optional[upstream.Raw]     `json:"seat_id,omitzero"`
+	ID     upstream.Optional[string]           `json:"id,omitzero"`
+	SeatID upstream.Optional[string]           `json:"seat_id,omitzero"`
 	Status string                              `json:"status"`
 	Price  upstream.Optional[upstream.Decimal] `json:"price,omitzero"`
-	Row    upstream.Optional[upstream.Raw]     `json:"row,omitzero"`
-	Number upstream.Optional[upstream.Raw]     `json:"number,omitzero"`
+	Row    upstream.Optional[string]           `json:"row,omitzero"`
+	Number upstream.Optional[string]           `json:"number,omitzero"`
 }

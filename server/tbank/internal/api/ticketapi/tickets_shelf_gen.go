@@ -29,9 +29,9 @@ type TicketsShelfResult struct {
 
 // TicketsShelfResultEvent is events[] in [TicketsShelfResult].
 type TicketsShelfResultEvent struct {
-	ID      upstream.ID                     `json:"id"`
-	Name    upstream.Optional[string]       `json:"name,omitzero"`
-	Age     upstream.Optional[upstream.Raw] `json:"age,omitzero"`
-	Genres  upstream.Optional[[]string]     `json:"genres,omitzero"`
-	Country upstream.Optional[upstream.Raw] `json:"country,omitzero"`
+	ID      upstream.ID                 `json:"id"`
+	Name    upstream.Optional[string]   `json:"name,omitzero"`
+	Age     upstream.Optional[string]   `json:"age,omitzero"`
+	Genres  upstream.Optional[[]string] `json:"genres,omitzero"`
+	Country upstream.Optional[string]   `json:"country,omitzero"`
 }

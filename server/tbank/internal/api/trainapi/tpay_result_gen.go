@@ -23,6 +23,6 @@ type TpayResultArgs struct {
 
 // TpayResultResult is the result of [Client.TpayResult].
 type TpayResultResult struct {
-	Status string                          `json:"status"`
-	Result upstream.Optional[upstream.Raw] `json:"result,omitzero"`
+	Status string                    `json:"status"`
+	Result upstream.Optional[string] `json:"result,omitzero"`
 }

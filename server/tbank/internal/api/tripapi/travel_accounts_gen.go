@@ -25,13 +25,13 @@ type TravelAccountsResultItem struct {
 	Group      upstream.Optional[upstream.Raw]                        `json:"group,omitzero"`
 	Part       upstream.Optional[upstream.Raw]                        `json:"part,omitzero"`
 	Balance    upstream.Optional[upstream.Decimal]                    `json:"balance,omitzero"`
-	Currency   upstream.Optional[upstream.Raw]                        `json:"currency,omitzero"`
+	Currency   upstream.Optional[string]                              `json:"currency,omitzero"`
 	Programmes upstream.Optional[[]TravelAccountsResultItemProgramme] `json:"programmes,omitzero"`
 }
 
 // TravelAccountsResultItemProgramme is [].programmes[] in
 // [TravelAccountsResult].
 type TravelAccountsResultItemProgramme struct {
-	ID    upstream.Optional[upstream.Raw]     `json:"id,omitzero"`
+	ID    upstream.Optional[string]           `json:"id,omitzero"`
 	Limit upstream.Optional[upstream.Decimal] `json:"limit,omitzero"`
 }

@@ -22,7 +22,7 @@ type TripFeedResult struct {
 
 // TripFeedResultOrder is orders[] in [TripFeedResult].
 type TripFeedResultOrder struct {
-	OrderID upstream.Optional[upstream.Raw]     `json:"order_id,omitzero"`
+	OrderID upstream.Optional[string]           `json:"order_id,omitzero"`
 	Kind    upstream.Optional[string]           `json:"kind,omitzero"`
 	Status  upstream.Optional[string]           `json:"status,omitzero"`
 	Title   upstream.Optional[string]           `json:"title,omitzero"`

@@ -39,8 +39,8 @@ type TripGetResultTrip struct {
 
 // TripGetResultProduct is products[] in [TripGetResult].
 type TripGetResultProduct struct {
-	Type    upstream.Optional[string]       `json:"type,omitzero"`
-	Status  upstream.Optional[string]       `json:"status,omitzero"`
-	Text    upstream.Optional[string]       `json:"text,omitzero"`
-	OrderID upstream.Optional[upstream.Raw] `json:"order_id,omitzero"`
+	Type    upstream.Optional[string] `json:"type,omitzero"`
+	Status  upstream.Optional[string] `json:"status,omitzero"`
+	Text    upstream.Optional[string] `json:"text,omitzero"`
+	OrderID upstream.Optional[string] `json:"order_id,omitzero"`
 }

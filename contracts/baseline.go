@@ -1,0 +1,127 @@
+package contracts
+
+import (
+	"slices"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// A built-in contract is written from reports, so most of its fields are optional,
+// and it has no shape to compare an answer with. A baseline is that shape, learned
+// from one account's own sound answers. Against it, an optional field that has
+// always been there must not vanish, be renamed or change its type.
+
+// TeachesBaseline reports whether the answer is sound, and shows something of the
+// result's fields that the variant's baseline does not have yet.
+func (ch *Checked) TeachesBaseline() bool {
+	return ch.teaches && len(ch.Findings.Only(Breaking, Warning)) == 0
+}
+
+// checkBaseline adds to the findings of the declared result.
+func (ch *Checked) checkBaseline(declared *resultChecker) {
+	if ch.Variant.Baseline == nil {
+		return
+	}
+	was := ch.Variant.Baseline(ch.Variant.Answer)
+	if ch.teaches = was == nil; ch.teaches {
+		return
+	}
+	rc := &resultChecker{root: declared.root, was: was, now: declared.now}
+	for _, u := range rc.root.All() {
+		if !u.Unbound {
+			rc.againstBaseline(u, slices.Contains(ch.Contract.Sometimes, u.Field.String()))
+			ch.teaches = ch.teaches || rc.showsMore(u)
+		}
+	}
+	for _, f := range rc.findings {
+		same := func(other Finding) bool { return other.Field == f.Field }
+		if slices.ContainsFunc(ch.odd, same) {
+			continue
+		}
+		if i := slices.IndexFunc(declared.findings, same); i < 0 {
+			declared.findings = append(declared.findings, f)
+		} else if declared.findings[i].Severity != Breaking {
+			declared.findings[i] = f
+		}
+	}
+}
+
+// againstBaseline follows the way from u's parent to its source.
+func (rc *resultChecker) againstBaseline(u *Use, sometimes bool) {
+	for depth := len(u.Source) - len(u.Steps) + 1; depth <= len(u.Source); depth++ {
+		at := u.Source[:depth]
+		was, now := rc.was.At(at), rc.now.At(at)
+		if len(was.Types()) == 0 {
+			return
+		}
+		if len(now.Types()) == 0 {
+			rc.vanished(u, at, sometimes)
+			return
+		}
+	}
+	was, now := rc.was.At(u.Source), rc.now.At(u.Source)
+	for _, jsonType := range now.Types() {
+		if u.Type.Kind != TypeRaw && hasValues(was) && was.CountType(jsonType) == 0 && hasValuesOf(now, jsonType) {
+			rc.report(u, FieldTypeChanged, u.Source, MendAccept, rc.expected(u, u.Source), describeType(now, jsonType))
+			return
+		}
+	}
+}
+
+// hasValuesOf reports whether s has values of a JSON type. Services write an empty
+// string for a number that they lack, so that shows no type.
+func hasValuesOf(s *fixtures.Shape, jsonType fixtures.Kind) bool {
+	n := s.CountType(jsonType)
+	if jsonType == fixtures.String {
+		n -= s.Count(fixtures.Blank)
+	}
+	return n > 0
+}
+
+func hasValues(s *fixtures.Shape) bool {
+	return slices.ContainsFunc(s.Types(), func(jsonType fixtures.Kind) bool { return hasValuesOf(s, jsonType) })
+}
+
+// vanished judges a place that had values, and now has none.
+func (rc *resultChecker) vanished(u *Use, at fixtures.Path, sometimes bool) {
+	objects := rc.now.At(at[:len(at)-1]).Count(fixtures.Object)
+	if !u.Type.Optional || at[len(at)-1].Into != fixtures.IntoField || objects == 0 {
+		return // the declared result has judged it, or there is nothing that could hold it
+	}
+	was, likely := rc.was.At(at), rc.likely(u)
+	always := !sometimes && was.Absent() == 0 && was.Count(fixtures.Null) == 0
+	nulls := rc.now.At(at).Count(fixtures.Null)
+	switch {
+	case nulls > 0 && always:
+		rc.report(u, FieldNowNullable, at, MendAccept, rc.expected(u, at), "null in "+samples(nulls))
+	case nulls > 0:
+	case likely != "":
+		rc.report(u, FieldRemoved, at, MendBind, rc.expected(u, at), "absent in "+samples(objects)).Likely = likely
+	case always:
+		rc.report(u, FieldRemoved, at, MendAccept, rc.expected(u, at), "absent in "+samples(objects))
+	}
+}
+
+// showsMore reports whether a place on the way to u is, or holds, something that
+// the baseline has not seen. New neighbours count, so that they are not later
+// taken for a field's new name.
+func (rc *resultChecker) showsMore(u *Use) bool {
+	for depth := len(u.Source) - len(u.Steps); depth < len(u.Source); depth++ {
+		holder, step := u.Source[:depth], u.Source[depth]
+		was, now := rc.was.At(holder), rc.now.At(holder)
+		if step.Into == fixtures.IntoField && slices.ContainsFunc(now.Names(), func(name string) bool { return was.Field(name) == nil }) {
+			return true
+		}
+		before, after := was.Step(step), now.Step(step)
+		missing := after.Absent() > 0 || after == nil && step.Into == fixtures.IntoField && now.Count(fixtures.Object) > 0
+		if missing && before != nil && before.Absent() == 0 {
+			return true
+		}
+		for k := range after.Kinds() {
+			if before.CountType(k.Type()) == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
