@@ -80,6 +80,19 @@ func (c *Contract) outline() map[string]string {
 				text += ", optional"
 			}
 			set(prefix+"answer "+p.String(), text)
+			var tags []string
+			for _, tag := range s.Tags() {
+				if tag != (fixtures.Tag{}) && s.Object() == s && c.Result == nil {
+					tags = append(tags, tag.String())
+				}
+			}
+			set(prefix+"cases of "+p.String(), strings.Join(tags, ", "))
+		}
+		if len(v.Shapes) > 1 {
+			set(prefix+"shapes", fmt.Sprint(len(v.Shapes), " side by side"))
+		}
+		if v.OmitsEmpty {
+			set(prefix+"empty lists", "may be left out")
 		}
 	}
 	return facts

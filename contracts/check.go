@@ -11,7 +11,6 @@ import (
 
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
-	"github.com/kalka-mcp/kalka/redact"
 )
 
 // A Checked is one fixture checked against one contract.
@@ -29,6 +28,9 @@ type Checked struct {
 	none bool
 	// teaches says that the answer shows something that the variant's baseline lacks.
 	teaches bool
+
+	excused []string
+	shown   []string // the cases that the traffic showed
 }
 
 // Uses is [Contract.Uses] for the checked variant. A check of an answer has worked it out already.
@@ -76,6 +78,11 @@ func (v *Variant) Conformed(f *fixtures.Fixture) *fixtures.Fixture {
 	if ok := v.success(conformed); ok != nil {
 		payload, _ := v.Envelope().UnwrapShape(ok.Answer)
 		payload.Conform(v.Answer)
+		known := make([]fixtures.Question, len(v.Questions))
+		for i, q := range v.Questions {
+			known[i] = q.Asked
+		}
+		ok.KeepFields(known)
 	}
 	return conformed
 }
@@ -110,20 +117,23 @@ func (ch *Checked) answer() {
 	ch.bodyKind(ok)
 	if ok.Answer == nil {
 		ch.Unseen = "its answer's body was empty or not saved"
+		if !slices.ContainsFunc(ok.ByQuestion(), func(c *fixtures.Case) bool { return c.Asked.ExpectsJSON() }) {
+			ch.Unseen = "it was only asked for something other than JSON"
+		}
 		return
 	}
-	now, payload := v.Envelope().UnwrapShape(ok.Answer)
-	now = now.Conformed(v.Answer)
-	was := v.Answer
-	if now.Recurses() { // which the accepted traffic may have been too shallow to show
-		was = was.Conformed(now)
-	}
-	all := diffShapes(was, now)
+	all := ch.everyField(ok)
 	ch.uses = ch.Uses()
 	root := ch.uses
 	if root == nil {
 		ch.Findings = append(ch.Findings, all...)
 		return
+	}
+	ch.excused = nil // a declared result has no slack
+	_, payload := v.Envelope().UnwrapShape(ok.Answer)
+	was, now := v.Answer, v.payloadOf(ok.Answer)
+	if now.Recurses() { // which the accepted traffic may have been too shallow to show
+		was = was.Conformed(now)
 	}
 	rc := &resultChecker{root: root, was: was, now: now, outside: func(source fixtures.Path) []string {
 		return ok.Outside[inAnswer(payload, source).String()]
@@ -145,7 +155,13 @@ func (ch *Checked) answer() {
 
 func (ch *Checked) bodyKind(ok *fixtures.Outcome) {
 	for _, kind := range []har.Kind{har.HTML, har.Text, har.Bytes, har.Form, har.Multipart} {
-		if n := ok.AnswerKinds[kind]; n > 0 {
+		n := 0
+		for _, c := range ok.ByQuestion() {
+			if c.Asked.ExpectsJSON() || !ch.Variant.servesOtherMedia(c.Asked) {
+				n += c.Kinds[kind]
+			}
+		}
+		if n > 0 {
 			f := Finding{Rule: BodyKindChanged, Severity: Breaking, Expected: "json", Got: string(kind) + " in " + share(n, ok.Samples())}
 			if ok.Answer != nil {
 				f.Severity = Warning
@@ -156,6 +172,12 @@ func (ch *Checked) bodyKind(ok *fixtures.Outcome) {
 			return
 		}
 	}
+}
+
+// servesOtherMedia reports whether a question may be answered with something other
+// than JSON. It may not if it is the very question to which JSON was accepted.
+func (v *Variant) servesOtherMedia(asked fixtures.Question) bool {
+	return !slices.ContainsFunc(v.Questions, func(q Question) bool { return q.Asked.Media() == asked.Media() })
 }
 
 // failures judges traffic in which nothing succeeded.
@@ -180,7 +202,7 @@ func (ch *Checked) errors(failed *fixtures.Outcome) {
 	statuses := slices.Sorted(maps.Keys(failed.Statuses))
 	listed := "HTTP " + strings.Trim(strings.ReplaceAll(fmt.Sprint(statuses), " ", ", "), "[]")
 	ch.Unseen = "it gave only errors (" + listed + ")"
-	takesID := len(v.Route.Params()) > 0 || slices.ContainsFunc(ch.Contract.inputNames(failed), redact.IsIDName)
+	takesID := len(v.Route.Params()) > 0 || ch.Contract.namesSomething(failed)
 	for _, status := range statuses {
 		missing := status == http.StatusNotFound || status == http.StatusGone
 		if missing && takesID {
@@ -198,25 +220,6 @@ func (ch *Checked) errors(failed *fixtures.Outcome) {
 	}
 }
 
-// inputNames returns the names of the fields that a request carried or, if it
-// was kalka's own, may have carried.
-func (c *Contract) inputNames(sent *fixtures.Outcome) []string {
-	if sent.Query != nil {
-		return slices.Concat(sent.Query.Names(), sent.Body.Names())
-	}
-	var names []string
-	for _, arg := range cmp.Or(c.Args, &Type{}).Fields {
-		names = append(names, arg.Name)
-		if arg.Type.Kind == TypeID {
-			names = append(names, "id")
-		}
-		for _, f := range arg.Type.Fields {
-			names = append(names, f.Name)
-		}
-	}
-	return names
-}
-
 // Clears reports whether the traffic shows an earlier finding's field to be
 // sound. Traffic that merely does not show the field clears nothing.
 func (ch *Checked) Clears(earlier Finding) bool {
@@ -226,6 +229,9 @@ func (ch *Checked) Clears(earlier Finding) bool {
 		}
 	}
 	if earlier.Route != ch.Variant.Route.String() || ch.Contract.VariantOn(ch.Fixture.Route) == nil {
+		return false
+	}
+	if earlier.Case != "" && !slices.Contains(ch.shown, earlier.Case) {
 		return false
 	}
 	sound := earlier.Rule.row().sound
@@ -250,6 +256,5 @@ func (ch *Checked) answerAt(field string) *fixtures.Shape {
 	if ok == nil || err != nil {
 		return nil
 	}
-	now, _ := ch.Variant.Envelope().UnwrapShape(ok.Answer)
-	return now.Conformed(ch.Variant.Answer).At(at)
+	return ch.Variant.payloadOf(ok.Answer).At(at)
 }

@@ -18,6 +18,13 @@ type requestChecker struct {
 	mend     Mend
 	excused  []string // paths that the variant knowingly does not fill in
 	findings Findings
+
+	// before counts the requests that a derived variant has seen. It is 0 for one that
+	// was declared or moves money, in which every difference counts.
+	before int
+	after  int // the requests in the traffic
+	// The operation's answers, which show what fields the service knows.
+	answeredBefore, answeredNow *fixtures.Shape
 }
 
 func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome, operation *fixtures.GraphQL) Findings {
@@ -25,12 +32,14 @@ func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome, operation *fi
 	if profile == nil {
 		profile = &Profile{}
 	}
-	rc := &requestChecker{severity: Info, excused: slices.Concat(v.Session, v.Omit, profile.Session)}
+	rc := &requestChecker{severity: Info, after: sent.Samples(), excused: slices.Concat(v.Session, v.Omit, profile.Session)}
 	if c.Effect.Gated() {
 		rc.severity = Breaking
 	}
 	if !v.FollowsTraffic() {
 		rc.mend = MendRequest
+	} else if c.Effect != Money {
+		rc.before, rc.answeredBefore, rc.answeredNow = v.Samples, v.Answer, sent.Answer
 	}
 	rc.excuse(fixtures.PartQuery, profile.Query)
 	rc.fields(sends(v.Query, c.Args), sent.Query, fixtures.Path{{Name: fixtures.PartQuery}})
@@ -117,7 +126,7 @@ func (rc *requestChecker) body(c *Contract, v *Variant, sent *fixtures.Outcome) 
 	case theirs == har.Unseen, v.Evidence.Request == Assumed && template == nil:
 	case theirs == fixtures.NoBody && t.Optional:
 	case sent.BodyKinds[ours] == 0 && ours == fixtures.NoBody:
-		rc.report(RequestFieldAdded, rc.severity, at, "no body", "a "+string(theirs)+" body in "+samples(sent.BodyKinds[theirs]))
+		rc.report(RequestFieldAdded, rc.unlessChance(), at, "no body", "a "+string(theirs)+" body in "+samples(sent.BodyKinds[theirs]))
 	case sent.BodyKinds[ours] == 0:
 		rc.report(RequestFieldChanged, rc.severity, at, "a "+string(ours)+" body", string(theirs)+" in "+samples(sent.BodyKinds[theirs]))
 	case ours == har.JSON:
@@ -139,6 +148,7 @@ func (rc *requestChecker) fields(t *Type, sent *fixtures.Shape, at fixtures.Path
 func (rc *requestChecker) value(t *Type, sent *fixtures.Shape, at fixtures.Path) {
 	switch types := sent.Types(); {
 	case t.Kind == TypeRaw || len(types) == 0:
+	case rc.before > 0 && sent.IsEmptyCollection() && (t.Kind == TypeList || t.Kind == TypeMap):
 	case sent.CountType(t.jsonType()) == 0:
 		rc.report(RequestFieldChanged, rc.severity, at, t.jsonType().String(), describeType(sent, types[0]))
 	case t.IsScalar() && t.Kind != TypeID && t.jsonType() == fixtures.String:
@@ -159,16 +169,23 @@ func (rc *requestChecker) object(t *Type, sent *fixtures.Shape, at fixtures.Path
 	if t.Kind != TypeObject || objects == 0 || sent.IsMap() {
 		return
 	}
+	renamed := rc.renames(t, sent)
+	severityOf := func(name string) Severity {
+		if slices.Contains(renamed, name) {
+			return rc.severity
+		}
+		return rc.unlessChance()
+	}
 	for _, f := range t.Fields {
 		if field := sent.Field(f.Name); field != nil {
 			each(f.Type, field, at.Field(f.Name))
 		} else if !f.Type.Optional {
-			rc.report(RequestFieldChanged, rc.severity, at.Field(f.Name), "to be sent, as "+f.Type.word(), "absent in "+samples(objects))
+			rc.report(RequestFieldChanged, severityOf(f.Name), at.Field(f.Name), "to be sent, as "+f.Type.word(), "absent in "+samples(objects))
 		}
 	}
 	for _, name := range sent.Names() {
 		if field := sent.Field(name); t.Field(name) == nil && !unwritable(name) {
-			severity := rc.severity
+			severity := severityOf(name)
 			if field.Absent() > 0 {
 				severity = Info
 			}

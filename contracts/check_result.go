@@ -14,6 +14,8 @@ type resultChecker struct {
 	root     *Use
 	outside  func(source fixtures.Path) []string
 	findings Findings
+
+	newcomers *newcomers
 }
 
 func (rc *resultChecker) report(u *Use, rule Rule, at fixtures.Path, mend Mend, expected, got string) *Finding {
@@ -180,7 +182,10 @@ func (rc *resultChecker) likely(u *Use) string {
 	fits := func(s *fixtures.Shape) bool {
 		return !slices.ContainsFunc(slices.Collect(s.Kinds()), func(k fixtures.Kind) bool { return k != fixtures.Null && !u.Type.decodes(k) })
 	}
-	found := candidatesFor(rc.was, rc.now, u.Source, fits)
+	if rc.newcomers == nil {
+		rc.newcomers = &newcomers{was: rc.was, now: rc.now}
+	}
+	found := rc.newcomers.candidatesFor(u.Source, fits)
 	found = slices.DeleteFunc(found, func(c candidate) bool {
 		return slices.ContainsFunc(rc.root.All(), func(other *Use) bool { return !other.Unbound && slices.Equal(other.Source, c.at) })
 	})

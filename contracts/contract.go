@@ -101,6 +101,16 @@ type Variant struct {
 	Evidence Evidence `json:"evidence"`
 	// Answer is the accepted shape of a success answer, inside its envelope.
 	Answer *fixtures.Shape `json:"answer,omitzero"`
+	// Shapes lists the shapes that a person has accepted side by side, if there are
+	// several. An answer must fit one of them. Answer covers them all.
+	Shapes []*fixtures.Shape `json:"shapes,omitempty" since:"2"`
+	// Questions lists the ways in which the operation was seen to be asked.
+	Questions []Question `json:"questions,omitempty" since:"2"`
+	// Samples counts the requests that the variant was derived from. Without it,
+	// every difference in a request counts, and no question excuses anything.
+	Samples int `json:"samples,omitzero" since:"2"`
+	// OmitsEmpty says that the service leaves out a list or a map that is empty.
+	OmitsEmpty bool `json:"omits_empty,omitzero" since:"2"`
 
 	// Resolved is the profile in force, and Ignores what the pack ignores. Whoever
 	// loads the contract sets them.

@@ -56,6 +56,7 @@ func (c *Contract) Accept(v *Variant, f *fixtures.Fixture, open bool) *Contract 
 	}
 	if open && sent != nil && v.FollowsTraffic() {
 		accepted.acceptRequest(&next, f, sent)
+		next.Samples = sent.Samples()
 	}
 	return accepted
 }
@@ -100,12 +101,16 @@ func (v *Variant) acceptAnswer(f *fixtures.Fixture, declared bool) {
 			v.Answer = nil // it came from the fixture, which has all that is left of it
 		}
 		v.Returns, v.Answer = ReturnsJSON, v.Answer.Replace(payload)
+		v.acceptQuestions(ok)
 	case declared, v.Answer != nil && ok.AnswerKinds.Most() == fixtures.NoBody:
 		return
 	case ok.AnswerKinds.Most() == fixtures.NoBody:
 		v.Returns, v.Answer = ReturnsEmpty, nil
 	default:
 		v.Returns, v.Answer = ReturnsBytes, nil
+	}
+	if v.Answer == nil {
+		v.Shapes, v.Questions = nil, nil
 	}
 	v.Evidence.Answer = Observed
 }

@@ -11,38 +11,64 @@ import (
 // It runs on every answer, so it words nothing until it has a finding, and the
 // paths that it passes down share their memory.
 type differ struct {
-	was, now *fixtures.Shape // the roots, in which a removed field is looked for
-	visited  map[[2]*fixtures.Shape]bool
-	findings Findings
+	was, now *fixtures.Shape // the roots
+	// whole covers every accepted shape. It is was, unless there are several.
+	whole *fixtures.Shape
+	// question knows what the request explains.
+	question *inquiry
+	// omitsEmpty says that the service leaves out a collection that is empty.
+	omitsEmpty bool
+	graphQL    bool
+
+	newcomers *newcomers
+	within    caseScope
+	visited   map[[2]*fixtures.Shape]bool
+	sorted    map[string]bool // the places whose cases have been compared
+	difference
 }
 
-func diffShapes(was, now *fixtures.Shape) Findings {
-	d := &differ{was: was, now: now, visited: map[[2]*fixtures.Shape]bool{}}
+// A difference is what a differ has found.
+type difference struct {
+	findings Findings
+	excused  []string // the places that differ from the accepted shape, and are no drift
+	shown    []string // the known cases that were seen, as in [Finding.Case]
+}
+
+func (d *difference) add(other difference) {
+	d.findings = append(d.findings, other.findings...)
+	d.excused = append(d.excused, other.excused...)
+	d.shown = append(d.shown, other.shown...)
+}
+
+// compare runs a copy of d on two roots.
+func (d differ) compare(was, now *fixtures.Shape) difference {
+	d.was, d.now, d.newcomers = was, now, &newcomers{was: was, now: now}
+	d.visited, d.sorted = map[[2]*fixtures.Shape]bool{}, map[string]bool{}
 	d.value(was, now, make(fixtures.Path, 0, 16))
-	return d.findings
+	return d.difference
 }
 
 func (d *differ) report(rule Rule, severity Severity, at fixtures.Path, expected, got string) *Finding {
-	d.findings = append(d.findings, Finding{Rule: rule, Severity: severity, Field: at.String(), Expected: expected, Got: got})
+	d.findings = append(d.findings, Finding{
+		Rule: rule, Severity: severity, Field: at.String(), Case: d.within.name, Expected: expected, Got: got,
+	})
 	return &d.findings[len(d.findings)-1]
 }
+
+func (d *differ) excuse(at fixtures.Path) { d.excused = append(d.excused, at.String()) }
+
+// mixed reports whether the traffic may hold answers of another accepted shape too.
+func (d *differ) mixed() bool { return d.whole != d.was }
 
 func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
 	if was.Present() == was.Count(fixtures.Null) || now.Present() == 0 {
 		return // known only as null, or not shown
 	}
-	expected := func() string { return was.Describe() + " in " + samples(was.Present()) }
-	if nulls := now.Count(fixtures.Null); nulls > 0 && was.Count(fixtures.Null) == 0 {
-		d.report(FieldNowNullable, judge(was.Present(), nulls, now.Present()), at, expected(), "null in "+share(nulls, now.Present()))
+	if now.Count(fixtures.Null) > 0 && was.Count(fixtures.Null) == 0 {
+		d.nulls(was, now, at)
 	}
-	if got := newTypes(was, now); got != "" {
-		d.report(FieldTypeChanged, Breaking, at, expected(), got)
-	}
-	if format, off := offFormat(was, now); off > 0 {
-		strings := now.CountType(fixtures.String)
-		d.report(FieldFormatChanged, judge(was.CountType(fixtures.String), off, strings), at,
-			expected(), fmt.Sprintf("a string that is no %s in %s", format, share(off, strings)))
-	}
+	d.types(was, now, at)
+	d.format(was, now, at)
 	if was.Count(fixtures.Object) > 0 && now.Count(fixtures.Object) > 0 {
 		d.object(was.Object(), now.Object(), at)
 	}
@@ -50,6 +76,66 @@ func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
 		step := fixtures.Step{Into: into}
 		d.value(was.Step(step), now.Step(step), append(at, step))
 	}
+}
+
+func describeAll(was *fixtures.Shape) string { return was.Describe() + " in " + samples(was.Present()) }
+
+func describeField(s *fixtures.Shape) string {
+	return s.Describe() + " in " + share(s.Present(), s.Present()+s.Absent())
+}
+
+func (d *differ) nulls(was, now *fixtures.Shape, at fixtures.Path) {
+	nulls, total := now.Count(fixtures.Null), now.Present()
+	if d.whole.At(at).Count(fixtures.Null) > 0 && d.borrows(was.Present(), nulls, total) {
+		return
+	}
+	if was.Absent() > 0 {
+		return // null and absent are two ways to say that an optional field has no value
+	}
+	reason := d.question.explains(at)
+	if isCollection(was) || isPageToken(at) || reason >= fixtures.NotSent {
+		d.excuse(at)
+		return
+	}
+	severity := judge(was.Present(), nulls, total)
+	if reason != fixtures.Unexplained {
+		severity = Warning
+	}
+	d.report(FieldNowNullable, severity, at, describeAll(was), "null in "+share(nulls, total))
+}
+
+// borrows reports whether something that this case never did in before samples,
+// and another case does, may be put down to chance or to that other.
+func (d *differ) borrows(before, hits, after int) bool {
+	if d.mixed() && hits < after {
+		return true
+	}
+	return d.within.name != "" && !beyondChance(before, hits, after)
+}
+
+func (d *differ) types(was, now *fixtures.Shape, at fixtures.Path) {
+	got := newTypes(was, now)
+	switch {
+	case got == "":
+	case onlySpelling(was, now):
+		d.excuse(at)
+	case d.mixed() && newTypes(d.whole.At(at), now) == "" && sharesType(was, now):
+	default:
+		d.report(FieldTypeChanged, Breaking, at, describeAll(was), got)
+	}
+}
+
+func (d *differ) format(was, now *fixtures.Shape, at fixtures.Path) {
+	format, off := offFormat(was, now)
+	if off == 0 {
+		return
+	}
+	before, after := was.CountType(fixtures.String), now.CountType(fixtures.String)
+	if _, offWhole := offFormat(d.whole.At(at), now); offWhole == 0 && d.borrows(before, off, after) {
+		return
+	}
+	got := fmt.Sprintf("a string that is no %s in %s", format, share(off, after))
+	d.report(FieldFormatChanged, judge(before, off, after), at, describeAll(was), got)
 }
 
 // newTypes describes the JSON types that now has and was lacks, or returns "".
@@ -60,6 +146,10 @@ func newTypes(was, now *fixtures.Shape) string {
 		}
 	}
 	return ""
+}
+
+func sharesType(a, b *fixtures.Shape) bool {
+	return slices.ContainsFunc(a.Types(), func(t fixtures.Kind) bool { return b.CountType(t) > 0 })
 }
 
 func describeType(s *fixtures.Shape, t fixtures.Kind) string {
@@ -98,6 +188,12 @@ func (d *differ) object(was, now *fixtures.Shape, at fixtures.Path) {
 		return
 	}
 	d.visited[pair] = true
+	if !d.cases(was, now, at) {
+		d.members(was, now, at)
+	}
+}
+
+func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 	entries := fixtures.Step{Into: fixtures.IntoEntries}
 	d.value(was.Step(entries), now.Step(entries), append(at, entries))
 	if was.IsMap() || now.IsMap() {
@@ -107,27 +203,53 @@ func (d *differ) object(was, now *fixtures.Shape, at fixtures.Path) {
 		d.field(was.Field(name), now.Field(name), now.Count(fixtures.Object), append(at, fixtures.Step{Name: name}))
 	}
 	for _, name := range now.Names() {
-		if field := now.Field(name); was.Field(name) == nil {
-			d.report(FieldAdded, Info, at.Field(name), "no such field",
-				field.Describe()+" in "+share(field.Present(), field.Present()+field.Absent()))
+		if was.Field(name) == nil && d.whole.At(at.Field(name)) == nil {
+			d.report(FieldAdded, Info, at.Field(name), "no such field", describeField(now.Field(name)))
 		}
 	}
 }
 
 func (d *differ) field(was, now *fixtures.Shape, objects int, at fixtures.Path) {
-	expected := func() string { return was.Describe() + " in " + share(was.Present(), was.Present()+was.Absent()) }
 	switch {
-	case now == nil && was.Absent() == 0:
-		f := d.report(FieldRemoved, Breaking, at, expected(), "absent in "+samples(objects))
-		f.Likely = likelyPlace(candidatesFor(d.was, d.now, at, func(s *fixtures.Shape) bool { return newTypes(was, s) == "" }), true)
+	case now == nil && (was.Absent() == 0 || d.question.demands(at)):
+		d.absent(was, objects, objects, at)
 	case now == nil:
 		// Which optional fields appear depends on the data, so this is never more than a hint.
-		if beyondChance(objects, was.Present(), was.Present()+was.Absent()) {
-			d.report(FieldRemoved, Info, at, expected(), "absent in "+samples(objects))
+		if beyondChance(objects, was.Present(), was.Present()+was.Absent()) && d.question.explains(at) < fixtures.OtherView {
+			d.report(FieldRemoved, Info, at, describeField(was), "absent in "+samples(objects))
 		}
 	case now.Absent() > 0 && was.Absent() == 0:
-		total := now.Absent() + now.Present()
-		d.report(FieldNowOptional, judge(was.Present(), now.Absent(), total), at, expected(), "absent in "+share(now.Absent(), total))
+		d.absent(was, now.Absent(), now.Absent()+now.Present(), at)
 	}
 	d.value(was, now, at)
+}
+
+// absent judges a field that was expected, and that so many of all the objects lack.
+func (d *differ) absent(was *fixtures.Shape, lacking, objects int, at fixtures.Path) {
+	if d.optionalElsewhere(at, lacking < objects) && d.borrows(was.Present(), lacking, objects) {
+		return
+	}
+	likely := ""
+	if lacking == objects {
+		likely = likelyPlace(d.newcomers.candidatesFor(at, func(s *fixtures.Shape) bool { return newTypes(was, s) == "" }), true)
+	}
+	reason := d.question.explains(at)
+	leftOut := reason == fixtures.NotSent || isPageToken(at) || d.omitsEmpty && isCollection(was) && likely == ""
+	switch got := "absent in " + share(lacking, objects); {
+	case reason == fixtures.NotAsked, leftOut && !namedAlike(at, likely):
+		d.excuse(at)
+	case reason == fixtures.OtherView && likely == "":
+		d.excuse(at)
+		d.newQuestion()
+	case lacking == objects:
+		d.report(FieldRemoved, Breaking, at, describeField(was), got).Likely = likely
+	default:
+		d.report(FieldNowOptional, judge(was.Present(), lacking, objects), at, describeField(was), got)
+	}
+}
+
+// namedAlike reports whether the place that a field has likely gone to has a name like its own.
+func namedAlike(field fixtures.Path, likely string) bool {
+	to, err := fixtures.ParsePath(likely)
+	return err == nil && likeness(field.Name(), to.Name()) >= alikeNames
 }

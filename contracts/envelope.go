@@ -15,7 +15,8 @@ import (
 )
 
 // An Envelope says how a service wraps its answers, and so how an error that
-// comes under HTTP 200 is told from a success. A nil Envelope goes by the status.
+// comes under HTTP 200 is told from a success. A nil Envelope goes by the status,
+// and by what errors usually look like: success: false, or an error member.
 type Envelope struct {
 	// Rules are tried in order, before the status. The first that matches decides.
 	Rules []EnvelopeRule `json:"rules,omitempty"`
@@ -63,16 +64,17 @@ func (env *Envelope) Outcome(e *har.Exchange, graphQL bool) string {
 	if outcome := pageOutcome(e); outcome != "" {
 		return outcome
 	}
-	if env != nil || graphQL {
-		doc := fixtures.Document(e.Response.Body)
-		for _, r := range env.rules() {
-			if r.matches(e.Status, doc) {
-				return r.Outcome
-			}
+	doc := fixtures.Document(e.Response.Body)
+	for _, r := range env.rules() {
+		if r.matches(e.Status, doc) {
+			return r.Outcome
 		}
-		if graphQL && e.Status/100 == 2 && isSet(fixtures.Path{{Name: "errors"}}.First(doc)) {
-			return fixtures.Error
-		}
+	}
+	if graphQL && e.Status/100 == 2 && isSet(fixtures.Path{{Name: "errors"}}.First(doc)) {
+		return fixtures.Error
+	}
+	if env == nil && e.Status/100 == 2 && looksLikeError(doc) {
+		return fixtures.Error
 	}
 	switch {
 	case e.Status == http.StatusUnauthorized:

@@ -20,6 +20,9 @@ type Finding struct {
 	Field    string `json:"field"`
 	Expected string `json:"expected"`
 	Got      string `json:"got"`
+	// Case names the tag of the objects that the finding is about, where they have
+	// several: items[].type=card.
+	Case string `json:"case,omitzero"`
 	// Likely is where a removed field seems to have gone.
 	Likely string `json:"likely,omitzero"`
 	// Ignored is the pack's reason for making the finding mere information.
@@ -29,11 +32,17 @@ type Finding struct {
 	File string `json:"file,omitzero"`
 	Line int    `json:"line,omitzero"`
 	Next string `json:"next,omitzero"`
+	// Otherwise is the less likely next step, where only a person can tell a change from a variation.
+	Otherwise string `json:"otherwise,omitzero"`
 
 	// Mend says what kind of change settles the finding, and Used which field of
 	// the declared result it concerns, if any.
 	Mend Mend   `json:"-"`
 	Used string `json:"-"`
+	// Variation says that the traffic more likely shows a second form than a change.
+	Variation bool `json:"-"`
+	// Whole says that a new case is one of the answer itself, and not of a detail in it.
+	Whole bool `json:"-"`
 }
 
 // A Mend is a way to settle a finding.
@@ -49,13 +58,22 @@ const (
 )
 
 // Key identifies a finding within its operation, whatever the counts.
-func (f Finding) Key() string { return string(f.Rule) + " " + f.Field }
+func (f Finding) Key() string {
+	key := string(f.Rule) + " " + f.Field
+	if f.Case != "" {
+		key += " if " + f.Case
+	}
+	return key
+}
 
 // String gives the finding in one line.
 func (f Finding) String() string {
 	where := cmp.Or(f.Operation, f.Route)
 	if f.Field != "" {
 		where += ": " + f.Field
+	}
+	if f.Case != "" && f.Rule != CaseAdded {
+		where += " if " + f.Case
 	}
 	text := fmt.Sprintf("%s: %s: expected %s, got %s", f.Rule, where, f.Expected, f.Got)
 	if f.Likely != "" {
@@ -78,6 +96,12 @@ func (fs Findings) Only(severities ...Severity) Findings {
 // Break reports whether any is breaking.
 func (fs Findings) Break() bool {
 	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Breaking })
+}
+
+// Doubts returns the warnings that make an answer unfit to base a write on. A new
+// case of some detail in it is not one of them.
+func (fs Findings) Doubts() Findings {
+	return slices.DeleteFunc(fs.Only(Warning), func(f Finding) bool { return f.Rule.row().onlyIfWhole && !f.Whole })
 }
 
 // Sort puts the gravest first, and what must be mended by hand or by a binding

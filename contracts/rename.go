@@ -18,20 +18,58 @@ type candidate struct {
 	inside   bool
 }
 
-func candidatesFor(was, now *fixtures.Shape, gone fixtures.Path, fits func(*fixtures.Shape) bool) []candidate {
+// newcomers knows the places that an answer has and the accepted shape lacks.
+type newcomers struct {
+	was, now *fixtures.Shape
+	scopes   map[string]*newInScope
+}
+
+// newInScope holds the new places in one list item, map value or whole answer.
+type newInScope struct {
+	all    []fixtures.Path
+	byName map[string][]fixtures.Path // by the words of the name, run together
+}
+
+// maxCandidates is the most new places that are rated one by one. Among more, only
+// the same name in another spelling counts.
+const maxCandidates = 100
+
+func (n *newcomers) in(scope fixtures.Path) *newInScope {
+	if known := n.scopes[scope.String()]; known != nil {
+		return known
+	}
+	found := &newInScope{byName: map[string][]fixtures.Path{}}
+	for rest := range n.now.At(scope).All() {
+		p := scope.Then(rest...)
+		if len(rest) > 0 && !slices.ContainsFunc(rest, fixtures.Step.Repeats) && n.was.At(p) == nil {
+			found.all = append(found.all, p)
+			found.byName[flatName(p)] = append(found.byName[flatName(p)], p)
+		}
+	}
+	if n.scopes == nil {
+		n.scopes = map[string]*newInScope{}
+	}
+	n.scopes[scope.String()] = found
+	return found
+}
+
+func flatName(p fixtures.Path) string { return strings.Join(redact.Words(p.Name()), "") }
+
+func (n *newcomers) candidatesFor(gone fixtures.Path, fits func(*fixtures.Shape) bool) []candidate {
 	scope := gone
 	for len(scope) > 0 && !scope[len(scope)-1].Repeats() {
 		scope = scope[:len(scope)-1]
 	}
+	places := n.in(scope).all
+	if len(places) > maxCandidates {
+		places = n.in(scope).byName[flatName(gone)]
+	}
 	var found []candidate
-	for rest, s := range now.At(scope).All() {
-		p := scope.Then(rest...)
-		if len(rest) == 0 || slices.ContainsFunc(rest, fixtures.Step.Repeats) || was.At(p) != nil {
-			continue
-		}
+	for _, p := range places {
+		s := n.now.At(p)
 		c := candidate{at: p, likeness: likeness(gone.Name(), p.Name()), fits: fits(s), inside: slices.Equal(p[:len(p)-1], gone)}
 		c.near = c.inside || slices.Equal(p[:len(p)-1], gone[:len(gone)-1])
-		if old := was.At(gone); old.Count(fixtures.Object) > 0 {
+		if old := n.was.At(gone); old.Count(fixtures.Object) > 0 {
 			c.likeness = max(c.likeness, old.Overlap(s))
 		}
 		found = append(found, c)
@@ -40,7 +78,7 @@ func candidatesFor(was, now *fixtures.Shape, gone fixtures.Path, fits func(*fixt
 }
 
 // likelyPlace returns the candidate with the most like name or, if the old shape
-// is known, the only one near by that fits. Failing both, it returns "".
+// is known, the only one near by, provided that it fits. Failing both, it returns "".
 func likelyPlace(found []candidate, oldShapeKnown bool) string {
 	const enough = 0.3
 	best, bestScore := "", 0.0
@@ -58,8 +96,9 @@ func likelyPlace(found []candidate, oldShapeKnown bool) string {
 			best, bestScore = c.at.String(), score
 		}
 	}
-	if best == "" && oldShapeKnown {
-		return only(found, func(c candidate) bool { return c.near })
+	near := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return !c.near })
+	if best == "" && oldShapeKnown && len(near) == 1 && near[0].fits {
+		return near[0].at.String()
 	}
 	return best
 }
@@ -86,6 +125,9 @@ func only(found []candidate, test func(candidate) bool) string {
 	return found[0].at.String()
 }
 
+// alikeNames is the likeness from which one name is taken for another spelling of the other.
+const alikeNames = 0.5
+
 // likeness rates two field names from 0 to 1.
 func likeness(a, b string) float64 {
 	x, y := redact.Words(a), redact.Words(b)
@@ -109,10 +151,15 @@ func likeness(a, b string) float64 {
 // dropRivalGuesses leaves a new place as the likely one of at most one field:
 // the one whose name is most like its own.
 func dropRivalGuesses(findings Findings) {
-	guesses := slices.Clone(findings)
-	for i, f := range guesses {
-		if f.Likely != "" && slices.ContainsFunc(guesses, func(rival Finding) bool {
-			return rival.Likely == f.Likely && rival.Field != f.Field && likeness(rival.Field, f.Likely) >= likeness(f.Field, f.Likely)
+	guesses := map[string]Findings{}
+	for _, f := range findings {
+		if f.Likely != "" {
+			guesses[f.Likely] = append(guesses[f.Likely], f)
+		}
+	}
+	for i, f := range findings {
+		if slices.ContainsFunc(guesses[f.Likely], func(rival Finding) bool {
+			return rival.Field != f.Field && likeness(rival.Field, f.Likely) >= likeness(f.Field, f.Likely)
 		}) {
 			findings[i].Likely = ""
 		}

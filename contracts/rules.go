@@ -24,6 +24,7 @@ const (
 	BodyKindChanged     Rule = "BODY_KIND_CHANGED"
 	FieldAdded          Rule = "FIELD_ADDED"
 	RouteAdded          Rule = "ROUTE_ADDED"
+	CaseAdded           Rule = "CASE_ADDED"
 )
 
 // A Severity says how much a finding matters.
@@ -71,6 +72,8 @@ type ruleRow struct {
 	ofValue bool
 	// moves says that the operation no longer answers on its route.
 	moves bool
+	// onlyIfWhole says that a warning casts doubt on a read only if it is about the whole answer.
+	onlyIfWhole bool
 	// sound reports whether traffic without the finding shows that it is over.
 	sound func(ch *Checked, field string) bool
 	// edit, if set, says how to change a declared result so that it allows the finding.
@@ -80,7 +83,7 @@ type ruleRow struct {
 const (
 	always      = "always"
 	whenUsed    = "the field is used"
-	whenWritten = "the official client now always sends a write that way"
+	whenWritten = "a write is now always sent that way, and chance does not explain it"
 )
 
 // The marks that a drawing styles apart.
@@ -142,6 +145,10 @@ var ruleTable = []ruleRow{
 	{
 		id: RouteAdded, purpose: "The traffic has a route that no contract covers.",
 		severity: Info, when: always, part: InRoute, sound: (*Checked).showsSuccess,
+	},
+	{
+		id: CaseAdded, purpose: "An object has a new tag, or a new question has a shorter answer.",
+		severity: Warning, when: always, mark: "new case", onlyIfWhole: true, sound: func(*Checked, string) bool { return false },
 	},
 }
 

@@ -20,19 +20,29 @@ func newAccept() *cobra.Command {
 their fixtures and with pending traffic. It shows what it changes, and keeps what you
 have edited: names, effects, needs, results, bindings and requests written by hand.
 
+Pending traffic replaces what it contradicts, which is right when the service has changed.
+If it only shows another form of the answer, use --also: then both forms pass. A write is
+moved to another resource only if you name it.
+
 GET, HEAD, OPTIONS and GraphQL queries become reads, and the rest writes, unless a verb in
 the name says otherwise, as in GET /cart/clear or #cart.get. Each such guess is listed.
 A write needs the nearest read on its own or a parent path.`,
 		Example: `  kalka contracts accept --pack shop
-  kalka contracts accept --pack shop get_cart`,
+  kalka contracts accept --pack shop get_cart
+  kalka contracts accept --pack shop --also get_delivery`,
 	}
 	ref := packFlag(cmd)
+	also := cmd.Flags().Bool("also", false, "add pending traffic as another case, and keep what was accepted before")
 	cmd.RunE = func(cmd *cobra.Command, operations []string) error {
 		p, err := openPack(cmd, *ref)
 		if err != nil {
 			return err
 		}
-		edits, err := p.Accept(cmd.Context(), operations...)
+		accept := p.Accept
+		if *also {
+			accept = p.AcceptAlso
+		}
+		edits, err := accept(cmd.Context(), operations...)
 		if err != nil {
 			return err
 		}

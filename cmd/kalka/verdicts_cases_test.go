@@ -12,7 +12,6 @@ import (
 var caseVerdicts = []verdictRow{
 	{
 		name: "sibling-not-moved",
-		todo: true,
 		then: func(c *trafficCase) {
 			moved := func(f contracts.Finding) bool { return f.Rule == contracts.RouteMoved }
 			assert.Check(c.t, slices.ContainsFunc(c.verify(1, "broken").Findings, moved))
@@ -26,17 +25,14 @@ var caseVerdicts = []verdictRow{
 	},
 	{
 		name:   "tagged-union",
-		todo:   true,
 		breaks: "amount",
 	},
 	{
 		name:   "union-result",
-		todo:   true,
 		breaks: "id",
 	},
 	{
 		name: "accept-also",
-		todo: true,
 		then: func(also *trafficCase) {
 			also.verify(1, "after")
 			also.run(0, "import-har", also.file("after"))
@@ -55,34 +51,27 @@ var caseVerdicts = []verdictRow{
 	},
 	{
 		name:   "empty-collection",
-		todo:   true,
 		breaks: "discounts",
 	},
 	{
 		name:   "error-under-200",
-		todo:   true,
 		breaks: "total",
 	},
 	{
 		name:   "paging-token",
-		todo:   true,
 		breaks: "orders",
 	},
 	{
 		name:   "sparse-fields",
-		todo:   true,
 		breaks: "price",
 	},
 	{
 		name: "optional-request-field",
-		todo: true,
 	},
 	{
 		name: "not-found-in-query",
-		todo: true,
 	},
 	{
 		name: "json-and-html",
-		todo: true,
 	},
 }

@@ -103,6 +103,8 @@ type written struct {
 	Variant contracts.Variant `json:"variant"`
 	// Answer refers to the schema of the accepted shape, inside its envelope.
 	Answer *schema `json:"answer,omitzero"`
+	// Tagged is the accepted shape, if it has cases. It stands while the schema says the same of each place.
+	Tagged *fixtures.Shape `json:"tagged,omitzero"`
 }
 
 // A reference stands for an object that is written elsewhere.

@@ -112,6 +112,9 @@ func (x *exporter) success(op *operation, c *contracts.Contract, v *contracts.Va
 	case v.Answer != nil:
 		payload = x.component(name, x.shape(v.Answer, name, nil))
 		op.Contract.Answer = payload
+		if v.Answer.HasCases() {
+			op.Contract.Tagged = v.Answer
+		}
 	case root != nil:
 		used := &schema{}
 		describeUse(used, root, false)

@@ -266,6 +266,9 @@ func (im *importer) restore(d *draft, route fixtures.Route) (err error) {
 	if w.Answer != nil {
 		v.Answer, d.cut, err = im.shape(im.term(w.Answer))
 	}
+	if w.Tagged != nil && sameCounts(w.Tagged, v.Answer) {
+		v.Answer = w.Tagged
+	}
 	return err
 }
 

@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -197,4 +198,16 @@ func agrees(counted *fixtures.Shape, kinds []fixtures.Kind) bool {
 		stated = append(stated, k.Type())
 	}
 	return slices.Equal(sortedKinds(types), sortedKinds(stated))
+}
+
+// sameCounts reports whether two shapes have the same places with the same counts.
+func sameCounts(a, b *fixtures.Shape) bool {
+	lines := func(s *fixtures.Shape) map[string]string {
+		all := map[string]string{}
+		for at, below := range s.All() {
+			all[at.String()] = countsOf(below)
+		}
+		return all
+	}
+	return maps.Equal(lines(a), lines(b))
 }

@@ -29,6 +29,7 @@ type editor struct {
 	fixtures *fixtureSet
 	edits    []*Edit
 	settled  []fixtures.Route // whose pending traffic has been taken in
+	also     bool             // pending traffic is added to what is known, and replaces nothing
 }
 
 // edit runs work under the pack's lock, and commits what it did.
@@ -76,7 +77,18 @@ func (ed *editor) save() error {
 // and writes a contract for each route that has none. It keeps what a person
 // has edited. With operations, it does so for those alone.
 func (p *Pack) Accept(ctx context.Context, operations ...string) ([]*Edit, error) {
+	return p.accept(ctx, false, operations)
+}
+
+// AcceptAlso is [Pack.Accept] for a variation: pending traffic becomes another
+// case of its operation, and what was accepted before still passes.
+func (p *Pack) AcceptAlso(ctx context.Context, operations ...string) ([]*Edit, error) {
+	return p.accept(ctx, true, operations)
+}
+
+func (p *Pack) accept(ctx context.Context, also bool, operations []string) ([]*Edit, error) {
 	return p.edit(ctx, func(ed *editor) error {
+		ed.also = also
 		named := func(name string) bool { return slices.Contains(operations, name) }
 		var kept []*contracts.Contract
 		for _, c := range ed.Contracts {
@@ -95,6 +107,7 @@ func (p *Pack) Accept(ctx context.Context, operations ...string) ([]*Edit, error
 		if !ed.Builtin() {
 			kept = ed.addContracts(kept, slices.Concat(operations, ed.vacated(operations)))
 			ed.settleNeeds(kept)
+			ed.settleEmpties()
 		}
 		for _, name := range operations {
 			if !slices.ContainsFunc(ed.edits, func(e *Edit) bool {
@@ -155,7 +168,7 @@ func (ed *editor) retarget(e *Edit) error {
 
 // settle makes f, into which pending samples have gone, the fixture in place of route's.
 func (ed *editor) settle(route fixtures.Route, f *fixtures.Fixture, samples []openSample) {
-	if last := samples[len(samples)-1]; last.findings.Break() {
+	if last := samples[len(samples)-1]; last.findings.Break() && !ed.also {
 		f.Since = last.fixture.Time
 	}
 	ed.fixtures.drop(route)
@@ -171,10 +184,15 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 		return err
 	}
 	route := c.RouteOf(v)
-	f := ed.fixtures.get(route)
-	for _, s := range samples {
-		f = f.Replace(s.fixture)
+	if left := repointing(c, v, samples); len(left) > 0 && !byName {
+		e.Left = ed.Advise(append(e.Left, left...).Sort())
+		return nil
 	}
+	if ed.also {
+		samples = ed.addMoves(e, v, samples)
+		c = e.After
+	}
+	f, shapes := ed.takeIn(c, v, samples)
 	if f == nil {
 		if byName && v == c.Active() && v.Evidence.Request == contracts.Assumed { // the person vouches for it
 			vouched := *v
@@ -184,6 +202,10 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 		return nil
 	}
 	next := c.Accept(v, f, !ed.Builtin())
+	accepted := next.Variants[slices.Index(c.Variants, v)]
+	if accepted.Answer != nil {
+		accepted.Shapes = shapes
+	}
 	left := contracts.Check(next, f).Findings
 	if len(samples) > 0 {
 		left = append(contracts.Check(next, samples[len(samples)-1].fixture).Findings, left...)
@@ -203,7 +225,6 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 		ed.settle(route, f, samples)
 	}
 	if ed.Builtin() && ed.home.standIn {
-		accepted := next.Variants[slices.Index(c.Variants, v)]
 		accepted.Evidence = standInEvidence(v.Evidence, accepted.Evidence)
 	}
 	// An overlay that only repeats a built-in variant would hide its later corrections.

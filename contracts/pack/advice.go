@@ -73,6 +73,12 @@ func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findin
 			f.Next = fmt.Sprintf("if this answer was an odd one, run: %s; if the field has moved, run: %s",
 				at.Command("contracts reset", "--pending", f.Operation), at.Command("contracts bind", f.Operation, f.Used, "NEW_PATH"))
 		}
+		if f.Severity == contracts.Breaking && f.Mend == contracts.MendAccept && p.hasCases(f) {
+			f.Otherwise = at.Command("contracts accept", "--also", f.Operation)
+			if f.Variation {
+				f.Next, f.Otherwise = f.Otherwise, f.Next
+			}
+		}
 		// A write cannot be tried again to see whether it has come back, and a rehearsal withholds it.
 		if c := p.Contract(f.Operation); f.Severity == contracts.Breaking && f.Mend == contracts.MendRoute && c != nil && c.Effect.Gated() {
 			f.Next = fmt.Sprintf("if the service was only down, run: %s; if it has changed, run: %s",
@@ -80,6 +86,12 @@ func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findin
 		}
 	}
 	return findings
+}
+
+// hasCases reports whether accept --also could settle a finding in another way than accept.
+func (p *Pack) hasCases(f *contracts.Finding) bool {
+	c := p.Contract(f.Operation)
+	return c != nil && c.Result == nil && f.Rule.Part() != contracts.InRoute
 }
 
 func (at location) next(f contracts.Finding, teach string) string {

@@ -166,7 +166,7 @@ func (p *Pack) records(route fixtures.Route) map[string]bool {
 // Notes reads an exchange as a call of one variant.
 func (p *Pack) Notes(c *contracts.Contract, v *contracts.Variant, e *har.Exchange) fixtures.Notes {
 	notes := fixtures.Notes{
-		Outcome: v.Envelope().Outcome(e, v.IsGraphQL()), Tag: c.RouteOf(v).Tag, Known: true, Keep: p.Manifest.Keep,
+		Outcome: c.Outcome(v, e), Tag: c.RouteOf(v).Tag, Known: true, Keep: p.Manifest.Keep,
 	}
 	if notes.Outcome == fixtures.OK && c.Result != nil {
 		_, payload := v.Envelope().Unwrap(fixtures.Document(e.Response.Body))

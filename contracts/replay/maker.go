@@ -17,12 +17,13 @@ const maxRepeats = 3
 type maker struct {
 	random   *rand.Rand
 	recurses map[*fixtures.Shape]bool
+	turns    map[*fixtures.Shape]int // how many objects have been made at a place that has cases
 }
 
 func newMaker(seed string) *maker {
 	h := fnv.New64a()
 	h.Write([]byte(seed))
-	return &maker{rand.New(rand.NewPCG(h.Sum64(), 0)), map[*fixtures.Shape]bool{}}
+	return &maker{random: rand.New(rand.NewPCG(h.Sum64(), 0)), recurses: map[*fixtures.Shape]bool{}, turns: map[*fixtures.Shape]int{}}
 }
 
 // length returns how many items a list or a map at a path gets. Inner ones are
@@ -49,11 +50,18 @@ func (m *maker) fromShape(s *fixtures.Shape, at fixtures.Path, repeats int) *nod
 		if s.Object() != s {
 			repeats++
 		}
+		tag := m.nextTag(s)
+		if len(s.Tags()) > 0 {
+			s = s.Case(tag)
+		}
 		n.members = map[string]*node{}
 		for _, name := range s.Names() {
 			if field := s.Field(name); field.Absent() == 0 || field.Present() > 0 && !ends(field) {
 				n.members[name] = m.fromShape(field, at.Field(name), repeats)
 			}
+		}
+		if tag.Field != "" {
+			n.members[tag.Field] = &node{kind: fixtures.String, text: tag.Value, shape: s.Field(tag.Field)}
 		}
 		if step := (fixtures.Step{Into: fixtures.IntoEntries}); !ends(s.Step(step)) {
 			for _, key := range m.keys(at) {
@@ -75,6 +83,16 @@ func (m *maker) fromShape(s *fixtures.Shape, at fixtures.Path, repeats int) *nod
 		n.text = m.scalar(n.kind, at)
 	}
 	return n
+}
+
+// nextTag returns the tag of the next object at a place. The cases take turns.
+func (m *maker) nextTag(s *fixtures.Shape) fixtures.Tag {
+	tags := s.Tags()
+	if len(tags) == 0 {
+		return fixtures.Tag{}
+	}
+	m.turns[s]++
+	return tags[(m.turns[s]-1)%len(tags)]
 }
 
 func (m *maker) kindOf(s *fixtures.Shape, repeats int) fixtures.Kind {

@@ -32,7 +32,7 @@ var (
 	drift     = []hartest.Entry{
 		get("shop.example/cart", `{"sum":"1.50","count":1,"items":[{"sku":"a","price":{"amount":"1","unit":"b"}}]}`),
 		shortNews,
-		post("shop.example/cart/items", `{"sku":"a","source":"b"}`),
+		post("shop.example/cart/items", `{"sku_code":"a"}`),
 		get("shop.example/offers", `{"offers":[{"title":"a"},{}]}`),
 		{URL: profile.URL, Status: 500, Answer: `{}`},
 	}

@@ -75,9 +75,9 @@ func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, e
 	switch s, name := scopeOf(ctx), cl.contract.Operation; {
 	case cl.contract.Effect == contracts.Read:
 		r := read{client: cl.client, operation: name, args: cl.args, exchange: end.exchange, failure: failure}
-		if failure == nil && cl.contract.Result == nil && len(answer.Warnings) > 0 {
+		if failure == nil && cl.contract.Result == nil && len(answer.Warnings.Doubts()) > 0 {
 			// With no result declared, nobody has said that the field is not needed.
-			r.failure = fail(ContractDrift, name, Answered, "").with(answer.Warnings)
+			r.failure = fail(ContractDrift, name, Answered, "").with(answer.Warnings.Doubts())
 		}
 		s.recordRead(r)
 	case cl.contract.Effect.Gated() && failure != nil && failure.Fate == Unknown:

@@ -123,6 +123,7 @@ type Answer struct {
 	Warnings contracts.Findings
 
 	unbound []string // paths in Result
+	excused []string // those at which it differs from the contract, and that is no drift
 }
 
 // Do calls an operation with a JSON object of arguments. Its error is an [*Error].

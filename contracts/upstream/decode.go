@@ -15,13 +15,15 @@ import (
 // Decode fills in what target points to, which is made of the types that
 // generated code uses. Unlike a JSON library it leaves nothing silently zero: it
 // fills in all that it can, and fails if a field that is not an [Optional] is
-// absent, null or of another type. Its error holds no value.
+// absent, null or of another type. The exceptions are what the check found to be no
+// drift, such as null for an empty list or the fields of an object with a new tag.
+// Its error holds no value.
 func (a *Answer) Decode(target any) error {
 	if response, ok := target.(*Response); ok {
 		*response = a.Response
 		return nil
 	}
-	d := decoder{unbound: a.unbound, walk: fixtures.WalkOver(a.Result)}
+	d := decoder{unbound: a.unbound, excused: a.excused, walk: fixtures.WalkOver(a.Result)}
 	v := reflect.ValueOf(target).Elem()
 	return d.value(planOf(v.Type()), v)
 }
@@ -31,6 +33,7 @@ func (a *Answer) Decode(target any) error {
 type decoder struct {
 	walk    fixtures.Walk
 	unbound []string
+	excused []string
 	at      fixtures.Path
 	members []member // a stack: one for each field of the structs being filled in
 }
@@ -41,7 +44,14 @@ type member struct {
 	fault error
 }
 
-func (d *decoder) fault(problem string) error { return errors.New(d.at.String() + " " + problem) }
+func (d *decoder) fault(problem string) error {
+	for i := 0; len(d.excused) > 0 && i <= len(d.at); i++ {
+		if slices.Contains(d.excused, d.at[:i].String()) {
+			return nil
+		}
+	}
+	return errors.New(d.at.String() + " " + problem)
+}
 
 func (d *decoder) below(step fixtures.Step, p *plan, target reflect.Value) error {
 	d.at = append(d.at, step)

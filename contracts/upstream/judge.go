@@ -26,8 +26,9 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 		inspect(e, checked)
 	}
 	keep := []contracts.Severity{contracts.Breaking}
-	if c.Result == nil && c.Effect == contracts.Read {
-		keep = append(keep, contracts.Warning) // it fails the gate, so accept must be able to take it
+	newCase := slices.ContainsFunc(checked.Findings, func(f contracts.Finding) bool { return f.Rule == contracts.CaseAdded })
+	if c.Result == nil && (c.Effect == contracts.Read || newCase) {
+		keep = append(keep, contracts.Warning) // accept must be able to take it
 	}
 	breaking := cl.pack.Advise(checked.Findings.Only(contracts.Breaking))
 	unkept := cl.pack.Remember(ctx, []*contracts.Checked{checked}, keep...)
@@ -35,6 +36,7 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 	answer := &Answer{
 		Response: Response{e.Status, e.Response.Header, raw},
 		Warnings: cl.pack.Advise(checked.Findings.Only(contracts.Warning)),
+		excused:  checked.Excused(),
 	}
 	var failure *Error
 	if notes.Outcome == fixtures.OK || notes.Outcome == fixtures.Redirect && v.Returns == contracts.ReturnsRedirect {
@@ -70,6 +72,8 @@ func (cl *call) success(e *har.Exchange, result *contracts.Use, answer *Answer, 
 	switch {
 	case len(breaking) > 0:
 		why = "its answer has changed"
+	case c.Effect == contracts.Money && slices.ContainsFunc(answer.Warnings, func(f contracts.Finding) bool { return f.Whole }):
+		why, breaking = "its answer is of a kind that has not been seen", answer.Warnings
 	case doc == nil && (v.Returns == contracts.ReturnsJSON || v.Returns == contracts.ReturnsAny && e.Response.Body.Kind == har.Unseen),
 		c.Effect != contracts.Read && v.Returns != contracts.ReturnsBytes && v.Returns != contracts.ReturnsRedirect && e.Response.Body.Kind == har.HTML:
 		if c.Effect == contracts.Read {
