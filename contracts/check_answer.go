@@ -78,7 +78,7 @@ func (ch *Checked) looksLikeVariation(breaking Findings, newQuestion bool) bool 
 	most := false
 	for _, f := range breaking {
 		at, _ := fixtures.ParsePath(f.Field) // a path's own text
-		if f.Rule.Spoils() || len(at) == 0 || namedAlike(at, f.Likely) {
+		if f.Rule.Spoils() || len(at) == 0 || f.Likely != "" {
 			return false
 		}
 		object := at[:len(at)-1]

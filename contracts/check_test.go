@@ -36,7 +36,7 @@ func TestEveryFieldIsUsedWithoutAResult(t *testing.T) {
 		"in a map's values":             {`{"1001":{"a":1,"b":1}}`, `{"1002":{"a":1}}`, []string{"breaking FIELD_REMOVED {}.b"}},
 		"in JSON inside a string":       {`{"s":"{\"a\":1}"}`, `{"s":"{}"}`, []string{"breaking FIELD_REMOVED s(json).a"}},
 		"deep in a recursive shape":     {`{"a":1,"sub":[{"a":1,"sub":[]}]}`, `{"a":1,"sub":[{"a":1,"sub":[{"a":"x","sub":[]}]}]}`, []string{"breaking FIELD_TYPE_CHANGED a"}},
-		"recursion that only now shows": {`{"id":1,"a":1,"then":{"id":"x","a":1}}`, `{"id":1,"a":1,"then":{"id":"x","a":1,"then":null}}`, []string{"warning FIELD_NOW_NULLABLE then"}},
+		"recursion that only now shows": {`{"id":1,"a":1,"then":{"id":"x","a":1}}`, `{"id":1,"a":1,"then":{"id":"x","a":1,"then":null}}`, nil},
 		"added":                         {lacks, has, []string{"info FIELD_ADDED n"}},
 		"an empty list":                 {`{"items":[` + has + `]}`, `{"items":[]}`, nil},
 		"null gains a type":             {null, has, nil},

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -126,7 +127,8 @@ func TestAWriteGoesOnceAndNotAfterDrift(t *testing.T) {
 
 func TestAChangedRequestBlocksANewProcess(t *testing.T) {
 	eachRoad(t, func(t *testing.T, u *user, s *cartServer, origin string, serve func() *servertest.Client) {
-		u.exits(1, "contracts", "verify", "--pack", "my shop", "--har", u.har("b.har", cartTraffic(origin, 2, `{"sku":"A1","qty":1,"unit":"kg"}`)...))
+		changed := slices.Repeat(cartTraffic(origin, 2, `{"sku":"A1","qty":1,"unit":"kg"}`), 10) // too many for chance
+		u.exits(1, "contracts", "verify", "--pack", "my shop", "--har", u.har("b.har", changed...))
 		client := serve()
 		refusal := client.Fails(addTool, addCall, "CONTRACT_DRIFT")
 		assert.Assert(t, strings.Contains(refusal.Text, "REQUEST_FIELD_ADDED: post_cart_items: body.unit"), refusal.Text)
