@@ -202,6 +202,12 @@ func (ch *Checked) errors(failed *fixtures.Outcome) {
 	statuses := slices.Sorted(maps.Keys(failed.Statuses))
 	listed := "HTTP " + strings.Trim(strings.ReplaceAll(fmt.Sprint(statuses), " ", ", "), "[]")
 	ch.Unseen = "it gave only errors (" + listed + ")"
+	if failed.UnknownHash && v.GraphQL == "" { // with the document, the hash is not needed
+		ch.Findings = append(ch.Findings, Finding{
+			Rule: RequestFieldChanged, Severity: Warning, Mend: MendRoute,
+			Expected: "the service to know the hash of its query", Got: "PersistedQueryNotFound",
+		})
+	}
 	takesID := len(v.Route.Params()) > 0 || ch.Contract.namesSomething(failed)
 	for _, status := range statuses {
 		missing := status == http.StatusNotFound || status == http.StatusGone

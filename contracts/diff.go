@@ -117,7 +117,7 @@ func (d *differ) types(was, now *fixtures.Shape, at fixtures.Path) {
 	got := newTypes(was, now)
 	switch {
 	case got == "":
-	case onlySpelling(was, now):
+	case onlySpelling(was, now), isReference(was, now) && d.question.expandsOtherwise(at):
 		d.excuse(at)
 	case d.mixed() && newTypes(d.whole.At(at), now) == "" && sharesType(was, now):
 	default:
@@ -146,6 +146,12 @@ func newTypes(was, now *fixtures.Shape) string {
 		}
 	}
 	return ""
+}
+
+// isReference reports whether one shape is an object, and the other could be its id.
+func isReference(a, b *fixtures.Shape) bool {
+	isID := func(s *fixtures.Shape) bool { return s.CountType(fixtures.String)+s.Count(fixtures.Integer) > 0 }
+	return a.Count(fixtures.Object) > 0 && isID(b) || b.Count(fixtures.Object) > 0 && isID(a)
 }
 
 func sharesType(a, b *fixtures.Shape) bool {
@@ -234,6 +240,9 @@ func (d *differ) absent(was *fixtures.Shape, lacking, objects int, at fixtures.P
 		likely = likelyPlace(d.newcomers.candidatesFor(at, func(s *fixtures.Shape) bool { return newTypes(was, s) == "" }), true)
 	}
 	reason := d.question.explains(at)
+	if reason == fixtures.NotExpanded && was.Count(fixtures.Object)+was.Count(fixtures.Array) > 0 {
+		reason = fixtures.OtherView
+	}
 	leftOut := reason == fixtures.NotSent || isPageToken(at) || d.omitsEmpty && isCollection(was) && likely == ""
 	switch got := "absent in " + share(lacking, objects); {
 	case reason == fixtures.NotAsked, leftOut && !namedAlike(at, likely):

@@ -122,6 +122,13 @@ func (q *inquiry) explains(field fixtures.Path) fixtures.Reason {
 	return reason
 }
 
+// expandsOtherwise reports whether a field is asked for by name now and was not before, or the other way round.
+func (q *inquiry) expandsOtherwise(field fixtures.Path) bool {
+	return q != nil && !slices.ContainsFunc(q.accepted, func(known Question) bool {
+		return q.asked.Expands(field) == known.Asked.Expands(field)
+	})
+}
+
 // selects reports whether a GraphQL document has a name.
 func selects(document, name string) bool {
 	names := strings.FieldsFunc(document, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
