@@ -14,7 +14,6 @@ import (
 var callVerdicts = []verdictRow{
 	{
 		name:   "json-rpc",
-		todo:   true,
 		routes: map[string]string{"POST /rpc#cart.get": "read", "POST /rpc#cart.add": "write", "POST /rpc#profile.get": "read"},
 		breaks: "total", only: "#cart.get",
 	},
@@ -49,7 +48,6 @@ var callVerdicts = []verdictRow{
 	},
 	{
 		name:      "graphql-persisted",
-		todo:      true,
 		routes:    map[string]string{"GET /graphql#Cart": "read", "GET /v1/ping": "read"},
 		ownBroken: true,
 		then: func(c *trafficCase) {
