@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,9 +80,25 @@ func Validate(key string, s Setting) error {
 	return nil
 }
 
+// patterns has each pattern that has been compiled. The settings are read, and so
+// checked, several times for each call to a service.
+var patterns = struct {
+	sync.Mutex
+	byText map[string]*regexp.Regexp
+}{byText: map[string]*regexp.Regexp{}}
+
+func compiled(pattern string) *regexp.Regexp {
+	patterns.Lock()
+	defer patterns.Unlock()
+	if patterns.byText[pattern] == nil {
+		patterns.byText[pattern] = regexp.MustCompile(`^(?:` + pattern + `)$`)
+	}
+	return patterns.byText[pattern]
+}
+
 // Parse returns the JSON under which a value is stored. Its error does not repeat the value.
 func Parse(s Setting, text string) (jsontext.Value, error) {
-	if s.Pattern != "" && !regexp.MustCompile(`^(?:`+s.Pattern+`)$`).MatchString(text) {
+	if s.Pattern != "" && !compiled(s.Pattern).MatchString(text) {
 		return nil, fmt.Errorf("it must match %s. %s", s.Pattern, s.About)
 	}
 	switch s.Type {
