@@ -14,8 +14,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 // An index is what a process has read of one journal. A journal only grows, and
@@ -72,7 +70,7 @@ func (x *index) refresh(path string) error {
 	if isUnchanged(x.file, info) {
 		return nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := readWithRoom(path, info.Size())
 	if err != nil {
 		return err
 	}
@@ -83,6 +81,19 @@ func (x *index) refresh(path string) error {
 	}
 	x.file, x.data = info, data
 	return nil
+}
+
+// readWithRoom reads a file of about this size, and leaves room to append to it without a copy.
+func readWithRoom(path string, size int64) ([]byte, error) {
+	const room = 64 << 10
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data := bytes.NewBuffer(make([]byte, 0, size+room))
+	_, err = data.ReadFrom(f)
+	return data.Bytes(), err
 }
 
 // appended tells the index of bytes that this process has added, which spares it
@@ -98,7 +109,8 @@ func (x *index) appended(added []byte, before, after fs.FileInfo) {
 // scan takes in the lines that are new. It stops at one that is damaged.
 func (x *index) scan() error {
 	if x.byID == nil {
-		x.byID = map[string]int{}
+		attempts := bytes.Count(x.data, []byte("\n")) / 2 // most have two lines
+		x.entries, x.byID = make([]entry, 0, attempts+16), make(map[string]int, attempts)
 	}
 	for line := range bytes.Lines(x.data[x.scanned:]) {
 		at := span{start: x.scanned, end: x.scanned + len(line)}
@@ -112,7 +124,7 @@ func (x *index) scan() error {
 
 func (x *index) scanLine(at span) error {
 	line := x.line(at)
-	if !line.IsValid(jsontext.AllowDuplicateNames(true)) {
+	if !looksWhole(line) && !line.IsValid() {
 		if isTorn(line) {
 			return nil
 		}
@@ -138,29 +150,34 @@ func (x *index) scanLine(at span) error {
 	return nil
 }
 
+// looksWhole reports, at a small part of the cost of parsing it, whether a line has
+// the outline of one event: a line that was cut short, or run into the next, has not.
+func looksWhole(line []byte) bool {
+	if !bytes.HasPrefix(line, []byte("{")) || !bytes.HasSuffix(line, []byte("}")) || bytes.Contains(line, []byte("}{")) {
+		return false
+	}
+	return bytes.Count(line, []byte("{")) == bytes.Count(line, []byte("}")) && bytes.Count(line, []byte(`"`))%2 == 0
+}
+
 // headOf reads the four members that every event starts with. One that is
 // missing or malformed is left zero.
-func headOf(line jsontext.Value) (e event) {
-	left := 4
-	for name, value := range fixtures.Members(line) {
-		switch name {
-		case "format":
-			e.Format, _ = strconv.Atoi(string(value))
-		case "attempt":
-			e.Attempt = fixtures.Text(value)
-		case "time":
-			_ = e.Time.UnmarshalJSON(value)
-		case "state":
-			e.State = State(fixtures.Text(value))
-		default:
-			continue
-		}
-		left--
-		if left == 0 {
-			break
-		}
-	}
+func headOf(line []byte) (e event) {
+	e.Format, _ = strconv.Atoi(string(plainValue(line, `"format"`)))
+	e.Attempt = string(plainValue(line, `"attempt"`))
+	e.State = State(plainValue(line, `"state"`))
+	_ = e.Time.UnmarshalText(plainValue(line, `"time"`))
 	return e
+}
+
+// plainValue returns the number or the plain string that follows a quoted name.
+func plainValue(line []byte, name string) []byte {
+	_, rest, _ := bytes.Cut(line, []byte(name))
+	rest = bytes.TrimLeft(rest, ": ")
+	if text, quoted := bytes.CutPrefix(rest, []byte(`"`)); quoted {
+		text, _, _ = bytes.Cut(text, []byte(`"`))
+		return text
+	}
+	return rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789"))]
 }
 
 // isTorn reports whether a line is only the start of one. Nothing was done on
@@ -224,7 +241,8 @@ func (x *index) decode(en *entry) error {
 	var a Attempt
 	for i, at := range en.lines {
 		var e event
-		if err := json.Unmarshal(x.line(at), &e); err != nil || i == 0 && !e.begins() {
+		err := json.Unmarshal(x.line(at), &e)
+		if err != nil || i == 0 && !e.begins() {
 			return x.damaged(at)
 		}
 		a = a.after(e)

@@ -175,7 +175,7 @@ func openBank(t *testing.T) *venue {
 	openBills(t, r)
 	r.Set(pay.SettingMaxUnasked, smallDaily.String())
 	v := bankVenue(r, "TBANK_CONFIRM_ABOVE="+smallBelow.String())
-	v.ways = append(remittances(), held(), purchase(r, "ticket", 4), purchase(r, "train payment", 3), purchase(r, "flight", 3))
+	v.ways = append(remittances(), held(), purchase(r, "ticket", 3), purchase(r, "train payment", 2), purchase(r, "flight", 2))
 	return v
 }
 

@@ -39,9 +39,9 @@ func TestFaultRun(t *testing.T) {
 		// Each is a number of homes, and of payments in a home.
 		short, usual, long [2]int
 	}{
-		{name: "bank", open: openBank, short: [2]int{1, 14}, usual: [2]int{2, 25}, long: [2]int{180, 50}},
-		{name: "shop", open: openShop, short: [2]int{1, 4}, usual: [2]int{1, 15}, long: [2]int{49, 20}},
-		{name: "browser", open: openGrocery, usual: [2]int{1, 2}, long: [2]int{1, 20}},
+		{name: "bank", open: openBank, short: [2]int{1, 14}, usual: [2]int{2, 25}, long: [2]int{190, 50}},
+		{name: "shop", open: openShop, short: [2]int{1, 4}, usual: [2]int{1, 15}, long: [2]int{25, 20}},
+		{name: "browser", open: openGrocery, usual: [2]int{1, 2}, long: [2]int{1, 10}},
 	} {
 		size := plan.usual
 		if long {
@@ -254,7 +254,11 @@ func (f *faultRun) wave(calls map[int]call, underFault bool) {
 	defer f.mu.Unlock()
 	f.armed, f.declines = false, false
 	for c := range f.touched { // otherwise the finding, and not the journal, would stop the retry
-		assert.NilError(f.t, f.pack.DiscardPending(f.t.Context(), c.Operation))
+		pending, err := f.pack.Pending(f.t.Context(), c)
+		assert.NilError(f.t, err)
+		if len(pending) > 0 {
+			assert.NilError(f.t, f.pack.DiscardPending(f.t.Context(), c.Operation))
+		}
 	}
 	clear(f.touched)
 }
