@@ -14,7 +14,7 @@ import (
 
 // sessionCalls are the rows on tokens, headers, cookies and sessions.
 var sessionCalls = []callRow{
-	{name: "rpc-method", todo: true, run: callRenewsToken},
+	{name: "rpc-method", run: callRenewsToken},
 	{name: "build-id", run: func(c *callCase) {
 		c.answers(`{"pageProps":{"product":{"title":"t","price":3}},"__N_SSP":true}`, "")
 		c.connect().OK(c.tool("GET /_next/data/{x}/en/product/{x}.json"), `{"product_id":"tea","query":{"slug":"tea"}}`)

@@ -45,6 +45,23 @@ func TestCalls(t *testing.T) {
 	}
 }
 
+func TestEveryCallHasARow(t *testing.T) {
+	t.Parallel()
+	readme, err := os.ReadFile(filepath.Join("testdata", "traffic", "README.md"))
+	assert.NilError(t, err)
+	_, table, _ := strings.Cut(string(readme), "## Calls")
+	var listed, tested []string
+	for _, m := range regexp.MustCompile("(?m)^\\| `([\\w-]+)`").FindAllStringSubmatch(table, -1) {
+		listed = append(listed, m[1])
+	}
+	for _, row := range callRows() {
+		tested = append(tested, row.name)
+	}
+	slices.Sort(listed)
+	slices.Sort(tested)
+	assert.DeepEqual(t, slices.Compact(tested), slices.Compact(listed))
+}
+
 // A callCase is a trafficCase whose session is saved, and whose origins have
 // been replaced by servers on loopback.
 type callCase struct {

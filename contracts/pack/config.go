@@ -35,6 +35,7 @@ const (
 	SettingTimeout   = settings.Timeout
 	SettingMaxBody   = settings.MaxBody
 	SettingMaxResult = settings.MaxResult
+	SettingPersonal  = settings.Personal
 	SettingTransport = settings.Transport
 	SettingBrowser   = settings.Browser
 	SettingAttach    = settings.Attach

@@ -129,6 +129,8 @@ func (cl *call) failure(e *har.Exchange, outcome string, answer *Answer, breakin
 	code, message := cl.variant.Envelope().Explain(doc)
 	if e.Response.Body.Kind == har.Text {
 		message = string(e.Response.Body.Data)
+	} else if cl.variant.Traced() && outcome == fixtures.Error {
+		message = explain(message, e.Response.Body)
 	}
 	failure.Outcome, failure.ServiceCode, failure.ServiceMessage = outcome, inert(code), inert(message)
 	return failure.with(breaking)

@@ -1,29 +1,25 @@
 package generic
 
 import (
-	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
-	"github.com/kalka-mcp/kalka/server/internal/schema"
+	"github.com/kalka-mcp/kalka/server/internal/writeback"
 )
 
 const (
-	maxSummary     = 300
-	maxNamed       = 12 // fields of a result that a description names
-	maxSchemaDepth = 8
-
-	// Bounds for the model to keep to. The contract has the last word.
-	maxString  = "65536"
-	maxID      = "512"
-	maxMembers = "1000"
-	maxInt     = "9007199254740991"
+	maxSummary = 300
+	maxNamed   = 12  // fields of one object that a description names
+	maxOutline = 500 // bytes of the outline of a result
+	maxSources = 4   // arguments whose sources a description names
+	// An object of up to maxWrapper fields is looked through, as it may only wrap what matters.
+	maxWrapper = 3
 )
 
 // plumbing holds the path words that say nothing of what a route is about.
@@ -42,11 +38,35 @@ func toolset(route fixtures.Route) string {
 	return "root"
 }
 
-func describe(c *contracts.Contract) string {
-	v := c.Active()
+// A listing is what is known of an operation, from which its tool is described.
+type listing struct {
+	contract *contracts.Contract
+	hints    []upstream.Hint
+	// target is nil unless the tool takes the edits of a traced contract.
+	target *writeback.Target
+	// recorded returns the shape of the recorded values of an argument, or nil.
+	recorded func(arg fixtures.Path) *fixtures.Shape
+}
+
+var removingVerbs = strings.Fields("delete remove clear cancel destroy drop erase purge reset revoke discard")
+
+// destructive reports whether a write may take something away, and not only add.
+func (l listing) destructive() bool {
+	route := l.contract.Active().Route
+	if route.Method == http.MethodDelete || !traced(l.contract) {
+		return route.Method == http.MethodDelete
+	}
+	removes := slices.ContainsFunc(redact.Words(route.Path+" "+route.Tag), func(word string) bool { return slices.Contains(removingVerbs, word) })
+	return removes || l.target != nil || route.Method == http.MethodPut || route.Method == http.MethodPatch
+}
+
+func (l listing) description() string {
+	c, v := l.contract, l.contract.Active()
 	text := fmt.Sprintf("%s %s on %s", v.Route.Method, v.Route.Path, v.Route.Host)
 	if v.IsGraphQL() {
 		text += ", GraphQL operation " + v.Route.Tag
+	} else if v.Call != nil && v.Route.Tag != "" {
+		text += ", call " + v.Route.Tag
 	}
 	text += "."
 	if summary := redact.Clean(c.Summary, maxSummary); summary != "" {
@@ -54,15 +74,47 @@ func describe(c *contracts.Contract) string {
 	}
 	if len(c.Needs) > 0 {
 		text += " Checks " + strings.Join(c.Needs, " and ") + " first."
+	} else if c.Effect.Gated() && traced(c) {
+		text += " It has no live check: no read comes first that could notice a change in the service."
 	}
+	if l.takesChanges() {
+		text += " To edit what " + l.target.Read + " returns, give only the new values, in changes."
+	}
+	text += l.sources()
 	if returns := returned(c); returns != "" {
 		text += " Returns " + returns + "."
 	}
-	return redact.Clean(text, 4*maxSummary)
+	return redact.Clean(text, 6*maxSummary)
+}
+
+func (l listing) takesChanges() bool { return l.target != nil && l.target.TakesChanges() }
+
+// sources says which tools give the ids that the caller must supply.
+func (l listing) sources() string {
+	var text string
+	named := 0
+	for _, h := range l.hints {
+		inEdit := l.target != nil && h.Source == l.target.Read && len(h.Arg) > len(l.target.Body)+1
+		if h.Source == "" || h.Filled || inEdit || named == maxSources {
+			continue
+		}
+		text += fmt.Sprintf(" %s is %s.", h.Arg, source(h))
+		named++
+	}
+	return text
+}
+
+func source(h upstream.Hint) string {
+	if len(h.Field) == 0 {
+		return "the result of " + h.Source
+	}
+	return fmt.Sprintf("%s from %s", h.Field, h.Source)
 }
 
 func returned(c *contracts.Contract) string {
-	if t := c.ResultType(); t != nil {
+	if t := c.ResultType(); t != nil && traced(c) {
+		return nestedOutline(t)
+	} else if t != nil {
 		return outline(t)
 	}
 	switch c.Active().Returns {
@@ -101,45 +153,69 @@ func outline(t *contracts.Type) string {
 	}
 }
 
-func inputSchema(c *contracts.Contract) jsontext.Value {
-	return schemaOf(cmp.Or(c.Args, &contracts.Type{Kind: contracts.TypeObject}), "", 0).JSON()
+// nestedOutline names what is inside a type's wrappers too, as deep as there is
+// room for, such as "{data: {orders: [{id, total}]}}".
+func nestedOutline(t *contracts.Type) string {
+	if t.IsScalar() || t.Kind == contracts.TypeRaw {
+		return outline(t)
+	}
+	text := sketch(t, 1)
+	if deeper := sketch(t, 2); len(deeper) <= maxOutline {
+		return deeper
+	}
+	return redact.Clean(text, 2*maxOutline)
 }
 
-func schemaOf(t *contracts.Type, name string, depth int) *schema.Schema {
-	if depth > maxSchemaDepth && !t.IsScalar() {
-		return &schema.Schema{Kind: schema.Raw, About: "A JSON " + string(t.Kind)}
-	}
+// sketch opens so many levels of objects, not counting wrappers.
+func sketch(t *contracts.Type, levels int) string {
 	switch t.Kind {
-	case contracts.TypeObject:
-		s := &schema.Schema{Kind: schema.Object}
-		for _, f := range t.Fields {
-			s.Fields = append(s.Fields, schema.Field{Name: f.Name, Required: !f.Type.Optional, Schema: schemaOf(f.Type, f.Name, depth+1)})
-		}
-		return s
 	case contracts.TypeList:
-		return &schema.Schema{Kind: schema.List, Max: maxMembers, Elem: schemaOf(t.Elem, name, depth+1)}
+		return "[" + sketch(t.Elem, levels) + "]"
 	case contracts.TypeMap:
-		return &schema.Schema{Kind: schema.Map, Max: maxMembers, Elem: schemaOf(t.Elem, "", depth+1)}
-	case contracts.TypeID:
-		return &schema.Schema{Kind: schema.ID, Max: maxID}
-	case contracts.TypeInt:
-		if redact.IsIDName(name) { // as a number, a client might round it
-			return &schema.Schema{Kind: schema.ID, Max: "20", Pattern: "^-?[0-9]+$"}
-		}
-		return &schema.Schema{Kind: schema.Integer, Min: "-" + maxInt, Max: maxInt}
-	case contracts.TypeNumber, contracts.TypeDecimal:
-		return &schema.Schema{Kind: schema.Decimal}
-	case contracts.TypeBool:
-		return &schema.Schema{Kind: schema.Bool}
-	case contracts.TypeEnum:
-		return &schema.Schema{Kind: schema.String, Enum: t.Members}
-	case contracts.TypeUUID, contracts.TypeDate, contracts.TypeDateTime:
-		return &schema.Schema{Kind: schema.String, Max: "40", Format: string(t.Kind)}
-	case contracts.TypeURL:
-		return &schema.Schema{Kind: schema.String, Max: maxString, Format: "uri"}
-	case contracts.TypeString:
-		return &schema.Schema{Kind: schema.String, Max: maxString}
+		return "{KEY: " + sketch(t.Elem, levels) + "}"
+	case contracts.TypeObject:
 	default:
-		return &schema.Schema{Kind: schema.Raw, About: "Any JSON"}
+		return "…"
 	}
+	fields := slices.DeleteFunc(slices.Clone(t.Fields), func(f contracts.Field) bool { return strings.HasPrefix(f.Name, "__") })
+	if len(fields) > maxWrapper {
+		levels--
+	}
+	more := len(fields) > maxNamed
+	if more {
+		slices.SortStableFunc(fields, func(a, b contracts.Field) int { return interest(b) - interest(a) })
+		fields = fields[:maxNamed]
+	}
+	var names []string
+	for _, f := range fields {
+		switch {
+		case levels > 0 && hasFields(f.Type):
+			f.Name += ": " + sketch(f.Type, levels)
+		case f.Type.Kind == contracts.TypeList:
+			f.Name += "[]"
+		}
+		names = append(names, f.Name)
+	}
+	if more {
+		names = append(names, "…")
+	}
+	return "{" + strings.Join(names, ", ") + "}"
+}
+
+func hasFields(t *contracts.Type) bool {
+	return len(t.Fields) > 0 || t.Elem != nil && hasFields(t.Elem)
+}
+
+// namingFields are what a thing is known by.
+var namingFields = strings.Fields("id name title label status state type path")
+
+// interest ranks the fields of an object that has too many to name.
+func interest(f contracts.Field) int {
+	switch {
+	case slices.Contains(namingFields, f.Name):
+		return 2
+	case redact.IsIDName(f.Name) || hasFields(f.Type):
+		return 1
+	}
+	return 0
 }

@@ -167,9 +167,10 @@ func TestLongResultsAreCutAndMarked(t *testing.T) {
 	for _, limit := range []int{40000, 2000} {
 		setLimit(strconv.Itoa(limit))
 		r = c.OK(products, "")
-		assert.Check(t, len(r.Text) <= limit && len(r.Text) > limit-2*len(product), "%d bytes", len(r.Text))
+		assert.Check(t, len(r.Text) <= limit && len(r.JSON) <= limit && len(r.JSON) > limit-2*len(product), "%d bytes", len(r.JSON))
 		assert.Equal(t, r.Get("truncated.cuts"), `[{"path":"","kept":`+r.Get("result.#")+`,"of":2000,"unit":"items"}]`)
-		assert.Equal(t, r.Get("result.0"), product)
+		assert.Equal(t, r.Get("result.0"), strings.Replace(product, "9007199254740993", `"9007199254740993"`, 1))
+		assert.Check(t, is.Contains(r.Text, product))
 	}
 	advice := strings.Fields(r.Get("truncated.more"))
 	setLimit(advice[len(advice)-1])

@@ -69,12 +69,9 @@ func maxResult(p *pack.Pack) int {
 	return limit
 }
 
-// settingPersonal is the setting that has results show personal values.
-const settingPersonal = "results.personal"
-
 func (cl *call) filter() redact.JSONOptions {
 	config, err := cl.pack.Config()
-	return redact.JSONOptions{Personal: err == nil && config.String(settingPersonal) == "show", Numbers: traced(cl.contract)}
+	return redact.JSONOptions{Personal: err == nil && config.String(pack.SettingPersonal) == "show", Numbers: traced(cl.contract)}
 }
 
 // result returns an answer as the caller gets it, and remembers the two.
@@ -132,9 +129,6 @@ func (r *result) describeBody(a *upstream.Answer, filter redact.JSONOptions) {
 		r.ContentType, r.Bytes = "", 0
 	case strings.Contains(kind, "html"):
 		r.Note = "The answer is a web page, which is not shown."
-	case kind == "text/event-stream" && r.traced:
-		r.answer = events(string(a.Body))
-		r.Result, r.Note = filter.Filter(r.answer), "These are the events that have come so far."
 	case isText && utf8.Valid(a.Body) && filter.Personal:
 		r.answer = contracts.Quote(string(a.Body))
 		r.Result = filter.Filter(r.answer)
@@ -143,35 +137,6 @@ func (r *result) describeBody(a *upstream.Answer, filter redact.JSONOptions) {
 	default:
 		r.Note = "The answer is a file, which is not shown."
 	}
-}
-
-// events returns the events of a stream as a list of objects. Their data is JSON
-// where it can be, so that it is masked by its names.
-func events(stream string) jsontext.Value {
-	out := contracts.NewComposite('[')
-	for block := range strings.SplitSeq(strings.ReplaceAll(stream, "\r\n", "\n"), "\n\n") {
-		fields := map[string][]string{}
-		for line := range strings.SplitSeq(block, "\n") {
-			name, value, _ := strings.Cut(line, ":")
-			fields[name] = append(fields[name], strings.TrimPrefix(value, " "))
-		}
-		if fields["data"] == nil {
-			continue
-		}
-		event := contracts.NewComposite('{')
-		for _, name := range []string{"event", "id"} {
-			if values := fields[name]; values != nil {
-				event.Add(name, contracts.Quote(values[len(values)-1]))
-			}
-		}
-		data := jsontext.Value(strings.Join(fields["data"], "\n"))
-		if !data.IsValid() {
-			data = contracts.Quote(string(data))
-		}
-		event.Add("data", data)
-		out.Add("", event.Value())
-	}
-	return out.Value()
 }
 
 // size returns the length of the longer of the result's two forms.

@@ -43,7 +43,7 @@ func (cl *call) edit(ctx context.Context, t *writeback.Target) (*upstream.Answer
 	if !sendable(cl.pack, &loose, e.Args()) {
 		return nil, cl.unsendable(ctx, &loose, e.Args())
 	}
-	reads, err := cl.readNeeds(ctx, e.Args())
+	reads, err := cl.client.ReadNeeds(ctx, c.Operation, e.Args())
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func isNotFound(err error) bool {
 }
 
 // fresh returns a read's answer beside what its tool would show of it.
-func (cl *call) fresh(read freshRead) writeback.Fresh {
+func (cl *call) fresh(read upstream.FreshRead) writeback.Fresh {
 	reader := *cl
 	reader.contract = cl.pack.Contract(read.Operation)
 	r := reader.unshortened(read.Answer)

@@ -5,6 +5,8 @@ package schema
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -53,6 +55,10 @@ type Schema struct {
 	Default  jsontext.Value
 	Elem     *Schema // of a List or a Map
 	Fields   []Field // of an Object
+	// Open has an Object shown as taking other members too, and Types lists the
+	// JSON types that Raw is shown with. Neither bears on [Schema.Check].
+	Open  bool
+	Types []string
 
 	pattern *regexp.Regexp
 }
@@ -99,7 +105,17 @@ func (s *Schema) JSON() jsontext.Value {
 		}
 		literal("max"+unit, s.Max)
 	}
-	text("type", typeNames[s.Kind])
+	switch len(s.Types) {
+	case 0:
+		text("type", typeNames[s.Kind])
+	case 1:
+		text("type", s.Types[0])
+	default:
+		out.Add("type", quoteAll(s.Types))
+	}
+	if slices.Contains(s.Types, "array") { // some clients refuse a list with no items
+		literal("items", "{}")
+	}
 	text("description", s.description())
 	switch {
 	case len(s.Enum) > 0:
@@ -169,5 +185,13 @@ func (s *Schema) addFields(out *contracts.Composite) {
 	if names := required.Value(); string(names) != "[]" {
 		out.Add("required", names)
 	}
-	out.Add("additionalProperties", jsontext.Value("false"))
+	out.Add("additionalProperties", strconv.AppendBool(nil, s.Open))
+}
+
+func quoteAll(texts []string) jsontext.Value {
+	out := contracts.NewComposite('[')
+	for _, text := range texts {
+		out.Add("", contracts.Quote(text))
+	}
+	return out.Value()
 }

@@ -31,6 +31,7 @@ const (
 	Timeout   = "timeout"
 	MaxBody   = "max_body"
 	MaxResult = "max_result"
+	Personal  = "results.personal"
 	Transport = "transport"
 	Browser   = "browser.path"
 	Attach    = "browser.attach"
@@ -44,6 +45,7 @@ var common = map[string]Setting{
 	Timeout:   {Type: "duration", Default: "30s", About: "How long one request may take, answer included."},
 	MaxBody:   {Type: "int", Default: "16777216", Pattern: `[1-9]\d{2,}`, About: "The most bytes read of one answer (at least 100)."},
 	MaxResult: {Type: "int", Default: "40000", Pattern: `[1-9]\d{2,}`, About: "The most bytes of JSON that a generic tool returns (at least 100)."},
+	Personal:  {Type: "string", Default: "mask", Pattern: "mask|show", Since: 2, About: "Whether a generic tool's results mask or show personal values. Secrets are always masked."},
 	Transport: {Type: "string", Default: "http", Pattern: "http|chrome", About: "How requests are sent: http for kalka's own connections, or chrome for a logged-in tab."},
 	Browser:   {Type: "string", About: "The browser to run, if not the first that kalka finds."},
 	Attach:    {Type: "string", About: "A running Chrome to send from: its debugging address on this machine, or its profile folder."},
