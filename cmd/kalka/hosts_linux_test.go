@@ -38,7 +38,7 @@ func TestRealHosts(t *testing.T) {
 
 // isolate runs the test again in a network of its own, and reports whether this is that run.
 func isolate(t *testing.T) bool {
-	const inside = "KALKA_HOSTS_ISOLATED"
+	const inside = "KALKA_TEST_ISOLATED"
 	if os.Getenv(inside) != "" {
 		socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 		assert.NilError(t, err)
@@ -51,8 +51,9 @@ func isolate(t *testing.T) bool {
 	}
 	own, err := os.Executable()
 	assert.NilError(t, err)
-	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	run := "-test.run=^TestRealHosts$/" + subtests
+	asked := strings.Split(flag.Lookup("test.run").Value.String(), "/")
+	subtests := asked[min(len(asked), 1+strings.Count(t.Name(), "/")):]
+	run := "-test.run=^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$/" + strings.Join(subtests, "/")
 	cmd := exec.CommandContext(t.Context(), "unshare", "--map-root-user", "--net", own, run, "-test.v")
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), inside+"=1"), t.Output(), t.Output()
 	assert.NilError(t, cmd.Run())
