@@ -98,7 +98,7 @@ func (rc *requestChecker) excuse(part string, template jsontext.Value) {
 }
 
 func (rc *requestChecker) report(rule Rule, severity Severity, at fixtures.Path, expected, got string) {
-	if !slices.Contains(rc.excused, at.String()) {
+	if !slices.Contains(rc.excused, at.String()) && !isSameHeader(rc.excused, at) {
 		rc.findings = append(rc.findings, Finding{
 			Rule: rule, Severity: severity, Field: at.String(), Expected: expected, Got: got, Mend: rc.mend,
 		})

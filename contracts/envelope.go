@@ -58,6 +58,14 @@ func (env *Envelope) Validate() error {
 // Outcome says how an exchange ended. graphQL says whether it is a GraphQL
 // operation, whose errors have a standard envelope.
 func (env *Envelope) Outcome(e *har.Exchange, graphQL bool) string {
+	outcome := env.plainOutcome(e, graphQL)
+	if env == nil && (outcome == fixtures.Error || outcome == fixtures.Redirect) && sessionIsDead(e) {
+		return fixtures.Expired
+	}
+	return outcome
+}
+
+func (env *Envelope) plainOutcome(e *har.Exchange, graphQL bool) string {
 	if e.Withheld {
 		return fixtures.Withheld
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
 	"github.com/kalka-mcp/kalka/redact"
@@ -29,10 +31,8 @@ var (
 	loginPaths  = strings.Fields(`login signin logon sso authorize`)
 )
 
-// SessionIsDead reports whether an answer that is not HTTP 401 says all the same
-// that the session is missing or has expired. failed says whether it is known to
-// be an error; any other must consist of little more than "logged in: false".
-func (env *Envelope) SessionIsDead(e *har.Exchange, failed bool) bool {
+// sessionIsDead reports whether an error or a redirect says that the session is missing or has expired.
+func sessionIsDead(e *har.Exchange) bool {
 	const loginTimeout = 440
 	body := e.Response.Body
 	switch {
@@ -42,15 +42,13 @@ func (env *Envelope) SessionIsDead(e *har.Exchange, failed bool) bool {
 		return leadsToLogin(e)
 	case e.Status >= http.StatusInternalServerError, len(body.Data) > maxExpiredAnswer:
 		return false
-	case !failed:
-		return saysLoggedOut(body)
 	case body.Kind == har.Text:
 		return saysExpired(string(body.Data))
 	}
 	doc := fixtures.Document(body)
-	code, message := env.Explain(doc)
+	code, message := (&Envelope{}).Explain(doc)
 	reason := fixtures.Text(fixtures.Path{{Name: "error"}}.First(doc))
-	return saysExpired(code) || saysExpired(message) || saysExpired(reason) || saysLoggedOut(body)
+	return saysExpired(code) || saysExpired(message) || saysExpired(reason) || loginFlag(doc) != ""
 }
 
 func flatten(text string) string { return strings.Join(redact.Words(text), "") }
@@ -64,14 +62,26 @@ func saysExpired(text string) bool {
 	return slices.Contains(expiredCodes, flat) || slices.ContainsFunc(expiredPhrases, has)
 }
 
-func saysLoggedOut(body har.Body) bool {
-	const mostFields = 4
-	fields, out := 0, false
-	for name, value := range fixtures.Members(fixtures.Document(body)) {
-		fields++
-		out = out || value.Kind() == 'f' && slices.Contains(loginFlags, flatten(name))
+// loginFlag returns the name of an answer's member that says "logged in: false", or "".
+func loginFlag(doc jsontext.Value) string {
+	for name, value := range fixtures.Members(doc) {
+		if value.Kind() == 'f' && slices.Contains(loginFlags, flatten(name)) {
+			return name
+		}
 	}
-	return out && fields <= mostFields
+	return ""
+}
+
+// answersLoggedOut reports whether a success says that nobody is logged in, in
+// place of something that the variant always answers.
+func (v *Variant) answersLoggedOut(e *har.Exchange) bool {
+	doc := e.Response.Body.Data
+	if e.Response.Body.Kind != har.JSON || len(doc) > maxExpiredAnswer || loginFlag(doc) == "" {
+		return false
+	}
+	return slices.ContainsFunc(v.Answer.Names(), func(name string) bool {
+		return v.Answer.Field(name).Absent() == 0 && fixtures.Text(fixtures.Path{{Name: name}}.First(doc)) == ""
+	})
 }
 
 // leadsToLogin reports whether a redirect goes to a login page, from a URL that is not about logging in or out.

@@ -170,3 +170,12 @@ func (t *Type) leaveOut(p fixtures.Path) {
 func (v *Variant) fillsParam(name string) bool {
 	return slices.ContainsFunc(v.Links, func(l fixtures.Link) bool { return l.Fills() && v.Route.ParamAt(l.To) == name })
 }
+
+// isSameHeader reports whether a header is among some places but for an ending
+// that is data, which one recording may show and another not.
+func isSameHeader(places []string, at fixtures.Path) bool {
+	return at.Part() == fixtures.PartHeader && slices.ContainsFunc(places, func(text string) bool {
+		p, _ := fixtures.ParsePath(text) // one that does not parse is no header
+		return p.Part() == fixtures.PartHeader && (fixtures.MatchName(p.Name(), at.Name()) || fixtures.MatchName(at.Name(), p.Name()))
+	})
+}

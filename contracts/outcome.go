@@ -20,7 +20,11 @@ func (c *Contract) Outcome(v *Variant, e *har.Exchange) string {
 	if env == nil && (c.Result != nil || v.Returns == ReturnsBytes || takenAsAnswer) {
 		env = &Envelope{}
 	}
-	return env.Outcome(e, v.IsGraphQL())
+	outcome := env.Outcome(e, v.IsGraphQL())
+	if env == nil && outcome == fixtures.OK && c.Effect == Read && v.answersLoggedOut(e) {
+		return fixtures.Expired
+	}
+	return outcome
 }
 
 // maxErrorSize is the size of the longest answer that is taken for an error by its looks.

@@ -266,6 +266,29 @@ func TestAMutationNeedsTheQueryOfItsObject(t *testing.T) {
 	assert.ErrorContains(t, err, "for the same ids")
 }
 
+func TestADeadSessionIsToldFromOtherErrors(t *testing.T) {
+	t.Parallel()
+	answer := reply(http.StatusOK, `{"plan":"p"}`)
+	s := newSite(t, func(w http.ResponseWriter, req *http.Request) { answer(w, req) })
+	s.browse("GET /me")
+	s.learn()
+	for body, want := range map[string]Code{
+		`{"success":false,"error":"Session expired"}`:          SessionExpired,
+		`{"error":{"code":"UNAUTHENTICATED","message":"No."}}`: SessionExpired,
+		`{"loggedIn":false}`:                                   SessionExpired,
+		`{"success":false,"error":"Payment session expired"}`:  ServiceError,
+		`{"success":false,"error":"Out of stock"}`:             ServiceError,
+	} {
+		answer = reply(http.StatusOK, body)
+		s.expect("get_me", `{}`, string(want)+" answered", "GET /me")
+	}
+	answer = reply(http.StatusForbidden, `{"detail":"Authentication credentials were not provided."}`)
+	s.expect("get_me", `{}`, "SESSION_EXPIRED answered", "GET /me")
+	standing, err := s.pack.Standing(t.Context(), s.pack.Contract("get_me"))
+	assert.NilError(t, err)
+	assert.Check(t, cmp.Len(standing, 0))
+}
+
 // echoing is an app that notes where each request went, and with what credentials.
 func echoing(got *string) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
