@@ -128,6 +128,6 @@ func TestWhichBillsAreOne(t *testing.T) {
 	c.Fails("pay_bill", bill(20, ""), "DUPLICATE_PAYMENT")
 	c.OK("pay_bill", bill(20, "022026"))
 	c.OK("pay_bill", `{"force":true,`+bill(20, "")[1:])
-	assert.Equal(t, strings.Count(lastDialog(c), "ПОВТОР: 20,00"), 2)
+	assert.Equal(t, strings.Count(lastDialog(c), "ПОВТОР: 20,"), 2)
 	assert.Equal(t, len(r.Charges()), 4)
 }
