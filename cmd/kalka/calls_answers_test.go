@@ -17,7 +17,7 @@ import (
 
 // answerCalls are the rows on what a caller is told of an answer.
 var answerCalls = []callRow{
-	{name: "error-under-200", todo: true, run: func(c *callCase) {
+	{name: "error-under-200", run: func(c *callCase) {
 		const cart = `{"success":true,"data":{"total":1}}`
 		client, add := c.connect(), c.tool("POST /v1/cart/items")
 		c.answers(cart, `{"success":false,"error":{"reason":"that one is sold out"}}`)
@@ -26,7 +26,7 @@ var answerCalls = []callRow{
 		client.OK(add, `{"body":{"sku":"c"}}`)
 		assert.Check(c.t, is.Len(c.sent(), 2))
 	}},
-	{name: "union-result", todo: true, run: func(c *callCase) {
+	{name: "union-result", run: func(c *callCase) {
 		client, add := c.connect(), c.tool("POST /graphql#Add")
 		c.answers("", `{"data":{"add":{"__typename":"NameTaken","errorCode":"TAKEN"}}}`)
 		assert.Equal(c.t, client.OK(add, `{"body":{"variables":{"n":"a"}}}`).Get("result.data.add.__typename"), "NameTaken")
@@ -34,14 +34,14 @@ var answerCalls = []callRow{
 		client.OK(add, `{"body":{"variables":{"n":"b"}}}`)
 		assert.Check(c.t, is.Len(c.sent(), 2))
 	}},
-	{name: "empty-collection", todo: true, run: func(c *callCase) {
+	{name: "empty-collection", run: func(c *callCase) {
 		c.answers(`{"total":0,"discounts":[]}`, `{"tags":null}`)
 		client, tag := c.connect(), c.tool("POST /v1/cart/tags")
 		client.OK(tag, `{"body":{"tags":[]}}`)
 		client.OK(tag, `{"body":{"tags":[]}}`)
 		assert.Check(c.t, is.Len(c.sent(), 2))
 	}},
-	{name: "paging-token", todo: true, run: func(c *callCase) {
+	{name: "paging-token", run: func(c *callCase) {
 		const skipToken, cursor = "k9Xq2Wm7Rt4Zx0bLp3Vn8Yc", "Zm9vYmFyOjEyMzQ1Njc4OTBhYmNk"
 		client, list := c.connect(), c.tool("GET /v1/orders")
 		const first = `{"query":{"limit":2}}`
@@ -61,7 +61,7 @@ var answerCalls = []callRow{
 		assert.Equal(c.t, client.OK(list, first).Get("paging.next"), "/v1/orders?pageToken="+cursor)
 		assert.Check(c.t, !c.blocked())
 	}},
-	{name: "sparse-fields", todo: true, run: func(c *callCase) {
+	{name: "sparse-fields", run: func(c *callCase) {
 		c.handle(func(w http.ResponseWriter, a arrival) {
 			switch {
 			case a.Method != http.MethodGet:
@@ -77,7 +77,7 @@ var answerCalls = []callRow{
 		client.OK(c.tool("POST /v1/items/{x}/like"), id+`"body":{"stars":4}}`)
 		assert.DeepEqual(c.t, c.sent(), []string{`POST /v1/items/1001/like {"stars":4}`})
 	}},
-	{name: "not-found-in-query", todo: true, run: func(c *callCase) {
+	{name: "not-found-in-query", run: func(c *callCase) {
 		c.handle(func(w http.ResponseWriter, _ arrival) { http.Error(w, "no such folder", http.StatusNotFound) })
 		r := c.connect().Fails(c.tool("GET /rest/db/status"), `{"query":{"folder":"other"}}`, "SERVICE_ERROR")
 		assert.Check(c.t, is.Contains(r.Text, "no such folder"))

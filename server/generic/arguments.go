@@ -106,7 +106,8 @@ func (l listing) objectSchema(a argument) *schema.Schema {
 			field.Form, field.edited = l.target.Form, true
 		}
 		hint := l.hint(field.at)
-		if hint.Hidden || traced(l.contract) && l.contract.Active().Fills(field.at) {
+		isCacheBuster := hint.Filled && f.Name == "_"
+		if hint.Hidden || isCacheBuster || traced(l.contract) && l.contract.Active().Fills(field.at) {
 			continue
 		}
 		shown := schema.Field{Name: f.Name, Schema: l.explained(field)}
@@ -116,7 +117,8 @@ func (l listing) objectSchema(a argument) *schema.Schema {
 		case isTarget:
 			shown.Required = !f.Type.Optional && !l.takesChanges()
 		case a.edited:
-			shown.Required = field.Required() && (l.target.Extent != writeback.Given || len(a.at) > len(l.target.Body))
+			inItem := slices.ContainsFunc(a.at, fixtures.Step.Repeats)
+			shown.Required = field.Required() && (l.target.Extent != writeback.Given || inItem)
 		case l.takesChanges() && isPrefix(field.at, l.target.Body):
 			shown.Required = needsMember
 		default:
@@ -161,7 +163,7 @@ func (l listing) explained(a argument) *schema.Schema {
 		notes = append(notes, "Default: "+shownValue(a.name, h.Default)+".")
 	case h.Filled:
 		notes = append(notes, "Leave it out: it is filled in.")
-	case h.Source != "":
+	case h.Source != "" && !l.isEchoed(h):
 		notes = append(notes, "Take "+source(h)+".")
 	}
 	if len(h.Choices) > 0 {

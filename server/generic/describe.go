@@ -94,14 +94,18 @@ func (l listing) sources() string {
 	var text string
 	named := 0
 	for _, h := range l.hints {
-		inEdit := l.target != nil && h.Source == l.target.Read && len(h.Arg) > len(l.target.Body)+1
-		if h.Source == "" || h.Filled || inEdit || named == maxSources {
+		if h.Source == "" || h.Filled || l.isEchoed(h) || named == maxSources {
 			continue
 		}
 		text += fmt.Sprintf(" %s is %s.", h.Arg, source(h))
 		named++
 	}
 	return text
+}
+
+// isEchoed reports whether an argument is deep in the edited object, and comes from that object.
+func (l listing) isEchoed(h upstream.Hint) bool {
+	return l.target != nil && h.Source == l.target.Read && len(h.Arg) > len(l.target.Body)+1
 }
 
 func source(h upstream.Hint) string {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
@@ -148,4 +149,14 @@ func (s *shop) connect(allow ...string) *servertest.Client {
 	service, err := s.service(allow...)
 	assert.NilError(s.t, err)
 	return servertest.Connect(s.t, service, servertest.Options{})
+}
+
+// dropLinks makes a contract one that was not made from traced traffic.
+func (s *shop) dropLinks(operation string) {
+	s.t.Helper()
+	c := s.pack().Contract(operation)
+	c.Active().Links = nil
+	text, err := json.Marshal(c)
+	assert.NilError(s.t, err)
+	assert.NilError(s.t, os.WriteFile(filepath.Join(s.dir, "contracts", operation+".json"), text, 0o600))
 }

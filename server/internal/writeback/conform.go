@@ -76,10 +76,14 @@ type slot struct {
 	// in the other items of a list.
 	fresh *node
 	peers []*node
+	// partial is set if the object there need not have all its fields, and mergesDeep
+	// if that holds for each object inside it too.
+	partial, mergesDeep bool
 }
 
 func (s slot) field(name string) slot {
-	inner := slot{Form: s.Field(name), at: into(s.at, name), fresh: s.fresh.field(name)}
+	inner := slot{Form: s.Field(name), at: into(s.at, name), fresh: s.fresh.field(name), mergesDeep: s.mergesDeep}
+	inner.partial = s.partial && (s.mergesDeep || inner.sendsSome())
 	if inner.fresh != nil {
 		return inner
 	}
@@ -93,13 +97,13 @@ func (s slot) field(name string) slot {
 
 // conform checks a value as the contract would, and returns it in the types that the
 // write was seen with. Unlike the contract, it takes whatever the fresh read holds,
-// and requires nothing that the read lacks. If partial is set, no field is required.
-func (s slot) conform(v *node, partial bool) (jsontext.Value, error) {
+// and requires nothing that the read lacks.
+func (s slot) conform(v *node) (jsontext.Value, error) {
 	switch kind := v.kind(); {
 	case s.Sent == nil || s.Sent.Kind == contracts.TypeRaw:
 		return v.raw, nil
 	case kind == '{' && wireKind(s.Sent) == kind:
-		return s.conformObject(v, partial)
+		return s.conformObject(v)
 	case kind == '[' && wireKind(s.Sent) == kind:
 		return s.conformList(v)
 	case s.fresh != nil && same(v, s.fresh) && (v.isNull() || !s.converts()):
@@ -118,7 +122,7 @@ func (s slot) conform(v *node, partial bool) (jsontext.Value, error) {
 	return value, err
 }
 
-func (s slot) conformObject(v *node, partial bool) (jsontext.Value, error) {
+func (s slot) conformObject(v *node) (jsontext.Value, error) {
 	out := contracts.NewComposite('{')
 	for _, m := range v.members {
 		inner := s.field(m.name)
@@ -126,7 +130,7 @@ func (s slot) conformObject(v *node, partial bool) (jsontext.Value, error) {
 		if !known {
 			return nil, &Refusal{Reason: Invalid, Path: inner.at, Problem: "is neither in the contract nor in the fresh read"}
 		}
-		value, err := inner.conform(m, false)
+		value, err := inner.conform(m)
 		if err != nil {
 			return nil, err
 		}
@@ -138,7 +142,7 @@ func (s slot) conformObject(v *node, partial bool) (jsontext.Value, error) {
 		if s.fresh != nil {
 			required = !f.Type.Optional && !inner.fresh.isNull()
 		}
-		if required && !partial && v.field(f.Name) == nil {
+		if required && !s.partial && v.field(f.Name) == nil {
 			return nil, &Refusal{Reason: Invalid, Path: inner.at, Problem: "is missing"}
 		}
 	}
@@ -153,7 +157,7 @@ func (s slot) conformList(v *node) (jsontext.Value, error) {
 	found := counterparts(v.members, s.fresh.items())
 	out := contracts.NewComposite('[')
 	for i, item := range v.members {
-		value, err := slot{Form: s.Item(), at: intoItems(s.at), fresh: found[i], peers: peers}.conform(item, false)
+		value, err := slot{Form: s.Item(), at: intoItems(s.at), fresh: found[i], peers: peers}.conform(item)
 		if err != nil {
 			return nil, err
 		}

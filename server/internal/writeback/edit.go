@@ -145,7 +145,7 @@ func (e *Edit) object(r *restorer) (jsontext.Value, error) {
 		value = e.withIdentity(value)
 	}
 	e.sent = parse(value)
-	return slot{Form: t.Form, at: at, fresh: e.fresh}.conform(e.sent, partial)
+	return slot{Form: t.Form, at: at, fresh: e.fresh, partial: partial, mergesDeep: t.mergesDeep}.conform(e.sent)
 }
 
 func (e *Edit) restored(r *restorer) (jsontext.Value, error) {
@@ -180,7 +180,7 @@ func (e *Edit) patched(r *restorer) (jsontext.Value, error) {
 		case t.Extent == Whole && (changed || !t.leftOut(m.name)):
 			out.Add(m.name, m.raw)
 		case t.Extent != Whole && changed, t.Extent == Recorded && form.Sent != nil:
-			out.Add(m.name, form.asSent(m, e.changes.field(m.name)))
+			out.Add(m.name, t.asSent(form, m, e.changes.field(m.name)))
 		}
 	}
 	for _, m := range e.changes.members {
@@ -192,16 +192,26 @@ func (e *Edit) patched(r *restorer) (jsontext.Value, error) {
 	return out.Value(), nil
 }
 
-// asSent returns n without the fields that the write was seen to leave out, but
-// for those that the caller has named in change.
-func (f Form) asSent(n, change *node) jsontext.Value {
-	if len(n.members) == 0 {
+// asSent returns a patched value without the fields that the write was seen to
+// leave out, but for those that the caller has named in change. An object inside a
+// partial update is sent whole, as a service may replace it, unless it too was seen in part.
+func (t *Target) asSent(f Form, n, change *node) jsontext.Value {
+	if n.kind() != '{' && len(n.members) == 0 {
 		return n.raw
 	}
+	partial := t.Extent == Given && n.kind() == '{' && change.kind() == '{' && (t.mergesDeep || f.sendsSome())
 	out := contracts.NewComposite(n.kind())
 	for _, m := range n.members {
-		if n.kind() == '[' || !f.leftOut(m.name) || change.field(m.name) != nil {
-			out.Add(m.name, f.Field(m.name).asSent(m, change.field(m.name)))
+		given := change.field(m.name)
+		if given != nil || isPlainID(m.name) && f.Field(m.name).Sent != nil || !partial && !f.leftOut(m.name) {
+			out.Add(m.name, t.asSent(f.Field(m.name), m, given))
+		}
+	}
+	if partial {
+		for _, m := range change.members {
+			if m.isNull() {
+				out.Add(m.name, m.raw)
+			}
 		}
 	}
 	return out.Value()

@@ -22,8 +22,9 @@ type Target struct {
 	Body, Answer fixtures.Path
 	Extent       Extent
 
-	params  []string // of the write's path
-	ownPath bool     // the write's path names the object
+	params     []string // of the write's path
+	ownPath    bool     // the write's path names the object
+	mergesDeep bool     // the body is a merge patch
 }
 
 // An Extent says how much of its object a write sends.
@@ -73,6 +74,7 @@ func FindTarget(write *contracts.Contract, reads []*contracts.Contract) *Target 
 	}
 	t := found[0].Target
 	t.params, t.Extent = write.Active().Route.Params(), t.extent(write.Active())
+	t.mergesDeep = strings.Contains(string(write.Active().Headers), "merge-patch+json")
 	return t
 }
 
@@ -80,6 +82,7 @@ func FindTarget(write *contracts.Contract, reads []*contracts.Contract) *Target 
 type relation struct {
 	ownPath     bool     // the write's path is the read's, or lies below it
 	replaces    bool     // the write is a PUT to the read's own path
+	stores      bool     // it is a PUT or a POST to that path
 	mayPickItem bool     // the object may be an item of a list
 	below       []string // the segments by which the write's path is longer
 	words       []string // of the write's route
@@ -96,6 +99,7 @@ func relate(write, read fixtures.Route) (relation, bool) {
 	}
 	rel.ownPath, rel.below = true, writePath[len(readPath):]
 	rel.replaces = len(rel.below) == 0 && write.Method == http.MethodPut
+	rel.stores = len(rel.below) == 0 && write.Method != http.MethodPatch && read.Tag == ""
 	namesItem := len(rel.below) == 1 && isParam(rel.below[0])
 	rel.mayPickItem = isEdit || namesItem
 	return rel, write.Method != http.MethodDelete && (isEdit || namesItem || len(rel.below) == 0)
@@ -136,19 +140,24 @@ type candidate struct {
 	*Target
 	shared int // values that both sides have, ids aside
 	named  int // words of the write's route in the names above the object
+	depth  int // greater for the better of two objects, one inside the other
 }
 
 func betterFirst(a, b candidate) int {
 	return cmp.Or(
 		cmp.Compare(b.shared, a.shared),
 		cmp.Compare(b.named, a.named),
-		cmp.Compare(len(b.Body), len(a.Body)), // a wrapper is no part of the object
+		cmp.Compare(b.depth, a.depth),
 		cmp.Compare(len(a.Answer), len(b.Answer)),
 	)
 }
 
 func (rel relation) rate(t *Target) (c candidate, fits bool) {
 	c = candidate{Target: t, shared: t.sharedValues(0)}
+	// A wrapper is no part of the object, unless the write stores all that it is sent.
+	if c.depth = len(t.Body); rel.stores {
+		c.depth = -c.depth
+	}
 	var above []string
 	for _, step := range t.Answer {
 		above = append(above, redact.Words(step.Name)...)
@@ -157,7 +166,7 @@ func (rel relation) rate(t *Target) (c candidate, fits bool) {
 		return slices.ContainsFunc(above, func(name string) bool { return fixtures.Singular(name) == fixtures.Singular(word) })
 	}
 	for _, word := range rel.words {
-		if mentions(word) {
+		if mentions(word) && !rel.stores {
 			c.named++
 		}
 	}
@@ -206,24 +215,38 @@ func (f Form) sharedValues(depth int) int {
 
 func (t *Target) picksItem() bool { return slices.ContainsFunc(t.Answer, fixtures.Step.Repeats) }
 
-// extent goes by the method, and by how much of the object the write was seen to
-// send. A field that a PUT or a form leaves out may be lost, so they send more.
-func (t *Target) extent(v *contracts.Variant) Extent {
-	held, sent, always := 0, 0, 0
-	for _, f := range t.Held.Fields {
-		words := redact.Words(f.Name)
+// coverage counts the fields that the read holds and the service does not keep by
+// itself, and how many of them the write ever sent, and always sent.
+func (f Form) coverage() (held, sent, always int) {
+	if f.Sent == nil || f.Held == nil || len(f.Sent.Fields) == 0 {
+		return 0, 0, 0
+	}
+	for _, field := range f.Held.Fields {
+		words := redact.Words(field.Name)
 		if len(words) == 0 || slices.Contains(managedWords, words[len(words)-1]) {
 			continue
 		}
 		held++
-		if field := t.Sent.Field(f.Name); field != nil {
+		if t := f.Sent.Field(field.Name); t != nil {
 			sent++
-			if !field.Optional {
+			if !t.Optional {
 				always++
 			}
 		}
 	}
-	someOnly := len(t.Sent.Fields) > 0 && held > 0 && 2*always <= held
+	return held, sent, always
+}
+
+// sendsSome reports whether the write was seen sending only some of an object's fields.
+func (f Form) sendsSome() bool {
+	held, _, always := f.coverage()
+	return held > 0 && 2*always <= held
+}
+
+// extent goes by the method, and by how much of the object the write was seen to
+// send. A field that a PUT or a form leaves out may be lost, so they send more.
+func (t *Target) extent(v *contracts.Variant) Extent {
+	held, sent, always := t.coverage()
 	switch method := v.Route.Method; {
 	case t.Sent.Kind == contracts.TypeList:
 		return Whole
@@ -231,9 +254,9 @@ func (t *Target) extent(v *contracts.Variant) Extent {
 		return Given
 	case v.JSON == nil:
 		return Recorded
-	case method == http.MethodPut && (always > 0 || 2*sent > held || !someOnly):
+	case method == http.MethodPut && (always > 0 || 2*sent > held):
 		return Whole
-	case someOnly:
+	case t.sendsSome():
 		return Given
 	case v.Route.Tag != "":
 		return Recorded

@@ -31,7 +31,7 @@ func (r *restorer) restoreText(sent, fresh *node, at fixtures.Path) (jsontext.Va
 		return contracts.Quote(string(value)), err
 	}
 	restored, certain := restoreLines(text, actual, shown)
-	if !certain || losesLogin(restored, actual) {
+	if !certain || redact.HasMask(restored) && !redact.HasMask(actual) || losesLogin(restored, actual) {
 		return nil, masked(at)
 	}
 	return contracts.Quote(restored), nil
@@ -66,7 +66,9 @@ func isFromCutText(text string, cut *node) bool {
 // restoreLines returns sent with the actual text for whatever it keeps of the
 // shown text: all of it, whole lines, or a mask between the same words.
 func restoreLines(sent, actual, shown string) (restored string, certain bool) {
-	if before, after, found := strings.Cut(sent, shown); found && shown != "" && !redact.HasMask(before+" "+after) {
+	before, after, found := strings.Cut(sent, shown)
+	splitsMask := redact.HasMask(sent) && !redact.HasMask(shown)
+	if found && shown != "" && !splitsMask && !redact.HasMask(before+" "+after) {
 		return before + actual + after, true
 	}
 	actualLines, shownLines := strings.Split(actual, "\n"), strings.Split(shown, "\n")
