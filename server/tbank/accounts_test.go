@@ -51,7 +51,7 @@ func TestStandardRequest(t *testing.T) {
 
 func TestAccountsAndBalances(t *testing.T) {
 	r, c := banktest.Start(t)
-	has(t, c.OK("list_accounts", ""), "accounts.#", "4",
+	has(t, c.OK("list_accounts", ""), "accounts.#", "5",
 		"accounts.0.id", standin.Current, "accounts.0.balance", rub("125430.50"), "accounts.0.currency", "RUB",
 		"accounts.1.id", "0055500012", "accounts.1.currency", "USD",
 		"accounts.2.balance", "", "accounts.2.available_credit", rub("88000.00"), "accounts.2.debt", rub("12000.00"),
@@ -60,7 +60,7 @@ func TestAccountsAndBalances(t *testing.T) {
 
 	has(t, c.OK("get_balances", ""), "own_money", "["+rub("125430.50")+","+usd("310.07")+"]", "not_in_own_money", `["0207654321","9000000001"]`)
 	has(t, c.OK("get_balances", `{"account_id":5001234567}`), "accounts.#", "1", "own_money.0", rub("125430.50"))
-	has(t, c.OK("get_balances", `{"account_id":""}`), "accounts.#", "4")
+	has(t, c.OK("get_balances", `{"account_id":""}`), "accounts.#", "5")
 	c.Fails("get_balances", `{"account_id":"300000001"}`, "NO_SUCH_ACCOUNT")
 	r.Sent(accounts, accounts, accounts, accounts)
 

@@ -26,7 +26,7 @@ func TestReadQR(t *testing.T) {
 	for _, path := range []string{"/v1/bank_info", "/providers/providers/qr/resolve", "/v1/payment_commission"} {
 		r.Answer(path, 500, "{}")
 	}
-	has(t, c.OK("payment_qr", withQR(standin.UtilityInvoice, "")), "fields.bankAcnt", "40702810900000007777", "amount.amount", "987.65", "fee", "unknown", "unchecked.#", "3")
+	has(t, c.OK("payment_qr", withQR(standin.UtilityInvoice, "")), "fields.bankAcnt", "40702810200000007777", "amount.amount", "987.65", "fee", "unknown", "unchecked.#", "3")
 }
 
 func TestPayByRequisites(t *testing.T) {
@@ -41,7 +41,7 @@ func TestPayByRequisites(t *testing.T) {
 	assertUnpaid(t, r)
 
 	c.OK("transfer_requisites", withQR(standin.Invoice, purpose+`,"amount":0,"bank_name":"Надёжный банк"`))
-	for _, line := range []string{"ООО «Ромашка»", "Счёт получателя: 40702810900000005555", "Банк по БИК: Банк Образец", "Банк в реквизитах: Надёжный банк", "НДС: не облагается", "Итого: 2 500,40 ₽"} {
+	for _, line := range []string{"ООО «Ромашка»", "Счёт получателя: 40702810000000005555", "Банк по БИК: Банк Образец", "Банк в реквизитах: Надёжный банк", "НДС: не облагается", "Итого: 2 500,40 ₽"} {
 		assert.Check(t, is.Contains(lastDialog(c), line))
 	}
 	sent := remitted(t, r)
@@ -52,7 +52,7 @@ func TestPayByRequisites(t *testing.T) {
 	r.Answer("/providers/compatible/filter", 200, errorJSON) // so its fields come from its group's page
 	c.OK("transfer_requisites", fmt.Sprintf(byHand, `15,"nds":323`))
 	sent = remitted(t, r)
-	assert.Equal(t, parameter(sent, "paidByPhoto")+parameter(sent, "providerFields.kpp")+parameter(sent, "providerFields.nds")+parameter(sent, "providerFields.bankCorrAcnt"), `"323""30101810100000000123"`)
+	assert.Equal(t, parameter(sent, "paidByPhoto")+parameter(sent, "providerFields.kpp")+parameter(sent, "providerFields.nds")+parameter(sent, "providerFields.bankCorrAcnt"), `"323""30101810600000000123"`)
 }
 
 func TestDialogSaysWhereTheQRWasOverruled(t *testing.T) {
@@ -64,8 +64,8 @@ func TestDialogSaysWhereTheQRWasOverruled(t *testing.T) {
 		assert.Check(t, !strings.Contains(form.Message, "QR"), form.Message)
 	}
 	otherBank := strings.Replace(standin.Invoice, standin.BIK, "044599999", 1)
-	c.OK("transfer_requisites", withQR(otherBank, purpose+`,"amount":25004,"account_number":"40702810900000007777","bik":"`+standin.BIK+`"`))
-	assert.Check(t, is.Contains(lastDialog(c), "\nВ QR-коде ДРУГОЙ счёт: 40702810900000005555\nВ QR-коде ДРУГОЙ БИК: 044599999\nВ QR-коде ДРУГАЯ сумма: 2 500,40 ₽\n"))
+	c.OK("transfer_requisites", withQR(otherBank, purpose+`,"amount":25004,"account_number":"40702810200000007777","bik":"`+standin.BIK+`"`))
+	assert.Check(t, is.Contains(lastDialog(c), "\nВ QR-коде ДРУГОЙ счёт: 40702810000000005555\nВ QR-коде ДРУГОЙ БИК: 044599999\nВ QR-коде ДРУГАЯ сумма: 2 500,40 ₽\n"))
 }
 
 func TestProviders(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 // eachWayToPay gives the three tools that start a payment, with arguments that lack only an amount.
 var eachWayToPay = map[string]string{
 	"transfer":            `{"to_account":"` + standin.Friend + `","amount":%s}`,
-	"transfer_requisites": `{"account_number":"40702810900000005555","bik":"` + standin.BIK + `","inn":7701234567,"name":"ООО Ромашка","comment":"Счёт 1","amount":%s}`,
+	"transfer_requisites": `{"account_number":"40702810000000005555","bik":"` + standin.BIK + `","inn":7701234560,"name":"ООО Ромашка","comment":"Счёт 1","amount":%s}`,
 	"pay_bill":            `{"provider_id":"` + standin.Utility + `","fields":{"account":1234567890},"amount":%s}`,
 }
 

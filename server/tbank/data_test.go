@@ -66,7 +66,7 @@ func TestEverySection(t *testing.T) {
 	assert.Equal(t, len(sections), 42)
 	described := map[string][2]string{
 		"contacts": {"result.isSynchronized", "false"}, "profile": {"result.sub", "7700112"}, "invest_accounts": {"result.accounts.0.totalBalance.value", "48210.35"},
-		"requisites": {"result.#", "0"}, "providers": {"result.providers.#", "0"},
+		"subscription_bills": {"result.0.bills.0.paymentFields.account", "1234567890"}, "requisites": {"result.#", "0"}, "providers": {"result.providers.#", "0"},
 	}
 	for _, s := range sections {
 		name, client, route, query := s[1], s[2] == "!", s[3], s[4]

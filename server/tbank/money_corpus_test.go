@@ -79,7 +79,9 @@ func samePayment(t *testing.T, sent standin.Request, captured excerpt) {
 
 // capturedBank answers as the captures do.
 func capturedBank(t *testing.T) (*banktest.Rig, *servertest.Client, excerpt) {
-	legal := readExcerpt(t, "transfer_legal.json")
+	// The capture's INN and correspondent account are invented, and have wrong check digits.
+	mend := strings.NewReplacer("7700000000", "7700000009", "30101810000000000001", "30101810200000000001")
+	legal := excerpt(mend.Replace(string(readExcerpt(t, "transfer_legal.json"))))
 	r, c := startPaying(t)
 	r.Answer("/v1/accounts_light", 200, ok(`[{"id":"0000000000","accountType":"Current","currency":"RUB","moneyAmount":{"value":5000}}]`))
 	r.Answer("/v1/payment_commission", 200, ok(string(legal.at("commission_response"))))

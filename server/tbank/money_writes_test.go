@@ -21,6 +21,9 @@ var _ = addWrites(
 	write{name: "invoice", tool: "transfer_requisites", pays: true, args: func(_ *testing.T, _ *banktest.Rig, _ *servertest.Client, n int) string {
 		return fmt.Sprintf(`{"amount":"%d.70","qr":%q,"comment":"Счёт %[1]d"}`, 300+n, standin.Invoice)
 	}},
+	write{name: "own accounts", tool: "transfer_between_accounts", pays: true, args: func(_ *testing.T, _ *banktest.Rig, _ *servertest.Client, n int) string {
+		return toSavings(fmt.Sprintf("%d.40", 500+n))
+	}},
 	write{name: "bill", tool: "pay_bill", pays: true, args: func(t *testing.T, r *banktest.Rig, _ *servertest.Client, n int) string {
 		openBills(t, r)
 		return fmt.Sprintf(`{"provider_id":%q,"fields":{"account":"%010d"},"amount":400}`, standin.Utility, n)

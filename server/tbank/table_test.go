@@ -18,7 +18,7 @@ func TestTheWholeTable(t *testing.T) {
 	service, err := New(newPack(t), upstream.Options{}, Options{})
 	assert.NilError(t, err)
 	c := servertest.Connect(t, service, servertest.Options{})
-	assert.Equal(t, len(c.Names()), 94)
+	assert.Equal(t, len(c.Names()), 95)
 	t.Logf("listed in %d bytes", len(c.Listing()))
 	assert.Check(t, len(c.Listing()) < 70_000)
 
@@ -33,7 +33,7 @@ func TestTheWholeTable(t *testing.T) {
 			destructive = append(destructive, tool.Name)
 		}
 	}
-	assert.Equal(t, strings.Join(destructive, " "), "confirm_payment flight_book grocery_checkout grocery_order_cancel pay_bill ticket_cancel ticket_pay train_pay train_refund transfer transfer_requisites")
+	assert.Equal(t, strings.Join(destructive, " "), "confirm_payment flight_book grocery_checkout grocery_order_cancel pay_bill ticket_cancel ticket_pay train_pay train_refund transfer transfer_between_accounts transfer_requisites")
 }
 
 const evidenceHead = `# T-Bank's operations, and how each is known

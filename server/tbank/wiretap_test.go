@@ -93,11 +93,22 @@ func breakages(c *contracts.Contract, answer []byte) (all []breakage) {
 		if u.Type.Kind != contracts.TypeRaw {
 			all = append(all, breakage{c, u, false})
 		}
-		if !u.Type.Optional && u.Source[len(u.Source)-1].Name != "" {
+		// An optional field counts once a sound answer has had it in each of its places.
+		always := !slices.Contains(c.Sometimes, u.Field.String()) && isEverywhere(u, payload)
+		if (!u.Type.Optional || always) && u.Source[len(u.Source)-1].Name != "" {
 			all = append(all, breakage{c, u, true})
 		}
 	}
 	return all
+}
+
+func isEverywhere(u *contracts.Use, payload jsontext.Value) bool {
+	for holder := range u.Source[:len(u.Source)-1].Select(payload) {
+		if v := u.Source[len(u.Source)-1:].First(holder); v == nil || v.Kind() == 'n' {
+			return false
+		}
+	}
+	return true
 }
 
 func (b breakage) String() string {

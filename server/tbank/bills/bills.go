@@ -99,7 +99,7 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 		if err := d.CheckRepeat(key); err != nil {
 			return pay.Quote{}, err
 		}
-		if o.From, err = d.Account(ctx, a.From); err != nil {
+		if o.From, err = d.AccountOrCredit(ctx, a.From); err != nil {
 			return pay.Quote{}, err
 		}
 		q, err := o.Quote(ctx, t.Session, d, key)

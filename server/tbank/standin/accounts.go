@@ -16,6 +16,7 @@ const (
 	Current  = "5001234567"
 	Dollars  = "0055500012"
 	Credit   = "0207654321"
+	Savings  = "8100200300"
 	External = "9000000001" // another bank's card: it has no balance and no operations
 )
 
@@ -36,7 +37,7 @@ type operation struct {
 
 func (b *Bank) addAccounts() {
 	d := decimal.RequireFromString
-	b.balances = map[string]decimal.Decimal{Current: d("125430.5"), Dollars: d("310.07"), Credit: d("88000")}
+	b.balances = map[string]decimal.Decimal{Current: d("125430.5"), Dollars: d("310.07"), Credit: d("88000"), Savings: decimal.Zero}
 	ago := func(hours int) time.Time { return b.now().Add(-time.Duration(hours) * time.Hour).Truncate(time.Second) }
 	b.operations = []operation{
 		{"81000000008", Current, Card, "Debit", "1249.9", "RUB", "Продукты у дома", "Супермаркеты", ago(3), false},
@@ -62,6 +63,7 @@ func (b *Bank) listAccounts(Request) answer {
 		fmt.Sprintf(`{"id":%q,"name":"Кредитная карта","accountType":"Credit","currency":%s,"moneyAmount":%s,"creditLimit":%s,"debtAmount":%s,"cards":[%s]}`,
 			Credit, currency("RUB"), balance(Credit, "RUB"), money("100000", "RUB"), money("12000", "RUB"), card(CreditCard, "1100000003", "Кредитная", "5577", false)),
 		fmt.Sprintf(`{"id":%q,"name":"Карта другого банка","accountType":"ExternalAccount","card":{"id":"300000009","ucid":"0","value":"220000******1188"}}`, External),
+		fmt.Sprintf(`{"id":%q,"name":"Накопительный счёт","accountType":"Saving","status":"NORM","currency":%s,"moneyAmount":%s}`, Savings, currency("RUB"), balance(Savings, "RUB")),
 	}
 	if _, open := b.balances[Second]; open {
 		accounts = append(accounts, fmt.Sprintf(`{"id":%q,"name":"Второй счёт","accountType":"Current","currency":%s,"moneyAmount":%s}`, Second, currency("RUB"), balance(Second, "RUB")))
@@ -105,7 +107,7 @@ func (o operation) row() string {
 	}
 	provider := "other"
 	if o.inner {
-		provider = "transfer-inner"
+		provider = innerProvider
 	}
 	if id, isPayment := strings.CutPrefix(o.id, paymentOperation); isPayment || o.inner {
 		members += fmt.Sprintf(`,"payment":{"paymentId":%q,"providerId":%q}`, id, provider)

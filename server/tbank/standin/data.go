@@ -21,7 +21,6 @@ var plainRoutes = []struct {
 	{hostAPI, "/v1/sbp/subscription/list", "", "INSUFFICIENT_PRIVILEGES"},
 	{hostAPI, "/v1/client_offer_essences", "", "INSUFFICIENT_PRIVILEGES"},
 	{hostAPI, "/v1/manager_info", "", "INSUFFICIENT_PRIVILEGES"},
-	{hostAPI, "/v1/subscription/all_bills", "", "OPERATION_REJECTED"},
 	{hostAPI, "/v1/get_requisites", "pointer", "REQUEST_RATE_LIMIT_EXCEEDED"},
 	{hostAPI, "/providers/compatible/filter", "ids", ""},
 	{hostAPI, "/v1/get_sbp_cache", "me2meOnly pointer", ""},
@@ -56,6 +55,9 @@ var plainRoutes = []struct {
 
 // addData comes last, and leaves alone a route that another domain answers in full.
 func (b *Bank) addData() {
+	// Of a real bill only the names paymentFields and money are known.
+	bills := fmt.Sprintf(`[{"bills":[{"providerId":%q,"title":"Водоканал","money":%s,"paymentFields":{"account":"1234567890","period":"012026"}}]}]`, Utility, money("987.65", "RUB"))
+	b.get("/v1/subscription/all_bills", b.client(refusal("OPERATION_REJECTED", "Операция недоступна"), always(result(bills))))
 	for _, route := range plainRoutes {
 		if b.has(http.MethodGet, route.host, route.path) {
 			continue

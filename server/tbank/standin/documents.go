@@ -3,6 +3,7 @@ package standin
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -58,10 +59,10 @@ func (b *Bank) addDocuments() {
 	b.native(http.MethodGet, hostInsure, "/api/v2/policy/active_with_claims", always(bare(
 		`{"ResultCode":"Ok","Payload":{"Policies":[{"Type":"Osago","PolicyNumber":"XXX0000000001","Status":"Active","FromDate":"2026-03-01T00:00:00","ToDate":"2027-02-28T23:59:59","Bounty":8450.30}]}}`)))
 	b.get("/v1/payment_receipt_pdf", func(r Request) answer {
-		switch {
+		switch id := r.Query.Get("paymentId"); {
 		case !strings.HasPrefix(r.Header.Get("Accept"), "text/html"):
 			return refusal("INTERNAL_ERROR", "Сервис временно недоступен")
-		case r.Query.Get("paymentId") != PaymentID:
+		case id != PaymentID && !slices.ContainsFunc(b.charges, func(c Charge) bool { return c.PaymentID == id }):
 			return badRequest()
 		}
 		return answer{body: Receipt}.withHeader("Content-Type", "application/pdf")

@@ -37,6 +37,12 @@ func (b *Bank) debit(c Charge) (paymentID string, ok bool) {
 	b.balances[c.Account] = balance.Sub(c.Total)
 	b.charges = append(b.charges, c)
 	b.book(c, "Debit")
+	if c.Kind == innerProvider {
+		arrival := c
+		arrival.Account = c.To
+		b.balances[c.To] = b.balances[c.To].Add(c.Total)
+		b.book(arrival, "Credit")
+	}
 	return c.PaymentID, true
 }
 
@@ -51,13 +57,15 @@ func (b *Bank) newPaymentID() string {
 	return strconv.FormatInt(880_000_000_000+b.payments, 10)
 }
 
+const innerProvider = "transfer-inner"
+
 // paymentOperation comes before a payment's id in that of its operation.
 const paymentOperation = "9"
 
 func (b *Bank) book(c Charge, kind string) {
 	b.operations = slices.Insert(b.operations, 0, operation{
 		id: paymentOperation + c.PaymentID, account: c.Account, kind: kind, amount: c.Total.String(), currency: "RUB",
-		description: c.Description, category: "Платежи", time: b.now(),
+		description: c.Description, category: "Платежи", time: b.now(), inner: c.Kind == innerProvider,
 	})
 }
 

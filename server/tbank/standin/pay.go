@@ -109,6 +109,10 @@ func (b *Bank) price(r Request) (p payParameters, m remittance, complete, ok boo
 			return to.phone == p.Fields["pointer"] && to.link == p.Fields["pointerLinkId"] && to.name == p.Fields["maskedFIO"] && to.member == member && hasMember == (member != "")
 		})
 		m.To, m.Description, complete, ok = p.Fields["pointer"], p.Fields["maskedFIO"], i >= 0, p.Fields["pointerType"] == "8276"
+	} else if p.Provider == innerProvider {
+		m.To, m.Description = p.Fields["bankContract"], "Между своими счетами"
+		_, ok = b.balances[m.To]
+		complete = m.To != p.Account
 	} else if to, known := findProvider(p.Provider); known {
 		m.To, m.Description, ok = cmp.Or(p.Fields["bankAcnt"], p.Fields["account"], p.Fields["phone"]), cmp.Or(p.Fields["addressee"], to.name), true
 		complete = !slices.ContainsFunc(to.fields, func(f providerField) bool {
@@ -132,7 +136,7 @@ func (b *Bank) quoteFee(r Request) answer {
 		m.fee, m.Total, text = decimal.Zero, m.amount, "Без комиссии"
 	}
 	return result(fmt.Sprintf(`{"providerId":%q,"description":%s,"shortDescription":%[2]s,"value":%s,"total":%s,"minAmount":1.0,"maxAmount":1000000.0,"limit":1000000.0,"unfinishedFlag":%t,"externalFees":[],"additionalParameters":[]}`,
-		p.Provider, quote(text), money(m.fee.String(), "RUB"), money(m.Total.String(), "RUB"), !complete))
+		p.Provider, quote(text), money(m.fee.String(), "RUB"), money(m.Total.String(), "RUB"), !complete || p.Account == Credit))
 }
 
 var (

@@ -14,17 +14,17 @@ import (
 // What can be paid.
 const (
 	// Invoice is the text of a company's QR code for 2,500.40 roubles. It has no purpose.
-	Invoice = "ST00012|Name=ООО «Ромашка»|PersonalAcc=40702810900000005555|BankName=Банк Образец|BIC=" + BIK + "|CorrespAcc=" + corrAccount + "|PayeeINN=7701234567|KPP=770101001|Sum=250040"
+	Invoice = "ST00012|Name=ООО «Ромашка»|PersonalAcc=40702810000000005555|BankName=Банк Образец|BIC=" + BIK + "|CorrespAcc=" + corrAccount + "|PayeeINN=7701234560|KPP=770101001|Sum=250040"
 	// UtilityInvoice is that of a bill from Utility.
-	UtilityInvoice = "ST00012|Name=Водоканал|PersonalAcc=40702810900000007777|BIC=" + BIK + "|PayeeINN=" + utilityINN + "|PersAcc=1234567890|Sum=98765"
+	UtilityInvoice = "ST00012|Name=Водоканал|PersonalAcc=40702810200000007777|BIC=" + BIK + "|PayeeINN=" + utilityINN + "|PersAcc=1234567890|Sum=98765"
 	BIK            = "044599123"
 	// Utility takes the fields account, of ten digits, and period, as MMYYYY. Its fee is 1%.
 	Utility = "vodokanal"
 	// Unlisted takes the field phone. It is on the second page of its group, and is not given by its id.
 	Unlisted = "far-telecom"
 
-	corrAccount = "30101810100000000123"
-	utilityINN  = "7809876543"
+	corrAccount = "30101810600000000123"
+	utilityINN  = "7809876549"
 )
 
 type provider struct {

@@ -3,6 +3,7 @@ package transfers
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -63,11 +64,23 @@ func (t tools) commission(ctx context.Context, a commissionArgs) (commission, er
 		TransferStatus: fixtures.Text(p.TransferStatus) == "true", Urgent: fixtures.Text(p.Urgent) == "true",
 	})
 	out := commission{Quoted: !q.Unfinished, Min: q.Min.Or(upstream.Decimal{}), Max: q.Max.Or(upstream.Decimal{})}
-	if q.Unfinished {
+	amount := pay.Kopecks(p.Amount).Number()
+	priced := amount.IsPositive() && amount.Add(q.Fee.Number()).Equal(q.Total.Number())
+	addressed := p.Provider != remit.ByPhone || fields["pointerLinkId"] != ""
+	if err == nil && q.Unfinished && priced && addressed {
+		out.Quoted, err = t.isCredit(ctx, p.Account)
+		out.Note = "This is a credit card, so the bank may still take a fee when it pays."
+	}
+	if !out.Quoted {
 		out.Note = "This is no quote, and does not mean that there is no fee. The bank needs a sum above zero and, for a phone, the provider_fields of transfer_sbp_resolve."
 		return out, err
 	}
 	currency := server.Text(q.Currency)
 	out.Fee, out.Total, out.Description = bank.NewMoney(q.Fee.Number(), currency), bank.NewMoney(q.Total.Number(), currency), bank.Text(q.Description)
 	return out, err
+}
+
+func (t tools) isCredit(ctx context.Context, id upstream.ID) (bool, error) {
+	all, err := pay.RoubleAccounts(ctx, t.Session)
+	return slices.ContainsFunc(all, func(a pay.Account) bool { return a.ID == id && a.Credit }), err
 }

@@ -34,7 +34,7 @@ func (t tools) transfer(ctx context.Context, a transferArgs) (pay.Receipt, error
 	case remit.Legal:
 		return pay.Receipt{}, server.Errorf(remit.WrongMethod, "A company is paid with transfer_requisites.")
 	default:
-		return pay.Receipt{}, server.Errorf("NOT_SUPPORTED", "transfer sends to a phone number alone. A bill is paid with pay_bill, and a transfer between own accounts is made in the bank's app.")
+		return pay.Receipt{}, server.Errorf("NOT_SUPPORTED", "transfer sends to a phone number alone. A bill is paid with pay_bill, and a transfer between own accounts with transfer_between_accounts.")
 	}
 	phone, err := normalPhone(a.Phone)
 	if err != nil {
@@ -61,7 +61,7 @@ func (t tools) transfer(ctx context.Context, a transferArgs) (pay.Receipt, error
 			to.Fields["message"] = message
 		}
 		o.Fields = to.Fields
-		if o.From, err = d.Account(ctx, a.From); err != nil {
+		if o.From, err = d.AccountOrCredit(ctx, a.From); err != nil {
 			return pay.Quote{}, err
 		}
 		q, err := o.Quote(ctx, t.Session, d, key)

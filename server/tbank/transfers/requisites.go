@@ -109,14 +109,17 @@ func (t tools) requisites(ctx context.Context, a requisitesArgs) (pay.Receipt, e
 		if o.Fields, err = provider.Check(fields); err != nil {
 			return pay.Quote{}, err
 		}
-		if o.From, err = d.Account(ctx, a.From); err != nil {
+		if err := checkDigits(o.Fields); err != nil {
+			return pay.Quote{}, err
+		}
+		if o.From, err = d.AccountOrCredit(ctx, a.From); err != nil {
 			return pay.Quote{}, err
 		}
 		q, err := o.Quote(ctx, t.Session, d, key)
 		q.Request = consent.Request{
 			Title:    locale.Words{RU: "Оплатить по реквизитам?", EN: "Pay to these bank details?"},
 			Payee:    o.Fields[fieldPayee],
-			Warnings: departures(d.Language, o, inv),
+			Warnings: append(departures(d.Language, o, inv), vatConflict(d.Language, o.Fields)...),
 			Details:  legalLines(d.Language, o.Fields, bankName),
 		}
 		return q, err
@@ -131,6 +134,10 @@ func (t tools) completeBank(ctx context.Context, fields map[string]string) (stri
 		return "", server.Errorf(remit.InvalidFields, "A BIK is nine digits. Give it as a string, since it may start with 0.")
 	}
 	info, err := payapi.New(t.Upstream).TransferBankInfo(ctx, payapi.TransferBankInfoArgs{Bik: fields[fieldBIK]})
+	if e := server.AsError(err); e != nil && e.Code == string(upstream.ServiceError) {
+		e.Message = "Nothing was sent: the bank could not look up the BIK " + fields[fieldBIK] + ". Ask the user to compare it with the invoice."
+		return "", e
+	}
 	if err != nil {
 		return "", err
 	}
@@ -159,14 +166,25 @@ func legalLines(l locale.Language, f map[string]string, bankName string) []conse
 	}
 }
 
-// departures says where an argument has changed the sum or the destination that the
-// QR code gives. The person, who showed that code, would take the payment for it.
+// comparedWithQR are the fields whose change a person who showed a QR code would not expect.
+var comparedWithQR = []struct{ field, ru, en string }{
+	{fieldAccount, "ДРУГОЙ счёт", "account"},
+	{fieldBIK, "ДРУГОЙ БИК", "BIK"},
+	{fieldPayee, "ДРУГОЙ получатель", "payee"},
+	{fieldINN, "ДРУГОЙ ИНН", "INN"},
+	{fieldKPP, "ДРУГОЙ КПП", "KPP"},
+	{fieldCorr, "ДРУГОЙ корр. счёт", "correspondent account"},
+	{fieldPersonal, "ДРУГОЙ лицевой счёт", "customer number"},
+	{fieldPurpose, "ДРУГОЕ назначение", "purpose"},
+}
+
+// departures says where an argument has changed what the QR code gives. The person,
+// who showed that code, would take the payment for it.
 func departures(l locale.Language, o remit.Order, inv invoice) (lines []consent.Line) {
-	if account := inv.fields[fieldAccount]; account != o.Fields[fieldAccount] {
-		lines = append(lines, consent.NewLine("В QR-коде ДРУГОЙ счёт", "The QR code has ANOTHER account", account))
-	}
-	if bik := inv.fields[fieldBIK]; bik != o.Fields[fieldBIK] {
-		lines = append(lines, consent.NewLine("В QR-коде ДРУГОЙ БИК", "The QR code has ANOTHER BIK", bik))
+	for _, c := range comparedWithQR {
+		if inCode := inv.fields[c.field]; inCode != "" && inCode != o.Fields[c.field] {
+			lines = append(lines, consent.NewLine("В QR-коде "+c.ru, "The QR code has ANOTHER "+c.en, inCode))
+		}
 	}
 	if sum := inv.amount.Number(); sum.IsPositive() && !sum.Equal(o.Amount.Number()) {
 		lines = append(lines, consent.NewLine("В QR-коде ДРУГАЯ сумма", "The QR code has ANOTHER sum", l.Roubles(sum)))

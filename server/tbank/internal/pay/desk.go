@@ -5,24 +5,15 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/consent"
 	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/accountapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
-// The codes of the errors with which no debit account is found.
-const (
-	NoSourceAccount = "NO_SOURCE_ACCOUNT"
-	SeveralAccounts = "MULTIPLE_SOURCE_ACCOUNTS"
-)
-
-// A Desk is what a quote is made at. It remembers what the person has picked
-// from one run of a tool to the next.
+// A Desk gives a tool's quote the settings, the journal and the means to ask. It
+// remembers what the person has picked from one run of the tool to the next.
 type Desk struct {
 	locale.Language
 	Asker   consent.Asker
@@ -83,65 +74,4 @@ func (d *Desk) Pick(name string, question locale.Words, choices []server.Choice)
 		return 0, server.Errorf(payment.QuoteChanged, "Nothing was sent: the %s that the person chose is no longer offered. Start again.", name)
 	}
 	return i, nil
-}
-
-// An Account is what a payment is taken from: an account, or a card.
-type Account struct {
-	// ID is an account's id or a card's masked number. The dialog shows its last four digits.
-	ID      upstream.ID `json:"id"`
-	Name    server.Text `json:"name"`
-	Balance bank.Money  `json:"balance,omitzero"`
-}
-
-func (a Account) label() string {
-	return redact.Clean(string(a.Name), 100) + " ••" + redact.LastFour(string(a.ID))
-}
-
-// Accounts returns the rouble account with this id or, if it is "", the current
-// rouble accounts that hold money. It never returns none. It calls the operation accounts.
-func Accounts(ctx context.Context, s *bank.Session, wanted upstream.ID) ([]Account, error) {
-	all, err := accountapi.New(s.Upstream).Accounts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var found []Account
-	for _, a := range all {
-		balance := bank.MoneyIn(a.Balance)
-		inRoubles := bank.Text(a.Currency) == rouble || balance.Currency == rouble
-		if inRoubles && (a.ID == wanted || wanted == "" && a.Type == "Current" && balance.Amount.Number().IsPositive()) {
-			found = append(found, Account{a.ID, bank.Text(a.Name), balance})
-		}
-	}
-	switch {
-	case found != nil:
-		return found, nil
-	case wanted != "":
-		return nil, server.Errorf(NoSourceAccount, "Nothing was sent: the user has no rouble account with that id. Take one from list_accounts.")
-	}
-	return nil, server.Errorf(NoSourceAccount, "Nothing was sent: no current rouble account holds money. Name another account from list_accounts.")
-}
-
-// Account returns the debit account: the one wanted, the only one of [Accounts],
-// or the one that the person picks.
-func (d *Desk) Account(ctx context.Context, wanted upstream.ID) (Account, error) {
-	found, err := Accounts(ctx, d.session, wanted)
-	if err != nil {
-		return Account{}, err
-	}
-	if len(found) == 1 {
-		return found[0], nil
-	}
-	if !d.Asker.CanPick(ctx) {
-		e := server.Errorf(SeveralAccounts, "Nothing was sent: several accounts could pay. Ask the user which, and name it.")
-		e.Details = struct {
-			Accounts []Account `json:"accounts"`
-		}{found}
-		return Account{}, e
-	}
-	var choices []server.Choice
-	for _, a := range found {
-		choices = append(choices, server.Choice{Value: string(a.ID), Title: a.label() + ", " + d.Roubles(a.Balance.Amount.Number())})
-	}
-	i, err := d.Pick("account", locale.Words{RU: "С какого счёта списать?", EN: "Which account pays?"}, choices)
-	return found[i], err
 }

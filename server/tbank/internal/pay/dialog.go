@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
@@ -13,9 +14,13 @@ import (
 func AskerOf(s *bank.Session) (consent.Asker, error) { return consent.AskerOf(s.Pack, "payments") }
 
 // request completes a tool's request with the debit account and the fee.
-func (q Quote) request() consent.Request {
+func (q Quote) request(l locale.Language) consent.Request {
 	r := q.Request
-	r.Details = append(slices.Clone(r.Details), consent.NewLine("Списать с", "From", q.From.label()))
+	r.Details = append(slices.Clone(r.Details), consent.NewLine("Списать с", "From", q.From.Label()))
+	if q.From.Credit {
+		caution := locale.Words{RU: "банк может взять комиссию и проценты сверх этой суммы", EN: "the bank may take a fee and interest on top of this sum"}
+		r.Warnings = append(slices.Clone(r.Warnings), consent.NewLine("В КРЕДИТ", "ON CREDIT", l.Say(caution)))
+	}
 	fee := q.Fee.Number()
 	if fee.IsZero() {
 		return r

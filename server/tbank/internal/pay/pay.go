@@ -147,7 +147,7 @@ func (d *Desk) complete(q Quote) (payment.Quote, error) {
 	whole := payment.Quote{
 		Charge: q.Charge, Amount: q.total(), Currency: rouble, Key: q.Key, Refs: refs, Late: q.Late, Setup: q.Setup,
 		Same: q.Same, Once: q.Once, Payees: q.Payees, Goods: q.Goods,
-		Terms: string(q.From.ID) + " " + q.Terms, Request: q.request(),
+		Terms: string(q.From.ID) + " " + q.Terms, Request: q.request(d.Language),
 	}
 	for _, a := range earlier {
 		whole.Despite = append(whole.Despite, a.ID)

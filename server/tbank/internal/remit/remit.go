@@ -20,6 +20,7 @@ import (
 const (
 	ByPhone = "p2p-anybank"
 	Legal   = "transfer-legal"
+	Inner   = bank.InnerProvider
 )
 
 // The codes of this package's errors.
@@ -47,7 +48,7 @@ func (o Order) Fee(ctx context.Context, s *bank.Session) (upstream.Decimal, erro
 	least, most := q.Min.Or(o.Amount), q.Max.Or(o.Amount)
 	switch {
 	case err != nil:
-	case q.Unfinished:
+	case q.Unfinished && !o.From.Credit: // from a credit card the bank sets the flag on a finished quote too
 		err = server.Errorf(NoQuote, "Nothing was sent: the bank has not finished its quote, so the fee is not known. Check the recipient's details.")
 	case q.Currency != "RUB" || q.Fee.Number().IsNegative() || !amount.Add(q.Fee.Number()).Equal(q.Total.Number()):
 		err = server.Errorf(NoQuote, "Nothing was sent: the bank quotes a fee of %s and a total of %s, which is not %s roubles and that fee.", q.Fee, q.Total, o.Amount)
@@ -61,7 +62,7 @@ func (o Order) Fee(ctx context.Context, s *bank.Session) (upstream.Decimal, erro
 
 // TypeOf returns the type under which a provider's payment is quoted.
 func TypeOf(provider upstream.ID) payapi.PaymentCommissionArgsPaymentType {
-	if provider == ByPhone || provider == Legal {
+	if provider == ByPhone || provider == Legal || provider == Inner {
 		return payapi.PaymentCommissionArgsPaymentTypeTransfer
 	}
 	return payapi.PaymentCommissionArgsPaymentTypePayment
@@ -94,7 +95,7 @@ func (o Order) payees() (payees []string) {
 	if TypeOf(o.Provider) == payapi.PaymentCommissionArgsPaymentTypePayment {
 		payees = append(payees, payment.Payee("provider", string(o.Provider)))
 	}
-	for _, field := range []string{"pointer", "bankAcnt", "inn", "addressee", "account"} {
+	for _, field := range []string{"pointer", "bankAcnt", "inn", "addressee", "account", "bankContract"} {
 		if value := o.Fields[field]; value != "" {
 			payees = append(payees, payment.Payee(value))
 		}
@@ -117,6 +118,8 @@ func (o Order) prepare(ctx context.Context, s *bank.Session, id upstream.ID) (pa
 	switch o.Provider {
 	case ByPhone:
 		return Charge(payapi.New(s.Upstream).TransferPay(ctx, a))
+	case Inner:
+		return Charge(payapi.New(s.Upstream).TransferInnerPay(ctx, payapi.TransferInnerPayArgs(a)))
 	case Legal:
 		return Charge(payapi.New(s.Upstream).TransferLegalPay(ctx, payapi.TransferLegalPayArgs(a)))
 	}

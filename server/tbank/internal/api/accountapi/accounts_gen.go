@@ -30,6 +30,7 @@ type AccountsResultItem struct {
 	Cards       upstream.Optional[[]AccountsResultItemCard]      `json:"cards,omitzero"`
 	Card        upstream.Optional[AccountsResultItemCard2]       `json:"card,omitzero"`
 	SharedBy    upstream.Optional[string]                        `json:"shared_by,omitzero"`
+	Status      upstream.Optional[string]                        `json:"status,omitzero"`
 }
 
 // AccountsResultItemBalance is [].balance in [AccountsResult].
