@@ -98,6 +98,7 @@ type Tool struct {
 //	bool, struct
 //
 // On a slice or a map, itemmin, itemmax, pattern and enum apply to each member.
+// The tag omitted names a word that a caller may give in place of leaving an argument out.
 // An embedded struct adds its fields. An id or a number may come as a JSON
 // string or number, and a slice, map or struct as JSON inside a string.
 //

@@ -59,7 +59,7 @@ func fullAnswer(root *contracts.Use, v *contracts.Variant) *node {
 		if u.Unbound {
 			continue
 		}
-		value, known := `"text"`, v.Answer.At(u.Source)
+		value, known := `"Made up"`, v.Answer.At(u.Source)
 		switch t := u.Type; {
 		case !t.IsScalar() && t.Kind != contracts.TypeRaw:
 			value = "{}"

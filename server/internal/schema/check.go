@@ -186,7 +186,7 @@ func (s *Schema) checkObject(v jsontext.Value, at string) (jsontext.Value, error
 	out := contracts.NewComposite('{')
 	for _, f := range s.Fields {
 		switch value := given[f.Name]; {
-		case value != nil && value.Kind() != 'n' && (f.Required || f.Kind != ID || string(value) != `""`):
+		case f.isGiven(value):
 			checked, err := f.check(value, member(at, f.Name))
 			if err != nil {
 				return nil, err
@@ -199,6 +199,18 @@ func (s *Schema) checkObject(v jsontext.Value, at string) (jsontext.Value, error
 		}
 	}
 	return out.Value(), nil
+}
+
+func (f Field) isGiven(value jsontext.Value) bool {
+	switch {
+	case value == nil || value.Kind() == 'n':
+		return false
+	case f.Required || value.Kind() != '"':
+		return true
+	case f.omitted != "":
+		return !slices.Contains([]string{"", f.omitted}, strings.TrimSpace(fixtures.Text(value)))
+	}
+	return f.Kind != ID || string(value) != `""`
 }
 
 func (s *Schema) known() string {

@@ -61,6 +61,7 @@ type Schema struct {
 	Types []string
 
 	pattern *regexp.Regexp
+	omitted string // a word that stands for leaving the argument out
 }
 
 // A Field is one member of an Object.

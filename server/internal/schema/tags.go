@@ -86,7 +86,7 @@ func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.About = tag["about"]
+	s.About, s.omitted = tag["about"], tag["omitted"]
 	scalar := s
 	if s.Elem != nil {
 		scalar = s.Elem

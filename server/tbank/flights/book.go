@@ -24,12 +24,12 @@ import (
 const rouble = "RUB"
 
 type bookArgs struct {
-	OfferID    upstream.ID  `json:"offer_id"`
-	Fare       int          `json:"fare" min:"1" max:"99" default:"1"`
-	Passengers upstream.Raw `json:"passengers,omitzero" about:"\"me\" (default), or a list of {me:true} or {first,last,middle,firstEn,lastEn,middleEn,birthDate,number,sex,bonus_card{carrier_code,number}}"`
-	Seats      string       `json:"seats,omitzero" max:"100" about:"Such as 13A,13B, in the order of passengers"`
-	AccountID  upstream.ID  `json:"account_id,omitzero"`
-	Force      bool         `json:"force,omitzero" about:"Repeat an unresolved payment"`
+	OfferID upstream.ID `json:"offer_id"`
+	Fare    int         `json:"fare" min:"1" max:"99" default:"1"`
+	travel.PassengerArgs
+	Seats     string      `json:"seats,omitzero" max:"100" about:"Such as 13A,13B, in the order of passengers"`
+	AccountID upstream.ID `json:"account_id,omitzero"`
+	Force     bool        `json:"force,omitzero" about:"Repeat an unresolved payment"`
 }
 
 type booking struct {
@@ -52,11 +52,8 @@ type purchase struct {
 }
 
 func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
-	p := &purchase{tools: t, bookArgs: a}
+	p := &purchase{tools: t, bookArgs: a, people: a.People()}
 	var err error
-	if p.people, err = travel.ParsePassengers(a.Passengers); err != nil {
-		return booking{}, err
-	}
 	if n := len(travel.List(a.Seats)); n > 0 && n != len(p.people) {
 		return booking{}, travel.Invalid("Nothing was booked: there are %d seats and %d passengers, and passenger i takes seat i.", n, len(p.people))
 	}

@@ -17,9 +17,9 @@ import (
 const holdOutlived = 20 * time.Minute
 
 type bookArgs struct {
-	TrainID    string       `json:"train_id" max:"300"`
-	Seats      string       `json:"seats" min:"3" max:"200" about:"Such as 03/10,03/12"`
-	Passengers upstream.Raw `json:"passengers,omitzero" about:"\"me\" (default), or a list of {me:true} or {first,last,middle,birthDate,number,sex}, in the order of seats"`
+	TrainID string `json:"train_id" max:"300"`
+	Seats   string `json:"seats" min:"3" max:"200" about:"Such as 03/10,03/12"`
+	travel.PassengerArgs
 }
 
 type heldSeat struct {
@@ -41,10 +41,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if err != nil {
 		return booking{}, err
 	}
-	people, err := travel.ParsePassengers(a.Passengers)
-	if err != nil {
-		return booking{}, err
-	}
+	people := a.People()
 	seats := travel.List(a.Seats)
 	if len(seats) != len(people) {
 		return booking{}, travel.Invalid("Nothing was booked: there are %d seats and %d passengers, and passenger i takes seat i.", len(seats), len(people))

@@ -7,10 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
@@ -21,47 +18,41 @@ import (
 // PassengerUnknown is the code of a booking for which a passenger's details are lacking.
 const PassengerUnknown = "PASSENGER_UNKNOWN"
 
-const maxPassengers = 9
-
 // A Passenger is an adult with a Russian passport. Nothing in it is guessed.
 type Passenger struct {
-	Me        bool       `json:"me"`
-	First     string     `json:"first"`
-	Last      string     `json:"last"`
-	Middle    string     `json:"middle"`
-	FirstEn   string     `json:"firstEn"`
-	LastEn    string     `json:"lastEn"`
-	MiddleEn  string     `json:"middleEn"`
-	BirthDate string     `json:"birthDate"`
-	Number    string     `json:"number"` // the serial and the number, as ten digits
-	Sex       string     `json:"sex"`    // male or female
-	BonusCard *BonusCard `json:"bonus_card"`
+	Me        bool       `json:"me,omitzero" about:"The holder"`
+	First     string     `json:"first,omitzero"`
+	Last      string     `json:"last,omitzero"`
+	Middle    string     `json:"middle,omitzero"`
+	FirstEn   string     `json:"firstEn,omitzero" about:"Latin, for flights"`
+	LastEn    string     `json:"lastEn,omitzero"`
+	MiddleEn  string     `json:"middleEn,omitzero"`
+	BirthDate string     `json:"birthDate,omitzero" about:"YYYY-MM-DD"`
+	Number    string     `json:"number,omitzero" about:"Passport, 10 digits"`
+	Sex       string     `json:"sex,omitzero" about:"male or female"`
+	BonusCard *BonusCard `json:"bonus_card,omitzero"`
 }
 
 // A BonusCard is an airline's.
 type BonusCard struct {
-	CarrierCode string `json:"carrier_code"`
-	Number      string `json:"number"`
+	CarrierCode string `json:"carrier_code,omitzero"`
+	Number      string `json:"number,omitzero"`
 }
 
-// ParsePassengers reads a tool's argument: "me", or a list, which may be JSON inside a string.
-func ParsePassengers(argument upstream.Raw) ([]Passenger, error) {
-	if argument.Kind() == '"' {
-		argument = upstream.Raw(strings.TrimSpace(fixtures.Text(argument)))
-	}
-	if len(argument) == 0 || string(argument) == "me" {
-		return []Passenger{{Me: true}}, nil
-	}
-	var list []Passenger
-	// The decoder's error could quote a passport.
-	if json.Unmarshal(argument, &list, json.RejectUnknownMembers(true)) != nil || len(list) == 0 || len(list) > maxPassengers {
-		return nil, Invalid(`passengers must be "me", or a list of 1 to %d objects: {"me":true}, or the strings first, last, middle, birthDate, number and sex. `+
-			`For a flight add firstEn, lastEn, middleEn and, if any, bonus_card {carrier_code, number}.`, maxPassengers)
-	}
-	return list, nil
+// PassengerArgs name who travels. Embed them.
+type PassengerArgs struct {
+	Passengers []Passenger `json:"passengers,omitzero" min:"1" max:"9" omitted:"me" about:"By seat. Default: the holder"`
 }
 
-// Passengers completes a parsed list with the holder's passport where it says
+// People returns the passengers as they were given.
+func (a PassengerArgs) People() []Passenger {
+	if a.Passengers == nil {
+		return []Passenger{{Me: true}}
+	}
+	return a.Passengers
+}
+
+// Passengers completes a list with the holder's passport where it says
 // "me", and checks each. What is given beside "me" fills in what the bank lacks,
 // and must not contradict what it has.
 func Passengers(ctx context.Context, s *bank.Session, given []Passenger) ([]Passenger, error) {
