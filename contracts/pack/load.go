@@ -33,7 +33,7 @@ type source struct {
 func (at location) load(ctx context.Context) (*Pack, error) {
 	p := &Pack{location: at, Manifest: &Manifest{}, sources: map[string]*source{}}
 	err := at.reading(ctx, func() error {
-		p.stamp = at.takeStamp()
+		p.stamps = at.takeStamps()
 		from := at.top()
 		if at.Builtin() {
 			from = *at.base

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
-	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact/vault"
@@ -41,7 +40,7 @@ type Pack struct {
 	money    []contracts.Pattern
 	naming   selectorIndex
 	closed   closedSetCache
-	stamp    string
+	stamps   map[string]stamp // of the files that it was made from, by name
 	// whole, in a pack from [OpenManifest], holds the latest snapshot with contracts.
 	whole *atomic.Pointer[Pack]
 }
@@ -142,49 +141,6 @@ func (at location) update(ctx context.Context, edit func(p *Pack, c *store.Chang
 		}
 		return edit(p, c)
 	})
-}
-
-// Current returns the pack as it stands now, which is p itself if nothing has changed.
-func (p *Pack) Current(ctx context.Context) (*Pack, error) {
-	if p.whole != nil {
-		return p.currentWhole(ctx)
-	}
-	if p.IsSealed() || p.stamp == p.takeStamp() {
-		return p, nil
-	}
-	return p.load(ctx)
-}
-
-func (p *Pack) currentWhole(ctx context.Context) (now *Pack, err error) {
-	if last := p.whole.Load(); last != nil {
-		now, err = last.Current(ctx)
-	} else {
-		now, err = p.load(ctx)
-	}
-	if err == nil {
-		p.whole.Store(now)
-	}
-	return now, err
-}
-
-// takeStamp sums up, without reading them, the files that a Pack is made from.
-func (at location) takeStamp() string {
-	top := at.top()
-	names, err := top.List(store.ContractsDir)
-	stamp := fmt.Append(nil, err)
-	for _, name := range append(names, manifestFile, overlayFile, store.CommitDir, settings.FileName) {
-		from := top
-		if name == settings.FileName { // which can override endpoints and profiles
-			from = at.state()
-		}
-		if info, err := fs.Stat(from.FS, name); !errors.Is(err, fs.ErrNotExist) {
-			stamp = fmt.Append(stamp, name, err)
-			if err == nil {
-				stamp = fmt.Append(stamp, info.Size(), info.ModTime().UnixNano())
-			}
-		}
-	}
-	return string(stamp)
 }
 
 // Contract returns an operation's contract, or nil.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 
@@ -33,4 +34,23 @@ func TestAPackOpenedByItsManifestIsWholeOnceAskedFor(t *testing.T) {
 		_, err = p.Current(t.Context())
 		assert.ErrorContains(t, err, overlayFile)
 	}
+}
+
+func TestACallSeesTheChangesThatBearOnIt(t *testing.T) {
+	t.Parallel()
+	r := shopRig(t)
+	longAgo := time.Now().Add(-time.Hour) // so that a coarse clock cannot hide a change
+	assert.NilError(t, os.Chtimes(filepath.Join(r.dir, "contracts"), longAgo, longAgo))
+	p := r.open()
+	reloads := func(operation string) bool {
+		now, err := p.CurrentFor(t.Context(), operation)
+		assert.NilError(t, err)
+		return now != p
+	}
+	r.edit("contracts/get_news.json", `"read"`, `"write"`)
+	assert.Check(t, !reloads("get_cart"))
+	assert.Check(t, reloads("get_news"))
+	assert.Check(t, reloads(addItem))
+	r.set("get_news", "summary", "The news.")
+	assert.Check(t, reloads("get_cart"))
 }

@@ -31,7 +31,7 @@ type call struct {
 }
 
 func (c *Client) newCall(ctx context.Context, operation string, args jsontext.Value) (*call, *Error) {
-	p, err := c.Pack(ctx)
+	p, err := c.PackFor(ctx, operation)
 	if err != nil {
 		return nil, unverified(operation, err)
 	}

@@ -113,6 +113,16 @@ func (c *Client) Pack(ctx context.Context) (*pack.Pack, error) {
 	return p, nil
 }
 
+// PackFor is Pack for one call of an operation; see [pack.Pack.CurrentFor].
+func (c *Client) PackFor(ctx context.Context, operation string) (*pack.Pack, error) {
+	p, err := c.pack.Load().CurrentFor(ctx, operation)
+	if err != nil {
+		return nil, err
+	}
+	c.pack.Store(p)
+	return p, nil
+}
+
 // An Answer is a service's answer that has been checked against its contract.
 type Answer struct {
 	Response
