@@ -35,7 +35,6 @@ type verdictRow struct {
 	ownBroken bool
 	// then checks whatever else the row says.
 	then func(c *trafficCase)
-	todo bool
 }
 
 func TestVerdicts(t *testing.T) {
@@ -43,9 +42,6 @@ func TestVerdicts(t *testing.T) {
 	for _, row := range verdictRows() {
 		t.Run(row.name, func(t *testing.T) {
 			t.Parallel()
-			if row.todo && os.Getenv("KALKA_TODO") == "" {
-				t.Skip("not built yet")
-			}
 			row.run(newTrafficCase(t, row.name))
 		})
 	}

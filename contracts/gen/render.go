@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 const (
@@ -74,14 +75,18 @@ func (r renderer) operation(c *contracts.Contract) (string, error) {
 	params, args, result := "ctx context.Context", "nil", "upstream.Response"
 	var types []string
 	if c.Args != nil && len(c.Args.Fields) > 0 {
-		decls, err := declare(r.scope, method+"Args", "the arguments of [Client."+method+"]", c.Args)
+		decls, err := declare(r.scope, method+"Args", "the arguments of [Client."+method+"]", c.Args, nil)
 		if err != nil {
 			return "", fmt.Errorf("args: %w", err)
 		}
 		params, args, types = params+", a "+method+"Args", "a", append(types, decls)
 	}
 	if t := c.ResultType(); t != nil {
-		decls, err := declare(r.scope, method+"Result", "the result of [Client."+method+"]", t)
+		var shape *fixtures.Shape
+		if c.Result == nil {
+			shape = c.Active().Answer
+		}
+		decls, err := declare(r.scope, method+"Result", "the result of [Client."+method+"]", t, shape)
 		if err != nil {
 			return "", fmt.Errorf("result: %w", err)
 		}

@@ -38,25 +38,26 @@ var formatNotes = map[contracts.TypeKind]string{
 
 // A declarer writes the Go types of one operation's arguments, or of its result.
 type declarer struct {
-	scope scope  // the package's
-	root  string // the name of the outermost type, already claimed
-	about string // what that type is, as the end of a sentence
+	scope scope           // the package's
+	root  string          // the name of the outermost type, already claimed
+	about string          // what that type is, as the end of a sentence
+	shape *fixtures.Shape // that the type was derived from, or nil
 	names map[*contracts.Type]string
 	decls []string // outermost first
 	err   error
 }
 
-// A place is where a type stands below the root.
-type place struct {
+// A position is where a type stands below the root.
+type position struct {
 	path   fixtures.Path
 	parent string // the name of the struct around it
 	word   string // what it adds to that name
 }
 
 // declare returns the declarations of a root type and of all that it holds.
-func declare(s scope, root, about string, t *contracts.Type) (string, error) {
-	d := &declarer{scope: s, root: root, about: about, names: map[*contracts.Type]string{}}
-	at := place{parent: root}
+func declare(s scope, root, about string, t *contracts.Type, shape *fixtures.Shape) (string, error) {
+	d := &declarer{scope: s, root: root, about: about, shape: shape, names: map[*contracts.Type]string{}}
+	at := position{parent: root}
 	if t.Optional {
 		at.word = "Value"
 	}
@@ -67,7 +68,7 @@ func declare(s scope, root, about string, t *contracts.Type) (string, error) {
 }
 
 // expr returns the Go for a type, and declares what that names.
-func (d *declarer) expr(t *contracts.Type, at place) string {
+func (d *declarer) expr(t *contracts.Type, at position) string {
 	expr := plainTypes[t.Kind]
 	switch {
 	case t.Same != nil:
@@ -89,12 +90,12 @@ func (d *declarer) expr(t *contracts.Type, at place) string {
 	return expr
 }
 
-func (at place) element(into fixtures.Into, noun string) place {
-	return place{at.path.Then(fixtures.Step{Into: into}), at.parent, elementOf(at.word, noun)}
+func (at position) element(into fixtures.Into, noun string) position {
+	return position{at.path.Then(fixtures.Step{Into: into}), at.parent, elementOf(at.word, noun)}
 }
 
 // name claims the name of the type at a place, and returns it with its doc comment.
-func (d *declarer) name(at place) (name, doc string) {
+func (d *declarer) name(at position) (name, doc string) {
 	if at.word == "" {
 		return d.root, comment(d.root + " is " + d.about + ".")
 	}
@@ -105,7 +106,7 @@ func (d *declarer) name(at place) (name, doc string) {
 	return name, comment(fmt.Sprintf("%s is %s in [%s].", name, cmp.Or(at.path.String(), "the value"), d.root))
 }
 
-func (d *declarer) object(t *contracts.Type, at place) string {
+func (d *declarer) object(t *contracts.Type, at position) string {
 	name, doc := d.name(at)
 	d.names[t] = name
 	if len(t.Fields) == 0 {
@@ -120,23 +121,25 @@ func (d *declarer) object(t *contracts.Type, at place) string {
 		names[i] = f.Name
 	}
 	ids := newScope().claimAll(names, exported)
+	cases := casesAt(d.shape.At(at.path))
 	var b strings.Builder
 	fmt.Fprintf(&b, "%stype %s struct {\n", doc, name)
 	for _, f := range t.Fields {
-		below := place{at.path.Field(f.Name), name, ids[f.Name]}
+		below := position{at.path.Field(f.Name), name, ids[f.Name]}
 		fmt.Fprintf(&b, "%s %s %s", ids[f.Name], d.expr(f.Type, below), d.tag(f, below))
-		if note := formatNotes[f.Type.Kind]; note != "" {
-			b.WriteString(" // " + note)
+		notes := slices.DeleteFunc([]string{formatNotes[f.Type.Kind], cases.note(f.Name)}, func(note string) bool { return note == "" })
+		if len(notes) > 0 {
+			b.WriteString(" // " + strings.Join(notes, "; "))
 		}
 		b.WriteString("\n")
 	}
-	d.decls[slot] = b.String() + "}\n"
+	d.decls[slot] = b.String() + "}\n" + d.tagConstants(name, ids, cases)
 	return name
 }
 
 // tag returns a field's struct tag. A JSON tag has no way to spell some names,
 // which only a type written by hand can have.
-func (d *declarer) tag(f contracts.Field, at place) string {
+func (d *declarer) tag(f contracts.Field, at position) string {
 	name := f.Name
 	if d.err == nil && (name == "" || strings.ContainsAny(name, ",\\'\"`")) {
 		d.err = fmt.Errorf("a Go struct cannot have the field %q: give it a name that is not empty and has no comma, "+
@@ -150,7 +153,7 @@ func (d *declarer) tag(f contracts.Field, at place) string {
 	return "`json:" + strconv.Quote(name) + "`"
 }
 
-func (d *declarer) enum(t *contracts.Type, at place) string {
+func (d *declarer) enum(t *contracts.Type, at position) string {
 	name, doc := d.name(at)
 	ids := d.scope.claimAll(t.Members, func(member string) string { return name + memberWord(member) })
 	var b strings.Builder

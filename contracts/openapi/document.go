@@ -93,6 +93,8 @@ type written struct {
 	Operation string          `json:"operation"`
 	Args      *contracts.Type `json:"args,omitzero"`
 	Result    *contracts.Type `json:"result,omitzero"`
+	Sometimes []string        `json:"sometimes,omitempty"`
+	Rows      []string        `json:"rows,omitempty"`
 	Hidden    bool            `json:"hidden,omitzero"`
 	// Rank is the variant's place among the contract's. The first is the one sent.
 	Rank int `json:"rank,omitzero"`

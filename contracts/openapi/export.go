@@ -107,7 +107,10 @@ func (x *exporter) add(c *contracts.Contract, rank int) {
 		x.done.LeftOut = append(x.done.LeftOut, c.Operation+"/"+v.Name)
 		return
 	}
-	w := &written{Operation: c.Operation, Args: c.Args, Result: c.Result, Hidden: c.Hidden, Rank: rank, Tag: v.Route.Tag, Variant: *v}
+	w := &written{
+		Operation: c.Operation, Args: c.Args, Result: c.Result, Sometimes: c.Sometimes, Rows: c.Rows, Hidden: c.Hidden,
+		Rank: rank, Tag: v.Route.Tag, Variant: *v,
+	}
 	w.Variant.Route, w.Variant.Answer = fixtures.Route{}, nil
 	op := &operation{
 		OperationID: c.Operation, Summary: c.Summary, Servers: []server{x.server(v.Route.Host)},

@@ -2,8 +2,10 @@ package openapi
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -42,6 +44,9 @@ func (w shapeWriter) value(s *fixtures.Shape) *schema {
 			object = &schema{Ref: w.reference(s.Object())}
 		case t == fixtures.Object:
 			w.object(out, s)
+			if s.Count(fixtures.Object) == s.Present() {
+				out.AnyOf = casesOf(s)
+			}
 		case t == fixtures.Array:
 			out.Type, out.Items = append(out.Type, "array"), w.value(s.Step(fixtures.Step{Into: fixtures.IntoItems}))
 		case t == fixtures.Number && s.Count(fixtures.Number) == 0:
@@ -87,6 +92,28 @@ func (w shapeWriter) object(out *schema, s *fixtures.Shape) {
 	if entries := s.Step(fixtures.Step{Into: fixtures.IntoEntries}); entries != nil {
 		out.AdditionalProperties = w.value(entries)
 	}
+}
+
+// casesOf returns an alternative for each case of a value that is always an
+// object: its tag, and the fields that it always has.
+func casesOf(s *fixtures.Shape) []*schema {
+	tags := s.Tags()
+	unsure := func(tag fixtures.Tag) bool { return !tag.Sure() }
+	if len(tags) < 2 || slices.ContainsFunc(tags, unsure) {
+		return nil
+	}
+	var cases []*schema
+	for _, tag := range tags {
+		one := &schema{Properties: map[string]*schema{tag.Field: {Const: contracts.Quote(tag.Value)}}}
+		shape := s.Case(tag)
+		for _, name := range shape.Names() {
+			if shape.Field(name).Absent() == 0 {
+				one.Required = append(one.Required, name)
+			}
+		}
+		cases = append(cases, one)
+	}
+	return cases
 }
 
 func (w shapeWriter) text(out *schema, s *fixtures.Shape) {

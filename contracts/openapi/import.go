@@ -52,8 +52,9 @@ type importer struct {
 	spec            *Spec
 	servers         []server
 	defaultSecurity []map[string][]string
-	offered         map[string]bool // the hosts of the servers met so far
-	routes          map[string]bool // the keys of the routes that have a contract
+	offered         map[string]bool                   // the hosts of the servers met so far
+	routes          map[string]bool                   // the keys of the routes that have a contract
+	moved           map[fixtures.Route]fixtures.Route // where a base URL has put exported routes
 	drafts          []*draft
 	noServer        int // operations skipped for want of a host
 }
@@ -68,7 +69,7 @@ func Read(r io.Reader, opts Options) (*Spec, error) {
 	if err := checkVersion(doc); err != nil {
 		return nil, err
 	}
-	im := &importer{resolver: newResolver(doc), opts: opts, offered: map[string]bool{}, routes: map[string]bool{}}
+	im := &importer{resolver: newResolver(doc), opts: opts, offered: map[string]bool{}, routes: map[string]bool{}, moved: map[fixtures.Route]fixtures.Route{}}
 	m := &pack.Manifest{}
 	for _, part := range []struct {
 		key string
@@ -94,6 +95,7 @@ func Read(r io.Reader, opts Options) (*Spec, error) {
 	for _, name := range sortedKeys(doc.get("webhooks").all()) {
 		im.skip("webhook "+name, errors.New("the service sends it, so it is no operation"))
 	}
+	im.rehomeLinks()
 	im.assemble()
 	if len(im.spec.Contracts) == 0 {
 		return nil, im.whyEmpty()
@@ -204,6 +206,9 @@ func (im *importer) operation(method, path string, op *operation) error {
 		return err
 	}
 	effect, _ := contracts.GuessEffect(&fixtures.Fixture{Route: route})
+	if op.Contract != nil {
+		im.noteMove(method, path, op, route)
+	}
 	d := &draft{op: op, base: base, Contract: contracts.Contract{
 		Format: fixtures.Format, Operation: "unnamed", Summary: shown(op.Summary), Effect: cmp.Or(op.Effect, effect), Needs: op.Needs,
 	}}
@@ -253,7 +258,7 @@ func (im *importer) restore(d *draft, route fixtures.Route) (err error) {
 	w := d.op.Contract
 	v := &w.Variant
 	d.Operation, d.Args, d.Result, d.Variants = w.Operation, w.Args, w.Result, []*contracts.Variant{v}
-	d.Hidden = w.Hidden
+	d.Sometimes, d.Rows, d.Hidden = w.Sometimes, w.Rows, w.Hidden
 	v.Route, v.Answer = route, nil
 	for _, grade := range []*contracts.Grade{&v.Evidence.Request, &v.Evidence.Answer} {
 		if *grade == contracts.Observed {

@@ -140,3 +140,24 @@ func routeOf(method string, base *url.URL, path string, op *operation) (fixtures
 	}
 	return fixtures.ParseRoute(text)
 }
+
+// noteMove notes the route that an exported operation had on its own server.
+func (im *importer) noteMove(method, path string, op *operation, now fixtures.Route) {
+	if len(op.Servers) == 0 || op.Servers[0].address() == nil {
+		return
+	}
+	if was, err := routeOf(method, op.Servers[0].address(), path, op); err == nil {
+		im.moved[was] = now
+	}
+}
+
+// rehomeLinks makes links follow the routes that they take values from.
+func (im *importer) rehomeLinks() {
+	for _, d := range im.drafts {
+		for i, link := range d.Active().Links {
+			if now, ok := im.moved[link.Route]; ok {
+				d.Active().Links[i].Route = now
+			}
+		}
+	}
+}

@@ -21,17 +21,17 @@ const (
 	maxSeenDepth  = 1000
 )
 
-// A place is one line of a shape that is being made.
-type place struct {
+// A shapeLine is one line of a shape that is being made.
+type shapeLine struct {
 	path     fixtures.Path
 	term     *term
 	optional bool
-	parent   *place
+	parent   *shapeLine
 	object   *record // if its members are written below it
 }
 
 // repeats returns the ancestor whose members are those of object.
-func (p *place) repeats(object *record) *place {
+func (p *shapeLine) repeats(object *record) *shapeLine {
 	for up := p.parent; up != nil && object != nil; up = up.parent {
 		if up.object == object {
 			return up
@@ -44,7 +44,7 @@ func (p *place) repeats(object *record) *place {
 func (r *resolver) shape(root *term) (s *fixtures.Shape, cut bool, err error) {
 	lines := map[string]string{}
 	places, depth := maxPlaces, maxDepth
-	queue := []*place{{path: fixtures.Path{}, term: root}}
+	queue := []*shapeLine{{path: fixtures.Path{}, term: root}}
 	for i, start := 0, r.work; i < len(queue); i++ {
 		p := queue[i]
 		if places == maxPlaces && r.work-start > maxValueWork && p.term != nil {
@@ -71,6 +71,11 @@ func (r *resolver) shape(root *term) (s *fixtures.Shape, cut bool, err error) {
 		} else {
 			lines[p.path.String()] = "" // it only marks an object as a map
 		}
+		if !seen {
+			if err := r.caseLines(lines, p.path, o, below); err != nil {
+				return nil, false, err
+			}
+		}
 		queue = append(queue, below...)
 	}
 	text, err := json.Marshal(lines, lenient)
@@ -81,15 +86,15 @@ func (r *resolver) shape(root *term) (s *fixtures.Shape, cut bool, err error) {
 	return s, cut, decode(text, s)
 }
 
-func (p *place) isField() bool {
+func (p *shapeLine) isField() bool {
 	return len(p.path) > 0 && p.path[len(p.path)-1].Into == fixtures.IntoField
 }
 
 // children returns the places below p. seen says that its outline came from traffic.
-func (p *place) children(o *outline, seen bool) []*place {
-	var below []*place
+func (p *shapeLine) children(o *outline, seen bool) []*shapeLine {
+	var below []*shapeLine
 	add := func(step fixtures.Step, t *term, optional bool) {
-		below = append(below, &place{path: p.path.Then(step), term: t, optional: optional, parent: p})
+		below = append(below, &shapeLine{path: p.path.Then(step), term: t, optional: optional, parent: p})
 	}
 	if o.items != nil && o.is(fixtures.Array) && (!seen || !o.items.isBlank()) {
 		add(fixtures.Step{Into: fixtures.IntoItems}, o.items, false)

@@ -20,6 +20,7 @@ type outline struct {
 
 	object       *record // nil if nothing is said of an object's members
 	items, inner *term
+	cases        []alternative // of the object, if a tag tells them apart
 }
 
 // A record is what is said of an object's members. Where a schema contains
@@ -56,8 +57,11 @@ func sortedKinds(kinds []fixtures.Kind) []fixtures.Kind {
 func (r *resolver) both(a, b *outline) *outline {
 	o := &outline{
 		nullable: a.nullable || b.nullable, readOnly: a.readOnly || b.readOnly, writeOnly: a.writeOnly || b.writeOnly,
-		members: a.members, seen: cmp.Or(a.seen, b.seen), object: cmp.Or(a.object, b.object),
+		members: a.members, cases: a.cases, seen: cmp.Or(a.seen, b.seen), object: cmp.Or(a.object, b.object),
 		items: r.combine(allOf, a.items, b.items), inner: r.combine(allOf, a.inner, b.inner),
+	}
+	if o.cases == nil {
+		o.cases = b.cases
 	}
 	if o.members == nil {
 		o.members = b.members
@@ -96,6 +100,7 @@ func (r *resolver) either(a, b *outline) *outline {
 	})
 	o.items = pick(a, b, fixtures.Array, a.items, b.items, func() *term { return r.combine(anyOf, a.items, b.items) })
 	o.inner = pick(a, b, fixtures.String, a.inner, b.inner, func() *term { return r.combine(anyOf, a.inner, b.inner) })
+	o.cases = pick(a, b, fixtures.Object, a.cases, b.cases, func() []alternative { return nil })
 	o.object = pick(a, b, fixtures.Object, a.object, b.object, func() *record {
 		switch {
 		case a.object == nil || b.object == nil:

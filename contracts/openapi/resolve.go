@@ -146,6 +146,9 @@ func (r *resolver) withParts(o *outline, s *schema, depth int) (*outline, error)
 			return nil, err
 		}
 		o = r.both(o, part)
+		if len(group) > 1 {
+			o.cases = r.casesOf(group, s.Discriminator, depth)
+		}
 	}
 	return o, nil
 }

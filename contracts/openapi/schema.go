@@ -37,6 +37,8 @@ type schema struct {
 	AnyOf []*schema `json:"anyOf,omitempty"`
 	OneOf []*schema `json:"oneOf,omitempty"`
 
+	Discriminator discriminator `json:"discriminator,omitzero"`
+
 	never bool // it was written as false
 	open  bool // it may be null only because all that is read through it is optional
 }

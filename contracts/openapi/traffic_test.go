@@ -1,6 +1,7 @@
 package openapi_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/openapi"
 )
 
 // trafficCase returns one of the small HARs that the commands are tested with, or nil.
@@ -59,4 +61,31 @@ func TestAVendorsPathsSayWhatTheyTakeAndDo(t *testing.T) {
 		effects[c.Active().Route.Path] = c.Effect
 	}
 	assert.DeepEqual(t, effects, map[string]contracts.Effect{"/a/{proxy...}": contracts.Read, "/b/{id}/{file...}": contracts.Read, "/cart/clear": contracts.Write})
+}
+
+func TestOtherToolsSeeCases(t *testing.T) {
+	t.Parallel()
+	file := trafficCase("tagged-union.before")
+	bare := roundTrip(t, fromHAR(t, "", file), file)[1]
+	assert.Check(t, verify(t, bare, trafficCase("tagged-union.broken")).Findings.Break())
+	assert.Check(t, !verify(t, bare, trafficCase("tagged-union.same")).Findings.Break())
+}
+
+func TestLinksFollowABaseURL(t *testing.T) {
+	t.Parallel()
+	base, err := openapi.ParseBaseURL("https://test.example/next")
+	assert.NilError(t, err)
+	doc := export(t, fromHAR(t, "", trafficCase("etag-if-match.before"))).JSON
+	spec, err := openapi.Read(bytes.NewReader(doc), openapi.Options{BaseURL: base})
+	assert.NilError(t, err)
+	linked := 0
+	for _, c := range spec.Contracts {
+		for _, link := range c.Active().Links {
+			if link.Route.Host != "" {
+				linked++
+				assert.Check(t, cmp.Contains(link.Route.String(), " test.example/next/"))
+			}
+		}
+	}
+	assert.Assert(t, linked > 0)
 }

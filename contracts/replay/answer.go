@@ -12,7 +12,7 @@ import (
 )
 
 // answer makes the reply to a request that meets the contract.
-func (ep *endpoint) answer(params []param) *reply {
+func (ep *endpoint) answer(params []param, asked fixtures.Question) *reply {
 	for _, d := range ep.drift {
 		switch d.Change {
 		case Gone:
@@ -21,10 +21,13 @@ func (ep *endpoint) answer(params []param) *reply {
 			return &reply{http.StatusOK, typeHTML, []byte(webPage), "a web page, as its drift says"}
 		}
 	}
+	if ep.gaveAPage(asked) {
+		return &reply{status: http.StatusOK, contentType: typeHTML, body: []byte(webPage)}
+	}
 	if !ep.holdsJSON() {
 		return ep.plainReply(params)
 	}
-	doc := ep.document(params)
+	doc := ep.document(params, asked)
 	if !doc.readsAsOK(ep.variant) {
 		return refusal(http.StatusInternalServerError, codeNoSuccess, "no answer was found that the envelope of %s reads as ok: check its rules", ep.operation())
 	}
@@ -127,7 +130,7 @@ type document struct {
 
 // document builds a success from the least binding of what is known to the most:
 // the shapes, the kept constants, the declared result, and the request's ids.
-func (ep *endpoint) document(params []param) *document {
+func (ep *endpoint) document(params []param, asked fixtures.Question) *document {
 	v, ok := ep.variant, ep.outcome(fixtures.OK)
 	doc := &document{maker: ep.maker(params), status: usualStatus(ok, http.StatusOK, allowsBody)}
 	shape, wrapping := v.Envelope().UnwrapShape(ok.Answer)
@@ -135,7 +138,8 @@ func (ep *endpoint) document(params []param) *document {
 		wrapping = env.Payload[0]
 	}
 	doc.open = ok.Answer == nil && (len(wrapping) > 0 || v.Answer == nil)
-	doc.payload = doc.fromShape(cmp.Or(v.Answer, shape), nil, 0)
+	doc.payload = doc.fromShape(cmp.Or(acceptedShape(v), shape), nil, 0)
+	ep.leaveOutUnasked(doc.payload, asked)
 	if doc.root = doc.payload; len(wrapping) > 0 {
 		doc.root = doc.fromShape(ok.Answer, nil, 0)
 		for _, n := range doc.reach(doc.root, nil, wrapping) {
@@ -146,7 +150,9 @@ func (ep *endpoint) document(params []param) *document {
 	for _, text := range slices.Sorted(maps.Keys(ok.Kept)) {
 		if at, err := fixtures.ParsePath(text); err == nil && len(at) > 0 && at[0].Name == fixtures.PartAnswer {
 			for _, n := range doc.root.at(at[1:]) {
-				doc.choose(n, ok.Kept[text])
+				if !n.isTag {
+					doc.choose(n, ok.Kept[text])
+				}
 			}
 		}
 	}

@@ -16,7 +16,7 @@ var wrappers = strings.Fields("data result payload response item")
 // names or the declared result's. A field that it would not fit keeps its value.
 func (p param) echo(payload *node, uses []*contracts.Use) {
 	set := func(n *node) {
-		if n.meets(p.value) {
+		if !n.isTag && n.meets(p.value) {
 			n.text = p.value
 		}
 	}

@@ -50,10 +50,7 @@ func (m *maker) fromShape(s *fixtures.Shape, at fixtures.Path, repeats int) *nod
 		if s.Object() != s {
 			repeats++
 		}
-		tag := m.nextTag(s)
-		if len(s.Tags()) > 0 {
-			s = s.Case(tag)
-		}
+		tag, s := m.nextCase(s, repeats)
 		n.members = map[string]*node{}
 		for _, name := range s.Names() {
 			if field := s.Field(name); field.Absent() == 0 || field.Present() > 0 && !ends(field) {
@@ -61,7 +58,7 @@ func (m *maker) fromShape(s *fixtures.Shape, at fixtures.Path, repeats int) *nod
 			}
 		}
 		if tag.Field != "" {
-			n.members[tag.Field] = &node{kind: fixtures.String, text: tag.Value, shape: s.Field(tag.Field)}
+			n.members[tag.Field] = &node{kind: fixtures.String, text: tag.Value, shape: s.Field(tag.Field), isTag: true}
 		}
 		if step := (fixtures.Step{Into: fixtures.IntoEntries}); !ends(s.Step(step)) {
 			for _, key := range m.keys(at) {
@@ -70,7 +67,7 @@ func (m *maker) fromShape(s *fixtures.Shape, at fixtures.Path, repeats int) *nod
 		}
 	case fixtures.Array:
 		if step := (fixtures.Step{Into: fixtures.IntoItems}); !ends(s.Step(step)) {
-			for range length(at) {
+			for range itemsFor(s.Step(step), at, repeats) {
 				n.items = append(n.items, m.fromShape(s.Step(step), at.Then(step), repeats))
 			}
 		}
@@ -83,16 +80,6 @@ func (m *maker) fromShape(s *fixtures.Shape, at fixtures.Path, repeats int) *nod
 		n.text = m.scalar(n.kind, at)
 	}
 	return n
-}
-
-// nextTag returns the tag of the next object at a place. The cases take turns.
-func (m *maker) nextTag(s *fixtures.Shape) fixtures.Tag {
-	tags := s.Tags()
-	if len(tags) == 0 {
-		return fixtures.Tag{}
-	}
-	m.turns[s]++
-	return tags[(m.turns[s]-1)%len(tags)]
 }
 
 func (m *maker) kindOf(s *fixtures.Shape, repeats int) fixtures.Kind {

@@ -21,6 +21,7 @@ type node struct {
 	// What the value must meet, where that is known.
 	shape *fixtures.Shape
 	use   *contracts.Type
+	isTag bool // it says which case its object is, so nothing else may be put in it
 }
 
 func null() *node { return &node{kind: fixtures.Null} }

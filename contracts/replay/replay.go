@@ -143,7 +143,7 @@ func (h *handler) answerCall(e *har.Exchange) (*endpoint, *reply) {
 		case err == nil && ep.dropped:
 			return ep, nil
 		case err == nil:
-			return ep, ep.withCallID(e, ep.answer(params))
+			return ep, ep.withCallID(e, ep.answer(params, fixtures.Asked(e)))
 		case refused == nil:
 			refused = refusal(http.StatusBadRequest, codeBadRequest, "the request breaks the contract of %s: %v", ep.operation(), err)
 		}

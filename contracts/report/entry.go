@@ -99,6 +99,9 @@ func (e entry) message() string {
 	if e.Next != "" {
 		text += "\nnext: " + e.Next
 	}
+	if e.Otherwise != "" {
+		text += "\nor, " + meaningOf(e.Otherwise) + ": " + e.Otherwise
+	}
 	return text
 }
 

@@ -22,7 +22,41 @@ const (
 // Commands returns what to do about findings, each step once. The steps that
 // only accept are joined, and come last, since the others must go before them.
 func Commands(findings contracts.Findings) []string {
-	return joinSteps(findings, func(f contracts.Finding) string { return f.Next })
+	choices := choicesOf(findings)
+	return joinSteps(findings, func(f contracts.Finding) string {
+		if choice, ok := choices[f.Operation]; ok && f.Next == choice.Otherwise {
+			return choice.Next
+		}
+		return f.Next
+	})
+}
+
+// Alternatives returns the less likely steps, which can be taken in place of those
+// from [Commands] where only a person can tell a change from a variation.
+func Alternatives(findings contracts.Findings) []string {
+	choices := choicesOf(findings)
+	return joinSteps(findings, func(f contracts.Finding) string { return choices[f.Operation].Otherwise })
+}
+
+// choicesOf returns, by operation, the finding that decides which of two steps is
+// the likelier. One that looks like a change outweighs any that look like a variation.
+func choicesOf(findings contracts.Findings) map[string]contracts.Finding {
+	choices := map[string]contracts.Finding{}
+	for _, f := range findings {
+		earlier, chosen := choices[f.Operation]
+		if f.Otherwise != "" && (!chosen || earlier.Variation) {
+			choices[f.Operation] = f
+		}
+	}
+	return choices
+}
+
+// meaningOf says when an alternative is the right step.
+func meaningOf(alternative string) string {
+	if strings.Contains(alternative, " --also ") {
+		return "if the old form still occurs too"
+	}
+	return "if the old form is gone"
 }
 
 // operationMark stands for an operation's name in a step. No step holds it.
@@ -91,9 +125,17 @@ func (g group) line() string {
 
 func fieldAndMove(f contracts.Finding) string {
 	if f.Likely == "" {
+		return fieldInCase(f)
+	}
+	return fmt.Sprintf("%s (likely now %s)", fieldInCase(f), f.Likely)
+}
+
+// fieldInCase is a finding's field, with the case that it is confined to.
+func fieldInCase(f contracts.Finding) string {
+	if f.Case == "" || f.Rule == contracts.CaseAdded {
 		return f.Field
 	}
-	return fmt.Sprintf("%s (likely now %s)", f.Field, f.Likely)
+	return f.Field + " if " + f.Case
 }
 
 // details returns the lines that stand under a group's title.
@@ -116,7 +158,7 @@ func (g group) details() []string {
 }
 
 func spelt(f contracts.Finding) string {
-	text := fmt.Sprintf("%s: expected %s, got %s", f.Field, f.Expected, f.Got)
+	text := fmt.Sprintf("%s: expected %s, got %s", fieldInCase(f), f.Expected, f.Got)
 	if f.Likely != "" {
 		text += "; likely now " + f.Likely
 	}

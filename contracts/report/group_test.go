@@ -72,3 +72,12 @@ func TestManyFindingsMakeAShortReport(t *testing.T) {
 		assert.Assert(t, cmp.Contains(out, "and 88 more: see --format json"))
 	}
 }
+
+func TestAFindingNamesItsCaseAndBothWaysToAccept(t *testing.T) {
+	r := verified(t, answers(`[{"type":"card","amount":1,"id":1},{"type":"note","id":2}]`), "", answers(`[{"type":"card","sum":1,"id":1}]`)...)
+	for _, format := range []string{"text", "markdown", "html", "junit"} {
+		out := render(t, format, r, Options{})
+		assert.Check(t, cmp.Contains(out, "[].amount if [].type=card"), format)
+		assert.Check(t, cmp.Regexp(`(?s)accept --pack shop get_cart.*if the old form still occurs too.*accept --pack shop --also get_cart`, out), format)
+	}
+}

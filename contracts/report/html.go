@@ -26,7 +26,7 @@ var (
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
 		funcs := template.FuncMap{
-			"text": inert, "count": Count, "place": fileAndLine, "tone": toneOf, "change": changeOf, "scope": scopeOf,
+			"text": inert, "meaning": meaningOf, "field": fieldInCase, "count": Count, "place": fileAndLine, "tone": toneOf, "change": changeOf, "scope": scopeOf,
 			"segments": func(path string) []string { return strings.SplitAfter(inert(path), "/") }, // a narrow page wraps between them
 		}
 		return template.Must(template.New("page").Funcs(funcs).Parse(pageHTML))
@@ -36,13 +36,13 @@ var (
 // A page is what the HTML shows.
 type page struct {
 	*pack.Report
-	Name, Tone, Title, Verdict string
-	Style                      template.CSS
-	StyleHash                  string
-	Breaking, Warnings         int
-	SkippedText                string
-	Commands, Causes           []string
-	Hosts                      []pageHost
+	Name, Tone, Title, Verdict     string
+	Style                          template.CSS
+	StyleHash                      string
+	Breaking, Warnings             int
+	SkippedText                    string
+	Commands, Alternatives, Causes []string
+	Hosts                          []pageHost
 	// The routes of the operations that are listed at the top.
 	Drifted, BlockedRoutes, UnseenRoutes []*pageRoute
 }
@@ -80,6 +80,7 @@ func writeHTML(w io.Writer, r *pack.Report, o Options) error {
 		Report: r, Name: packName(r), Style: template.CSS(style), StyleHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Breaking: len(r.Findings.Only(contracts.Breaking)), Warnings: len(r.Findings.Only(contracts.Warning)), Tone: "breaking",
 	}
+	p.Alternatives = each(Alternatives(r.Findings), inertStep)
 	p.SkippedText = skipped(r)
 	p.Commands, p.Causes = each(Commands(r.Findings), inertStep), each(causesOf(r.Findings), inert)
 	p.Title, p.Verdict, _ = strings.Cut(verdict(r, o), ": ")

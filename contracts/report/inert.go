@@ -25,7 +25,7 @@ func inert(text string) string { return logCommands.Replace(redact.Clean(text, m
 func inertStep(text string) string { return logCommands.Replace(redact.Clean(text, len(text))) }
 
 func inertFinding(f contracts.Finding) contracts.Finding {
-	for _, text := range []*string{&f.Operation, &f.Route, &f.Field, &f.Expected, &f.Got, &f.Likely, &f.Ignored, &f.File, &f.Next} {
+	for _, text := range []*string{&f.Operation, &f.Route, &f.Field, &f.Case, &f.Expected, &f.Got, &f.Likely, &f.Ignored, &f.File, &f.Next, &f.Otherwise} {
 		*text = inert(*text)
 	}
 	return f

@@ -37,7 +37,11 @@ func writeMarkdown(w io.Writer, r *pack.Report, o Options) error {
 		severity := g.findings[0].Severity
 		bySeverity[severity] = append(bySeverity[severity], markdownGroup(g))
 	}
-	section("Next", false, each(Commands(r.Findings), func(step string) string { return span(inertStep(step)) }))
+	steps := each(Commands(r.Findings), func(step string) string { return span(inertStep(step)) })
+	for _, step := range Alternatives(r.Findings) {
+		steps = append(steps, "or, "+meaningOf(step)+": "+span(inertStep(step)))
+	}
+	section("Next", false, steps)
 	section("Breaking", false, bySeverity[contracts.Breaking])
 	section("Warnings", false, bySeverity[contracts.Warning])
 	section("Writes blocked until mended", false, each(r.Blocked, code))
@@ -73,7 +77,7 @@ func markdownFinding(f contracts.Finding) string {
 	}
 	text := fmt.Sprintf("**%s** in %s", f.Rule, code(f.Operation))
 	if f.Field != "" {
-		text += " at " + code(f.Field)
+		text += " at " + code(fieldInCase(f))
 	}
 	text += fmt.Sprintf(": expected %s, got %s", code(f.Expected), code(f.Got))
 	lines := [][2]string{{"likely now", f.Likely}, {"ignored", f.Ignored}}

@@ -39,19 +39,21 @@ func Format(name string) (Writer, error) {
 
 func writeJSON(w io.Writer, r *pack.Report, o Options) error {
 	return JSON(w, struct {
-		OK       bool               `json:"ok"`
-		Checked  int                `json:"checked"`
-		Unseen   []string           `json:"unseen"`
-		Findings contracts.Findings `json:"findings"`
-		Notes    map[string]string  `json:"notes,omitempty"`
-		Blocked  []string           `json:"blocked,omitempty"`
-		Expired  contracts.Ignores  `json:"expired,omitempty"`
-		Skipped  map[string]int     `json:"skipped,omitempty"`
-		Next     []string           `json:"next,omitempty"`
-		Causes   []string           `json:"causes,omitempty"`
+		OK        bool               `json:"ok"`
+		Checked   int                `json:"checked"`
+		Unseen    []string           `json:"unseen"`
+		Findings  contracts.Findings `json:"findings"`
+		Notes     map[string]string  `json:"notes,omitempty"`
+		Blocked   []string           `json:"blocked,omitempty"`
+		Expired   contracts.Ignores  `json:"expired,omitempty"`
+		Skipped   map[string]int     `json:"skipped,omitempty"`
+		Next      []string           `json:"next,omitempty"`
+		Otherwise []string           `json:"otherwise,omitempty"`
+		Causes    []string           `json:"causes,omitempty"`
 	}{
 		OK: Judge(r, o) == Passed, Checked: len(r.Checked), Unseen: r.Unseen, Findings: r.Findings, Notes: r.Notes,
-		Blocked: r.Blocked, Expired: r.Expired, Skipped: r.Skipped, Next: Commands(r.Findings), Causes: causesOf(r.Findings),
+		Blocked: r.Blocked, Expired: r.Expired, Skipped: r.Skipped, Next: Commands(r.Findings),
+		Otherwise: Alternatives(r.Findings), Causes: causesOf(r.Findings),
 	})
 }
 

@@ -24,6 +24,9 @@ func Findings(findings contracts.Findings) string {
 	if len(steps) > maxCommands {
 		fmt.Fprintf(&b, "and %s: see --format json\n", Count(len(steps)-maxCommands, "more step"))
 	}
+	for _, step := range Alternatives(findings) {
+		fmt.Fprintf(&b, "or, %s: %s\n", meaningOf(step), inertStep(step))
+	}
 	if len(steps) > 0 {
 		b.WriteByte('\n')
 	}
@@ -48,7 +51,7 @@ func writeGroup(b *strings.Builder, g group) {
 	facts := [][2]string{{"route", f.Route}}
 	switch {
 	case len(g.findings) == 1:
-		title, details = strings.TrimSuffix(f.Operation+": "+f.Field, ": "), nil
+		title, details = strings.TrimSuffix(f.Operation+": "+fieldInCase(f), ": "), nil
 		facts = append(facts, [][2]string{{"expected", f.Expected}, {"got", f.Got}, {"likely now", f.Likely}}...)
 	case len(g.operations()) > 1:
 		f.File, facts = "", nil
