@@ -89,8 +89,8 @@ func (d *differ) nulls(was, now *fixtures.Shape, at fixtures.Path) {
 	if d.whole.At(at).Count(fixtures.Null) > 0 && d.borrows(was.Present(), nulls, total) {
 		return
 	}
-	if was.Absent() > 0 {
-		return // null and absent are two ways to say that an optional field has no value
+	if was.Absent() > 0 && was.Absent() < fixtures.Declared {
+		return // null and absent are two ways to say that an optional field has no value, unless a spec tells them apart
 	}
 	reason := d.question.explains(at)
 	if isCollection(was) || isPageToken(at) || reason >= fixtures.NotSent {

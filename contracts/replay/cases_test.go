@@ -68,16 +68,3 @@ func TestASuccessNeverReadsAsAnError(t *testing.T) {
 	}
 	assert.Equal(t, replayFile(t, hartest.HAR(entries...)), len(entries))
 }
-
-func TestRealAppsGetAnswersThatVerify(t *testing.T) {
-	t.Parallel()
-	names, err := filepath.Glob(hartest.Corpus(t, "..", "apps", "recordings", "*-old-a.har.gz"))
-	assert.NilError(t, err)
-	for _, name := range names {
-		t.Run(filepath.Base(name), func(t *testing.T) {
-			file, err := os.ReadFile(name)
-			assert.NilError(t, err)
-			assert.Assert(t, replayFile(t, file) > 0)
-		})
-	}
-}

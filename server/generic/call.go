@@ -25,7 +25,7 @@ type call struct {
 // run makes the reads that an operation needs, and then the operation. Whether a
 // write may leave is for the gate alone to say.
 func (s *service) run(ctx context.Context, operation string, args jsontext.Value) (*result, error) {
-	p, err := s.client.Pack(ctx)
+	p, err := s.client.PackFor(ctx, operation)
 	if err != nil {
 		return nil, server.Errorf(upstream.ContractUnverified, "%s was not sent: %v.", operation, err)
 	}
