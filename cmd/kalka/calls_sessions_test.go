@@ -3,13 +3,16 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
+	"testing"
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/har/hartest"
 )
 
 // sessionCalls are the rows on tokens, headers, cookies and sessions.
@@ -173,4 +176,22 @@ func callKeepsCookies(c *callCase) {
 		client.OK(c.tool(route), `{}`)
 	}
 	assert.Equal(c.t, c.arrived()[2].Header.Get("Cookie"), "sid=CANARYsid7357bbbb2222; "+strings.Join(odd, "; "))
+}
+
+// The other half of the row one-read, whose host must not be this machine.
+func TestLiveChecksGoThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	asked := make(chan string, 2)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Method + " " + r.Host
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	defer proxy.Close()
+	u := newUser(t)
+	u.ok("import-har", u.har("a.har", hartest.Entry{URL: "https://api.invalid/me", Answer: `{"plan":"p"}`}), "--pack", "p")
+	u.ok("contracts", "accept", "--pack", "p")
+	u.env = append(u.env, "HTTPS_PROXY="+proxy.URL, "NO_PROXY=none.invalid")
+	u.exits(3, "contracts", "verify", "--pack", "p", "--live")
+	assert.Equal(t, len(asked), 1)
+	assert.Equal(t, <-asked, "CONNECT api.invalid:443")
 }

@@ -119,3 +119,23 @@ func TestAPackWithoutProbesIsAskedForListsAndTheirItemsAlone(t *testing.T) {
 	outcomes(t, p, s, "")
 	assert.DeepEqual(t, s.asked, []string{"GET /goods", "GET /goods/1001"})
 }
+
+func TestAProbeTakesItsIDByALink(t *testing.T) {
+	p, err := pack.OpenOrNew(t.TempDir(), pack.HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	traffic := p.NewTraffic(pack.TrafficOptions{})
+	assert.NilError(t, traffic.Read(t.Context(), strings.NewReader(string(hartest.HAR(
+		hartest.Entry{URL: "https://shop.example/config", Answer: `{"folders":[{"id":"garden"}]}`},
+		hartest.Entry{URL: "https://shop.example/busy?folder=garden", Answer: `{"files":1}`},
+	)))))
+	_, err = p.Import(t.Context(), traffic, false)
+	assert.NilError(t, err)
+	_, err = p.Accept(t.Context())
+	assert.NilError(t, err)
+	p, err = p.Current(t.Context())
+	assert.NilError(t, err)
+
+	s := &service{answers: map[string]string{"/config": `{"folders":[{"id":"attic"}]}`, "/busy": `{"files":2}`}}
+	outcomes(t, p, s, "")
+	assert.DeepEqual(t, s.asked, []string{"GET /config", "GET /busy?folder=attic"})
+}
