@@ -127,7 +127,7 @@ var ruleTable = []ruleRow{
 		severity: Breaking, when: whenWritten, part: InRequest, sound: (*Checked).showsRequest,
 	},
 	{
-		id: RouteMoved, purpose: "The operation is seen only under a version or path that no variant covers.",
+		id: RouteMoved, purpose: "The operation is seen only under another version, or under another path while its own fails.",
 		severity: Breaking, when: always, part: InRoute, moves: true, sound: (*Checked).showsSuccess,
 	},
 	{

@@ -41,7 +41,7 @@ func IsDataSegment(s string) bool {
 			return true
 		}
 	}
-	return isData(s, inPath) || totalRandomness(s) >= randomSegment
+	return isData(s, inPath) || isShortID(s) || totalRandomness(s) >= randomSegment
 }
 
 // IsDataKey reports whether an object key, or a query, header, form or cookie

@@ -15,7 +15,7 @@ import (
 
 // dialectCalls are the rows on selectors, batches and paths.
 var dialectCalls = []callRow{
-	{name: "json-rpc", todo: true, run: func(c *callCase) {
+	{name: "json-rpc", run: func(c *callCase) {
 		c.handle(func(w http.ResponseWriter, a arrival) {
 			switch {
 			case a.get("method") == "cart.get":

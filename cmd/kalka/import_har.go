@@ -178,6 +178,7 @@ func printImport(w io.Writer, p *pack.Pack, done *pack.Imported) {
 			fmt.Fprintf(w, "\n%s\n", host)
 		}
 		fmt.Fprintf(w, "  %-7s %s  (%s)\n", f.Route.Method, strings.TrimPrefix(f.Route.String(), f.Route.Method+" "+host), outcomes(f))
+		printDoubts(w, f)
 	}
 	if len(done.Skipped) > 0 {
 		fmt.Fprintln(w, "\nSkipped")
@@ -195,6 +196,9 @@ func printImport(w io.Writer, p *pack.Pack, done *pack.Imported) {
 	}
 	if len(done.New) > 0 && !p.Builtin() {
 		fmt.Fprintln(w, "\nA lone plain word in a path, such as a login, cannot be told from a route word. If a route\nabove holds one, make it a {parameter} under templates in pack.json, and import again.")
+		if slices.ContainsFunc(done.Fixtures, func(f *fixtures.Fixture) bool { return len(f.Doubts()) > 0 }) {
+			fmt.Fprintln(w, "The keys and tags under a route are kept as structure too. If some keys are names of yours,\nlist their field under maps in pack.json, and import again with --replace.")
+		}
 	}
 }
 

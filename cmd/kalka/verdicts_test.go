@@ -148,9 +148,14 @@ func (c *trafficCase) verify(status int, kind string) verified {
 // verifyAny is verify for a row that allows several statuses.
 func (c *trafficCase) verifyAny(kind string) (status int, v verified) {
 	c.t.Helper()
+	return c.verifyFile(c.file(kind))
+}
+
+func (c *trafficCase) verifyFile(file string) (status int, v verified) {
+	c.t.Helper()
 	fresh := *c.user
 	fresh.home = c.t.TempDir()
-	r := fresh.finish(fresh.command("contracts", "verify", "--pack", "p", "--format", "json", "--har", c.file(kind)))
+	r := fresh.finish(fresh.command("contracts", "verify", "--pack", "p", "--format", "json", "--har", file))
 	assert.NilError(c.t, json.Unmarshal([]byte(r.stdout), &v), r.output())
 	assert.Check(c.t, !trafficCanary.MatchString(r.output()), "%s", r.output())
 	assertNoneOnDisk(c.t, fresh.home, trafficCanary)
@@ -169,10 +174,13 @@ func (c *trafficCase) operations() map[string]pack.Status {
 	assert.NilError(c.t, json.Unmarshal([]byte(c.run(0, "contracts", "list", "--json").stdout), &list))
 	byRoute := map[string]pack.Status{}
 	for _, s := range list {
-		route := strings.Replace(s.Route, routeHost.FindString(s.Route), " ", 1)
-		byRoute[routeParameter.ReplaceAllString(route, "{x$1}")] = s
+		byRoute[withoutHost(s.Route)] = s
 	}
 	return byRoute
+}
+
+func withoutHost(route string) string {
+	return routeParameter.ReplaceAllString(strings.Replace(route, routeHost.FindString(route), " ", 1), "{x$1}")
 }
 
 func (c *trafficCase) hasRoutes(want map[string]string) {

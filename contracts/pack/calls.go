@@ -27,7 +27,7 @@ func (p *Pack) Calls(e *har.Exchange) []fixtures.Call {
 		return calls
 	}
 	whole := fixtures.Whole(e)
-	if slices.ContainsFunc(p.bindingsOf(whole), p.takesWhole) {
+	if slices.ContainsFunc(p.bindingsOf(whole), takesWhole) {
 		return []fixtures.Call{whole}
 	}
 	return calls
@@ -94,19 +94,7 @@ func (p *Pack) knownCall(e *har.Exchange, plain []fixtures.Call) []fixtures.Call
 
 // takesWhole reports whether a variant knows its traffic as whole exchanges, as
 // one does that was written by hand or made before calls were told apart.
-func (p *Pack) takesWhole(b binding) bool {
-	v := b.variant
-	return v.Call.Is("") && !p.madeFromCalls(v)
-}
-
-// madeFromCalls reports whether a variant with no dialect was made from the
-// calls on its route that had no selector.
-func (p *Pack) madeFromCalls(v *contracts.Variant) bool {
-	if v.Route.Tag != "" || len(v.Match) > 0 {
-		return false
-	}
-	return slices.ContainsFunc(p.onRoute[untagged(v.Route)], func(b binding) bool { return !b.variant.Call.Is("") })
-}
+func takesWhole(b binding) bool { return b.variant.Call.Is("") && !b.variant.Traced() }
 
 // EffectOf returns the most that a request could do, going by the money routes,
 // then the contracts, then its method and its verbs. A batch is as dangerous as

@@ -17,7 +17,7 @@ import (
 func (p *Pack) isMerged(b binding) bool {
 	v := b.variant
 	derived := !p.Builtin() && v.FollowsTraffic() && len(v.Match) == 0 && len(b.contract.Variants) == 1
-	if !derived || !v.Call.Is("") || p.madeFromCalls(v) {
+	if !derived || !takesWhole(b) {
 		return false
 	}
 	if v.Route.Tag != "" {
@@ -58,8 +58,10 @@ func (p *Pack) contradictsSelector(b binding, selector fixtures.Selector) bool {
 	for _, step := range at {
 		sent = sent.Field(step.Name)
 	}
-	named := v.Call != nil && slices.Equal(v.Call.Selector, at)
-	return sent != nil && !named && !p.madeFromCalls(v)
+	follows := func(b binding) bool { return b.variant.Call != nil && slices.Equal(b.variant.Call.Selector, at) }
+	// Beside the named calls, one contract takes the requests whose value is no name.
+	takesTheRest := v.Route.Tag == "" && slices.ContainsFunc(p.onRoute[untagged(v.Route)], follows)
+	return sent != nil && !follows(b) && !takesTheRest
 }
 
 // toSplit returns the contracts that are not one call each.

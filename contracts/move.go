@@ -1,0 +1,152 @@
+package contracts
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// findMoves looks among new routes for each operation that did not work on its own.
+func (vd *Verdict) findMoves(set []*Contract, unknown []*fixtures.Fixture) {
+	unknown = slices.DeleteFunc(slices.Clone(unknown), func(f *fixtures.Fixture) bool { return !worked(f) })
+	if len(unknown) == 0 {
+		return
+	}
+	byWords := map[string][]*fixtures.Fixture{}
+	for _, f := range unknown {
+		key := unversionedKey(f.Route)
+		byWords[key] = append(byWords[key], f)
+	}
+	checks := map[*Contract][]*Checked{}
+	for _, ch := range vd.Checked {
+		checks[ch.Contract] = append(checks[ch.Contract], ch)
+	}
+	var moved []*Checked
+	left, taken := map[*Contract]bool{}, map[*fixtures.Fixture]bool{}
+	for _, c := range set {
+		state := stateOf(checks[c])
+		candidates := unknown
+		switch {
+		case state == routeWorks, !c.Active().Known():
+			continue
+		case state == routeUnseen:
+			candidates = byWords[unversionedKey(c.Active().Route)]
+		}
+		if to := likeliestMove(c.Active(), candidates, state); to != nil {
+			moved = append(moved, Check(c, to))
+			left[c], taken[to] = true, true
+		}
+	}
+	vd.Checked = append(slices.DeleteFunc(vd.Checked, func(ch *Checked) bool { return left[ch.Contract] }), moved...)
+	vd.Added = slices.DeleteFunc(vd.Added, func(f *fixtures.Fixture) bool { return taken[f] })
+}
+
+// A routeState is what traffic shows of an operation's own route.
+type routeState int
+
+const (
+	routeUnseen routeState = iota
+	routeFails             // as a stale id could also explain
+	routeGone
+	routeWorks
+)
+
+func stateOf(checks []*Checked) routeState {
+	state := routeUnseen
+	for _, ch := range checks {
+		switch {
+		case worked(ch.Fixture):
+			return routeWorks
+		case slices.ContainsFunc(ch.Findings, func(f Finding) bool { return f.Rule == RouteGone }):
+			state = routeGone
+		case ch.Fixture.Outcomes[fixtures.Error] != nil:
+			state = max(state, routeFails)
+		}
+	}
+	return state
+}
+
+func worked(f *fixtures.Fixture) bool {
+	return f.Outcomes[fixtures.OK] != nil || f.Outcomes[fixtures.Withheld] != nil
+}
+
+func unversionedKey(r fixtures.Route) string {
+	return fmt.Sprint(r.Method, " ", r.Hostname(), r.Unversioned())
+}
+
+func likeliestMove(v *Variant, candidates []*fixtures.Fixture, state routeState) *fixtures.Fixture {
+	var best *fixtures.Fixture
+	bestScore := 0
+	for _, f := range candidates {
+		if score := moveScore(v, f, state); score > 0 && score >= bestScore {
+			best, bestScore = f, score
+		}
+	}
+	return best
+}
+
+// moveScore rates how surely f is the operation under a new route; 0 is not at all.
+// Many routes of an API look and answer alike, so unless just the version differs,
+// the old route must have failed, or be gone for certain if its words differ too.
+func moveScore(v *Variant, f *fixtures.Fixture, state routeState) int {
+	from, to := v.Route, f.Route
+	sameTag := len(v.Match) > 0 || from.Tag == to.Tag
+	if from.Method != to.Method || len(from.Params()) != len(to.Params()) || !sameTag {
+		return 0
+	}
+	a, b := from.Unversioned(), to.Unversioned()
+	sameHost := from.Hostname() == to.Hostname()
+	if sameHost && slices.Equal(a, b) {
+		return 3
+	}
+	ok := f.Outcomes[fixtures.OK]
+	if state == routeUnseen || ok == nil {
+		return 0
+	}
+	now, _ := v.Envelope().UnwrapShape(ok.Answer)
+	switch {
+	case !resembles(v.Answer, now):
+		return 0
+	case lastWord(a) != "" && lastWord(a) == lastWord(b) && (within(a, b) || within(b, a)):
+		return 2
+	case sameHost && state == routeGone:
+		return 1
+	}
+	return 0
+}
+
+func lastWord(words []string) string {
+	for _, word := range slices.Backward(words) {
+		if word != "{}" {
+			return word
+		}
+	}
+	return ""
+}
+
+// within reports whether a is b with some words left out.
+func within(a, b []string) bool {
+	for _, word := range b {
+		if len(a) > 0 && a[0] == word {
+			a = a[1:]
+		}
+	}
+	return len(a) == 0
+}
+
+// resembles reports whether two answers have much the same fields, and enough
+// of them for that to mean something.
+func resembles(a, b *fixtures.Shape) bool {
+	const enough, most = 3, 0.8
+	total, common := 0, 0
+	for p := range a.All() {
+		if len(p) > 0 && p[len(p)-1].Into == fixtures.IntoField && b.At(p[:len(p)-1]) != nil {
+			total++
+			if b.At(p) != nil {
+				common++
+			}
+		}
+	}
+	return common >= enough && float64(common) >= most*float64(total)
+}
