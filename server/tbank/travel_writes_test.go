@@ -23,8 +23,7 @@ var _ = addWrites(
 	write{name: "train refund", tool: "train_refund", args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
 		return `{"order_id":"` + paidTrain(c, travelDay(2051, n)) + `","confirm":true}`
 	}},
-	write{name: "flight", tool: "flight_book", pays: true, args: func(_ *testing.T, r *banktest.Rig, c *servertest.Client, n int) string {
-		r.Advance(time.Minute) // by when the bank has done with the booking before
+	write{name: "flight", tool: "flight_book", pays: true, args: func(_ *testing.T, _ *banktest.Rig, c *servertest.Client, n int) string {
 		return `{"offer_id":"` + flightOn(c, travelDay(2031, n), 1) + `","seats":"2A"}`
 	}},
 )
