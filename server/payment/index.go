@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -124,13 +123,17 @@ func (x *index) scan() error {
 
 func (x *index) scanLine(at span) error {
 	line := x.line(at)
-	if !looksWhole(line) && !line.IsValid() {
-		if isTorn(line) {
-			return nil
-		}
-		return x.damaged(at)
+	e, ok := ownHead(line)
+	if !ok && isTorn(line) {
+		return nil
 	}
-	e := headOf(line)
+	if !ok {
+		var other head
+		if json.Unmarshal(line, &other) != nil && other.Format <= format {
+			return x.damaged(at)
+		}
+		e = other
+	}
 	if e.Format > format {
 		return fmt.Errorf("line %d is of format %d, and this release reads format %d: upgrade kalka", x.number(at), e.Format, format)
 	}
@@ -139,7 +142,7 @@ func (x *index) scanLine(at span) error {
 	}
 	i, seen := x.byID[e.Attempt]
 	if !seen {
-		if !bytes.Contains(line, []byte(`"key"`)) { // the attempt's first line is lost
+		if e.State != Sending && !bytes.Contains(line, []byte(`"key"`)) { // the attempt's first line is lost
 			return x.damaged(at)
 		}
 		i = len(x.entries)
@@ -150,34 +153,39 @@ func (x *index) scanLine(at span) error {
 	return nil
 }
 
-// looksWhole reports, at a small part of the cost of parsing it, whether a line has
-// the outline of one event: a line that was cut short, or run into the next, has not.
+// A head is the members that every event starts with.
+type head struct {
+	Format  int       `json:"format"`
+	Attempt string    `json:"attempt"`
+	Time    time.Time `json:"time"`
+	State   State     `json:"state"`
+}
+
+// ownHead reads the head of a line that is whole, and laid out as [Journal.record]
+// writes one, at a small part of the cost of parsing it.
+func ownHead(line []byte) (h head, ok bool) {
+	if !looksWhole(line) {
+		return h, false
+	}
+	var values [3][]byte
+	for i, before := range [...]string{`{"format":1,"attempt":"`, `,"time":"`, `,"state":"`} {
+		line, ok = bytes.CutPrefix(line, []byte(before))
+		end := bytes.IndexByte(line, '"')
+		if !ok || end < 0 {
+			return h, false
+		}
+		values[i], line = line[:end], line[end+1:]
+	}
+	h = head{Format: 1, Attempt: string(values[0]), State: State(values[2])}
+	err := h.Time.UnmarshalText(values[1])
+	return h, err == nil
+}
+
+// looksWhole reports whether a line has the outline of one event, with or without
+// refs. A line that was cut short, or run into the next, has not.
 func looksWhole(line []byte) bool {
-	if !bytes.HasPrefix(line, []byte("{")) || !bytes.HasSuffix(line, []byte("}")) || bytes.Contains(line, []byte("}{")) {
-		return false
-	}
-	return bytes.Count(line, []byte("{")) == bytes.Count(line, []byte("}")) && bytes.Count(line, []byte(`"`))%2 == 0
-}
-
-// headOf reads the four members that every event starts with. One that is
-// missing or malformed is left zero.
-func headOf(line []byte) (e event) {
-	e.Format, _ = strconv.Atoi(string(plainValue(line, `"format"`)))
-	e.Attempt = string(plainValue(line, `"attempt"`))
-	e.State = State(plainValue(line, `"state"`))
-	_ = e.Time.UnmarshalText(plainValue(line, `"time"`))
-	return e
-}
-
-// plainValue returns the number or the plain string that follows a quoted name.
-func plainValue(line []byte, name string) []byte {
-	_, rest, _ := bytes.Cut(line, []byte(name))
-	rest = bytes.TrimLeft(rest, ": ")
-	if text, quoted := bytes.CutPrefix(rest, []byte(`"`)); quoted {
-		text, _, _ = bytes.Cut(text, []byte(`"`))
-		return text
-	}
-	return rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789"))]
+	objects := bytes.Count(line, []byte("{"))
+	return bytes.HasSuffix(line, []byte("}")) && bytes.IndexByte(line, '}') == len(line)-objects
 }
 
 // isTorn reports whether a line is only the start of one. Nothing was done on
@@ -187,8 +195,9 @@ func isTorn(line []byte) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// line returns a line less its end, and any zeros that a crash has left around it.
 func (x *index) line(at span) jsontext.Value {
-	return bytes.Trim(x.data[at.start:at.end], "\x00 \r\n")
+	return bytes.TrimFunc(x.data[at.start:at.end], func(r rune) bool { return r <= ' ' })
 }
 
 func (x *index) number(at span) int { return 1 + bytes.Count(x.data[:at.start], []byte("\n")) }
