@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"image/png"
+	"os"
 	"strings"
 	"testing"
 
@@ -88,6 +89,21 @@ func TestTicketQR(t *testing.T) {
 	shows(t, ticket, "00123456789012345678901")
 	says(t, ticket.Get("note"), "another barcode_type")
 	assert.Equal(t, ownQuery(r.Sent(readFeed)[0]), "")
+	saved, err := os.ReadFile(ticket.Get("qr_file"))
+	assert.NilError(t, err)
+	assert.DeepEqual(t, saved, ticket.Images[0].Data)
+	has(t, row(`"qr":"00123456789012345678901"`), "qr_file", ticket.Get("qr_file"), "qr_drawing", "")
+
+	// With no download folder, the code is drawn in text.
+	r.Set("download_dir", "")
+	drawing := strings.Split(row(`"qr":"A-1"`).Get("qr_drawing"), "\n")
+	want, err := qr.Encode("A-1", qr.M)
+	assert.NilError(t, err)
+	for i := range want.Size * want.Size {
+		x, y := i%want.Size, i/want.Size
+		dark := [2]string{" ▄", " ▀"}[y%2]
+		assert.Equal(t, strings.ContainsRune(dark, []rune(drawing[1+y/2])[2+x]), want.Black(x, y))
+	}
 	for fields, note := range map[string]string{`"reservationCode":4471`: "reservation code", ``: "try again", `"qr":"` + strings.Repeat("x", 3000) + `"`: "too long"} {
 		ticket = row(fields)
 		says(t, ticket.Get("note"), note)

@@ -43,7 +43,8 @@ func New(s *bank.Session) bank.Domain {
 				Description: "Pays for an order from cinema_book, once the user agrees in a dialog. Never repeat it after an unknown outcome."}, t.pay),
 			server.NewTool(server.Spec{Name: "ticket_cancel", Effect: contracts.Write, Destructive: true,
 				Description: "Cancels a ticket order for good: the seats go and the service fee is kept. Tell the user that first."}, t.cancel),
-			server.NewTool(private(read("ticket_qr", "A paid order's booking code, and its QR code as an image.")), bank.Reading(s, bank.Bearer, t.ticket)),
+			server.NewTool(server.Spec{Name: "ticket_qr", Effect: contracts.Read, NoPartial: true, Local: true,
+				Description: "A paid order's booking code, and its QR code as an image and a file."}, bank.Reading(s, bank.Bearer, t.ticket)),
 		},
 		Flows: []bank.Flow{{
 			Title:    "Cinema tickets",
