@@ -32,6 +32,8 @@ type Field struct {
 	Confirm     bool
 	MaxLength   int  // of text, in characters; 200 if zero
 	Optional    bool // a choice or text may be left empty
+	// Description is shown with the field, on one line.
+	Description string
 }
 
 // A Choice is one option of a [Field]. The person sees its title, or else its value.
@@ -121,11 +123,12 @@ func (f Field) required() bool { return f.Confirm || !f.Optional }
 func (f Field) maxLength() int { return cmp.Or(f.MaxLength, 200) }
 
 type formField struct {
-	Type      string   `json:"type"`
-	Title     string   `json:"title,omitzero"`
-	Enum      []string `json:"enum,omitempty"`
-	EnumNames []string `json:"enumNames,omitempty"` // the spelling of titles that clients of every era know
-	MaxLength int      `json:"maxLength,omitzero"`
+	Type        string   `json:"type"`
+	Title       string   `json:"title,omitzero"`
+	Description string   `json:"description,omitzero"`
+	Enum        []string `json:"enum,omitempty"`
+	EnumNames   []string `json:"enumNames,omitempty"` // the spelling of titles that clients of every era know
+	MaxLength   int      `json:"maxLength,omitzero"`
 }
 
 func formOf(q Question) *mcp.ElicitParams {
@@ -141,6 +144,7 @@ func formOf(q Question) *mcp.ElicitParams {
 		} else if len(f.Choices) == 0 {
 			field.MaxLength = f.maxLength()
 		}
+		field.Description = line(f.Description, maxLongText)
 		properties.Add(f.Name, plainJSON(field))
 		if f.required() {
 			required = append(required, f.Name)

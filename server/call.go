@@ -87,6 +87,7 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 		if asked == nil {
 			return end
 		}
+		progress.nextStage()
 		if r.reply != nil {
 			asked.earlier = r.reply.rounds
 		}
@@ -107,7 +108,9 @@ func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolReques
 		if callsAgain(req.Session) {
 			return outcome{result: &mcp.CallToolResult{InputRequests: asked.requests(), RequestState: state}, code: "ASKED"}
 		}
+		stop := progress.keepAlive(ctx, 0, "Waiting for the person's answer")
 		responses = ss.elicit(ctx, req.Session, asked)
+		stop()
 	}
 }
 

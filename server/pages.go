@@ -6,16 +6,13 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/kalka-mcp/kalka/server/internal/page"
 	"github.com/kalka-mcp/kalka/server/locale"
 )
 
-const (
-	maxPages      = 8 // unanswered at once
-	progressEvery = 5 * time.Second
-)
+// maxPages is how many may be open at once.
+const maxPages = 8
 
 // pages are the questions that a session has put in the person's browser. Each is
 // kept by its call, so that the same call can pick it up after a client has given up.
@@ -86,11 +83,11 @@ var waitingWords = locale.Words{RU: "Подтвердите на страниц�
 // await waits for the answer on a page while the client does, and reports progress meanwhile.
 func (ss *session) await(ctx context.Context, o *openPage, progress *meter) (*reply, *Error) {
 	ctx, cancel := context.WithCancel(ctx)
-	var reporter sync.WaitGroup
-	defer reporter.Wait()
 	defer cancel()
 	defer context.AfterFunc(ss.listening, cancel)()
-	reporter.Go(func() { progress.keepAlive(ctx, o.question.Sheet.Language.Say(waitingWords)) })
+	message := o.question.Sheet.Language.Say(waitingWords)
+	progress.report(ctx, 1, 0, message)
+	defer progress.keepAlive(ctx, 1, message)()
 
 	if err := o.Reopen(); err != nil {
 		return nil, noBrowser(o.question, err)

@@ -16,6 +16,8 @@ func Progress(ctx context.Context, done, total int, message string) {
 	}
 }
 
+const progressEvery = 5 * time.Second
+
 // A meter reports the progress of one request. The request may take several stages,
 // such as a run, a wait and another run, and each counts on from the one before.
 type meter struct {
@@ -49,17 +51,26 @@ func (m *meter) report(ctx context.Context, done, total int, message string) {
 	})
 }
 
-// keepAlive reports until ctx is done, which keeps some clients from giving up.
-func (m *meter) keepAlive(ctx context.Context, message string) {
-	m.nextStage()
-	tick := time.NewTicker(progressEvery)
-	defer tick.Stop()
-	for n := 1; ; n++ {
-		m.report(ctx, n, 0, message)
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
+// keepAlive reports every few seconds until stop is called, which keeps some clients
+// from giving up on a person who is slow. The stage has counted up to done so far.
+func (m *meter) keepAlive(ctx context.Context, done int, message string) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		tick := time.NewTicker(progressEvery)
+		defer tick.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick.C:
+				done++
+				m.report(ctx, done, 0, message)
+			}
 		}
+	})
+	return func() {
+		cancel()
+		reporter.Wait()
 	}
 }

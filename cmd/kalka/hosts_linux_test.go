@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -113,7 +114,7 @@ func installed(parts ...string) string {
 
 func claudeShowsEveryQuestion(t *testing.T, r *tour) {
 	h := newHost(t, r)
-	h.env = append(h.env, "ANTHROPIC_BASE_URL="+h.url, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "MCP_TIMEOUT=120000")
+	h.env = append(h.env, "ANTHROPIC_BASE_URL="+h.url, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "MCP_TIMEOUT=120000", "ENABLE_TOOL_SEARCH=false")
 	h.write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":["made-up"]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`, r.dir))
 	h.write("mcp.json", r.entry("json"))
 	tmux := func(args ...string) string {
@@ -127,10 +128,9 @@ func claudeShowsEveryQuestion(t *testing.T, r *tour) {
 	shows := func(text string) func() bool { return func() bool { return strings.Contains(screen(), text) } }
 	tmux("new-session", "-d", "-x", "80", "-y", "24", "-c", r.dir, "node", installed("@anthropic-ai", "claude-code", "cli-wrapper.cjs"),
 		"--permission-mode", "default", "--allowedTools", "mcp__"+r.service, "--strict-mcp-config", "--mcp-config", filepath.Join(h.home, "mcp.json"))
-	t.Cleanup(func() {
-		tmux("send-keys", "C-c")
-		tmux("kill-server")
-	})
+	group, err := strconv.Atoi(strings.TrimSpace(tmux("display-message", "-p", "#{pane_pid}")))
+	assert.NilError(t, err)
+	t.Cleanup(func() { _ = syscall.Kill(-group, syscall.SIGKILL) }) // tmux ends with its one pane
 	h.until(screen, shows("❯"))
 	h.until(screen, func() bool { // until the server's tools are there
 		if !h.Ready() {

@@ -2,6 +2,7 @@ package consent
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // What a form can count on. Claude Code shows the first three lines of a longer
-// message, and cuts each at the terminal's width. It shows a field's title whole.
+// message, and cuts each at the terminal's width. It shows 48 columns of a field's title.
 const (
 	sureColumns = 72
 	sureLines   = 3
@@ -53,15 +54,15 @@ func (r Request) form(l locale.Language) server.Question {
 
 	q := server.Question{Message: strings.Join(lines, "\n")}
 	if s.AsksCode {
-		q.Fields = append(q.Fields, server.Field{Name: codeField, Title: l.Say(page.CodeLabel) + ". " + deed, MaxLength: page.MaxCode})
+		q.Fields = append(q.Fields, server.Field{Name: codeField, Title: l.Say(page.CodeLabel) + ": " + s.Total, MaxLength: page.MaxCode})
 	}
 	if !s.AsksCode || len(s.Warnings) > 0 { // a typed code is a deliberate yes, but not to a warning
-		q.Fields = append(q.Fields, server.Field{Name: boxField, Title: boxTitle(s, deed), Confirm: true})
+		q.Fields = append(q.Fields, server.Field{Name: boxField, Title: boxTitle(s, deed), Description: boxNote(s), Confirm: true})
 	}
 	return q
 }
 
-// boxTitle repeats the total, and adds what a short form would otherwise hide.
+// boxTitle repeats the total, and counts the warnings if a short form hides some.
 func boxTitle(s page.Sheet, deed string) string {
 	l := s.Language
 	title := deed
@@ -72,6 +73,20 @@ func boxTitle(s page.Sheet, deed string) string {
 		title += l.Sayf(locale.Words{RU: " (предупреждений: %d)", EN: " (%d warnings)"}, len(s.Warnings))
 	}
 	return title
+}
+
+// boxNote stands under the box, and has what a short form leaves out: how long a
+// message is, the later warnings, and what cannot be undone.
+func boxNote(s page.Sheet) string {
+	var notes []string
+	if s.Text != "" {
+		notes = append(notes, s.Language.Sayf(locale.Words{RU: "Знаков в тексте: %d", EN: "%d characters"}, utf8.RuneCountInString(s.Text)))
+	}
+	notes = appendRows(notes, s.Warnings[min(len(s.Warnings), sureLines-1):])
+	if s.Caution != "" {
+		notes = append(notes, s.Caution)
+	}
+	return strings.Join(notes, " · ")
 }
 
 func appendRows(lines []string, rows []page.Row) []string {

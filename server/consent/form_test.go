@@ -47,7 +47,10 @@ Account: 8 Total: 1.00 RUB
 • Other, not itemised: 1,200.00 RUB
 Total: 1,250.00 RUB
 Pay this bill?`)
-	assert.DeepEqual(t, q.Fields, []server.Field{{Name: "confirm", Title: "REPEAT. Pay 1,250.00 RUB (4 warnings)", Confirm: true}})
+	assert.DeepEqual(t, q.Fields, []server.Field{{
+		Name: "confirm", Title: "REPEAT. Pay 1,250.00 RUB (4 warnings)", Confirm: true,
+		Description: "REPEAT: 1,250.00 RUB, 5 min ago, paid (attempt c) · Still open: 1,250.00 RUB, 5 min ago, paid (attempt a)",
+	}})
 }
 
 func TestNoPayeeMovesTheTotalOrTheWarning(t *testing.T) {

@@ -39,6 +39,8 @@ type Request struct {
 	Text string
 	// Parts make up the total. Whatever they leave unexplained is shown as one more part.
 	Parts []Part
+	// Fees is the label of that part if it is above zero, and every other part has its amount.
+	Fees locale.Words
 	// Caution says what cannot be undone.
 	Caution locale.Words
 	// AsksCode has the person type the code that the service has sent them.

@@ -23,6 +23,7 @@ const (
 var (
 	payWord    = locale.Words{RU: "Оплатить", EN: "Pay"}
 	repeatWord = locale.Words{RU: "ПОВТОР", EN: "REPEAT"}
+	restWord   = locale.Words{RU: "Прочее, без расшифровки", EN: "Other, not itemised"}
 	openWord   = locale.Words{RU: "Не завершён", EN: "Still open"}
 )
 
@@ -116,7 +117,12 @@ func (r Request) partRows(l locale.Language) []page.Row {
 	if len(shown) == 0 || !r.Total.Valid || rest.Round(2).IsZero() {
 		return shown
 	}
-	return append(shown, page.Row{Label: l.Say(locale.Words{RU: "Прочее, без расшифровки", EN: "Other, not itemised"}), Value: l.Roubles(rest)})
+	label := restWord
+	unpriced := slices.ContainsFunc(r.Parts, func(p Part) bool { return !p.Amount.Valid })
+	if rest.IsPositive() && !unpriced {
+		label = cmp.Or(r.Fees, restWord)
+	}
+	return append(shown, page.Row{Label: l.Say(label), Value: l.Roubles(rest)})
 }
 
 // withParts returns the request with at most so many of its items. The others are summed up as one part.

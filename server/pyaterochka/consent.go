@@ -49,6 +49,7 @@ func (v *visit) orderRequest(co checkout, times string) consent.Request {
 			consent.NewLine("Магазин", "Store", word(c.StoreID)),
 		},
 		Parts: cartParts(l, c),
+		Fees:  locale.Words{RU: "Прочие сборы, например за сборку", EN: "Other fees, such as packing"},
 	}
 }
 
@@ -105,11 +106,6 @@ func cartParts(l locale.Language, c *cart) []consent.Part {
 	rest := c.Total.Number().Sub(sum)
 	if rest.Add(discount).Abs().LessThan(rest.Abs()) {
 		parts = slices.Insert(parts, len(c.Lines), consent.NewPart("Скидка", "Discount", discount.Neg()))
-		rest = rest.Add(discount)
-	}
-	unpriced := slices.ContainsFunc(parts, func(p consent.Part) bool { return !p.Amount.Valid })
-	if rest.IsPositive() && !unpriced {
-		parts = append(parts, consent.NewPart("Прочие сборы, например за сборку", "Other fees, such as packing", rest))
 	}
 	return parts
 }

@@ -60,11 +60,12 @@ func (r Reply) result() *mcp.ElicitResult {
 func formOf(params *mcp.ElicitParams) Form {
 	var schema struct {
 		Properties map[string]struct {
-			Type      string   `json:"type"`
-			Title     string   `json:"title"`
-			Enum      []string `json:"enum"`
-			EnumNames []string `json:"enumNames"`
-			MaxLength int      `json:"maxLength"`
+			Type        string   `json:"type"`
+			Title       string   `json:"title"`
+			Description string   `json:"description"`
+			Enum        []string `json:"enum"`
+			EnumNames   []string `json:"enumNames"`
+			MaxLength   int      `json:"maxLength"`
 		} `json:"properties"`
 		Required []string `json:"required"`
 	}
@@ -78,7 +79,7 @@ func formOf(params *mcp.ElicitParams) Form {
 	}
 	form := Form{params.Message, map[string]server.Field{}}
 	for name, p := range schema.Properties {
-		field := server.Field{Name: name, Title: p.Title, Confirm: p.Type == "boolean", MaxLength: p.MaxLength, Optional: !required[name]}
+		field := server.Field{Name: name, Title: p.Title, Description: p.Description, Confirm: p.Type == "boolean", MaxLength: p.MaxLength, Optional: !required[name]}
 		for i := range min(len(p.Enum), len(p.EnumNames)) {
 			field.Choices = append(field.Choices, server.Choice{Value: p.Enum[i], Title: p.EnumNames[i]})
 		}

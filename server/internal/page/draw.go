@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,6 +104,11 @@ type view struct {
 
 // Say returns one of two texts, in the page's language.
 func (v view) Say(ru, en string) string { return v.Language.Say(locale.Words{RU: ru, EN: en}) }
+
+// Unbroken keeps a sum in a text on one line with its currency.
+func (view) Unbroken(text string) string {
+	return strings.NewReplacer(" ₽", "\u00a0₽", " RUB", "\u00a0RUB").Replace(text)
+}
 
 func (view) CodeLabel() locale.Words { return CodeLabel }
 func (view) MaxCode() int            { return MaxCode }

@@ -92,6 +92,9 @@ func (p *Page) until(t *testing.T, holds func() bool) {
 
 func TestInChromium(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it needs Chromium, and the other tests cover the locking")
+	}
 	tab := browsertest.Tab(t)
 	value := func(t *testing.T, expression string) string {
 		t.Helper()
@@ -157,7 +160,7 @@ func TestInChromium(t *testing.T) {
 		assert.Equal(t, value(t, "document.getElementById('payee').innerText"), markedUp)
 		assert.Equal(t, strings.Count(value(t, "document.body.innerText"), markedUp), 7)
 		assert.Equal(t, value(t, "document.images.length + ' ' + document.scripts.length + ' ' + document.title"), "0 1 Pay this bill? · kalka")
-		assert.Equal(t, value(t, "getComputedStyle(document.querySelector('.buttons')).position"), "sticky", "the policy blocks the page's own style")
+		assert.Equal(t, value(t, "getComputedStyle(document.querySelector('.buttons')).display"), "flex", "the policy blocks the page's own style")
 	})
 
 	t.Run("another site gets nothing", func(t *testing.T) {

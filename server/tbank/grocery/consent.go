@@ -19,6 +19,7 @@ func (o offer) request(l locale.Language, expected upstream.Decimal) consent.Req
 		Title:   locale.Words{RU: "Заказать и оплатить продукты?", EN: "Order these groceries, and pay?"},
 		Payee:   storeName(o.store, o.AppID),
 		Details: []consent.Line{consent.NewLine("Адрес", "Address", string(o.address))},
+		Fees:    locale.Words{RU: "Прочее, например доставка", EN: "Other, such as delivery"},
 	}
 	if sum := expected.Number(); sum.IsPositive() && !sum.Equal(o.sum.Number()) {
 		r.Warnings = append(r.Warnings, consent.NewLine("Сумма изменилась, ожидалось", "The sum has changed; expected", l.Roubles(sum)))

@@ -146,7 +146,7 @@ func (m *Model) message(w http.ResponseWriter, r *http.Request, body request) {
 	prefix := "mcp__" + m.Server + "__"
 	var c call
 	calling := slices.ContainsFunc(body.Tools, func(t tool) bool { return strings.HasPrefix(t.Name, prefix) })
-	if calling {
+	if calling || len(body.Tools) > 0 && strings.Contains(fmt.Sprint(conversation), prefix) { // a host may name its tools only in the text
 		c, calling = m.next(r, conversation, results)
 	}
 
