@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
@@ -19,10 +20,23 @@ func Edit(e *pack.Edit) string {
 		fmt.Fprintf(&b, "new      %s: %s (%s)\n", e.Operation, inert(e.After.Active().Route.String()), effect(e.After))
 	default:
 		if changes := contracts.Changes(e.Before, e.After); len(changes) > 0 {
-			fmt.Fprintf(&b, "changed  %s\n    %s\n", e.Operation, strings.Join(each(changes, inert), "\n    "))
+			fmt.Fprintf(&b, "changed  %s\n    %s\n", e.Operation, strings.Join(each(shortened(changes), inert), "\n    "))
 		}
 	}
 	return b.String()
+}
+
+// maxChanges is the most lines shown of one contract's changes.
+const maxChanges = 60
+
+// shortened keeps both ends of a long list, since what was added follows what was removed.
+func shortened(changes []string) []string {
+	if len(changes) <= maxChanges+1 {
+		return changes
+	}
+	const half = maxChanges / 2
+	gap := fmt.Sprintf("… and %d more changes, which the contract's file shows", len(changes)-maxChanges)
+	return slices.Concat(changes[:half], []string{gap}, changes[len(changes)-half:])
 }
 
 func effect(c *contracts.Contract) string {

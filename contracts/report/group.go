@@ -145,7 +145,10 @@ func (g group) details() []string {
 	switch {
 	case g.cause != "":
 		most = maxExamples
-		lines = each(g.findings, func(f contracts.Finding) string { return f.Operation + ": " + fieldAndMove(f) })
+		lines = each(g.findings, fieldAndMove)
+		if len(g.operations()) > 1 {
+			lines = each(g.findings, func(f contracts.Finding) string { return f.Operation + ": " + fieldAndMove(f) })
+		}
 	case len(g.findings) <= maxSpelt:
 		lines = each(g.findings, spelt)
 	default:

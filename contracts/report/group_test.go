@@ -71,6 +71,10 @@ func TestManyFindingsMakeAShortReport(t *testing.T) {
 		assert.Assert(t, strings.Count(out, "\n") < 35, out)
 		assert.Assert(t, cmp.Contains(out, "and 88 more: see --format json"))
 	}
+
+	edits, err := r.Pack.Accept(t.Context())
+	assert.NilError(t, err)
+	assert.Equal(t, strings.Count(Edit(edits[0]), "\n"), maxChanges+2)
 }
 
 func TestAFindingNamesItsCaseAndBothWaysToAccept(t *testing.T) {

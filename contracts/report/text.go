@@ -76,9 +76,8 @@ const maxListed = 12
 
 func writeText(w io.Writer, r *pack.Report, o Options) error {
 	var b strings.Builder
-	b.WriteString(Findings(r.Findings))
-	if len(r.Findings.Only(contracts.Info)) > 0 {
-		b.WriteByte('\n')
+	if text := Findings(r.Findings); text != "" {
+		b.WriteString(strings.TrimRight(text, "\n") + "\n\n")
 	}
 	var silent []string
 	for _, name := range r.Unseen {
