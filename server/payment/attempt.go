@@ -16,7 +16,7 @@ const (
 	Sending   State = "sending"   // written before the request leaves, and all that a killed process leaves behind
 	Unknown   State = "unknown"   // it was sent, and nothing shows how it ended
 	Pending   State = "pending"   // it waits for the person, as a payment link does
-	Held      State = "held"      // the service holds it for a second factor: see [Resume]
+	Held      State = "held"      // it awaits a second factor, such as a code: see [Resume]
 	Paid      State = "paid"      // the service's answer or records show it paid
 	Failed    State = "failed"    // it never left, or was refused
 	Cancelled State = "cancelled" // what it was for has been called off
@@ -59,7 +59,7 @@ type Attempt struct {
 	// Unasked says that it went with no question to the person.
 	Unasked bool      `json:"unasked,omitzero"`
 	Started time.Time `json:"started"`
-	// Sent is when a request last left for it. It is later than Started once a hold has been resumed.
+	// Sent is when a request last left for it. It is later than Started once a code has been sent for it.
 	Sent    time.Time `json:"sent"`
 	Updated time.Time `json:"updated"`
 }

@@ -14,6 +14,6 @@
 // If any step before the sixth fails, nothing is sent. If the process dies after
 // the fifth, the attempt stays open. An open attempt is settled only by what the
 // service's records show, or by the person: never by finding nothing. Either can also
-// correct an ending, with [Journal.Correct]. One that the
-// service holds for a second factor is finished by [Resume], and not sent again.
+// correct an ending, with [Journal.Correct]. One that
+// awaits a second factor is finished by [Resume], and not sent again.
 package payment

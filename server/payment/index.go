@@ -216,12 +216,20 @@ func openOrSince(t time.Time) filter {
 	return func(x *index, i int) bool { return x.entries[i].open || x.entries[i].updated.After(t) }
 }
 
-// containing picks the attempts in whose lines a text stands.
-func containing(text string) filter {
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is in no journal
-	inner := quoted[1 : len(quoted)-1]
+// containing picks the attempts in whose lines one of the texts stands.
+func containing(texts ...string) filter {
+	var spelt [][]byte
+	for _, text := range texts {
+		quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is in no journal
+		spelt = append(spelt, quoted[1:len(quoted)-1])
+	}
 	return func(x *index, i int) bool {
-		return slices.ContainsFunc(x.entries[i].lines, func(at span) bool { return bytes.Contains(x.data[at.start:at.end], inner) })
+		for _, at := range x.entries[i].lines {
+			if slices.ContainsFunc(spelt, func(text []byte) bool { return bytes.Contains(x.data[at.start:at.end], text) }) {
+				return true
+			}
+		}
+		return false
 	}
 }
 

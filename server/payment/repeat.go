@@ -215,7 +215,8 @@ func (j *Journal) Overtaking(held Attempt) ([]Attempt, error) {
 	despite := func(a, other Attempt) bool {
 		return slices.Contains(strings.Fields(a.Refs[refDespiteHeld]), other.ID)
 	}
-	return j.BlockingFunc(Limits{}, func(a Attempt) bool {
+	named := containing(append(strings.Fields(held.Refs[refDespiteHeld]), held.ID)...)
+	return j.blocking(named, func(a Attempt) bool {
 		return a.State != Held && (despite(a, held) || despite(held, a))
 	})
 }

@@ -51,7 +51,7 @@ func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
 	return paidView{}, err
 }
 
-// quote holds the live cart to the preview, and prepares its payment. The payment's
+// quote checks the live cart against the preview, and prepares its payment. The payment's
 // body has no amount, so only this stands between a changed total and the money.
 func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnswer) (q payment.Quote, err error) {
 	t := d.Ticket

@@ -30,7 +30,7 @@ type notes struct {
 	Ticket  *ticket `json:"preview,omitzero"`
 }
 
-// choices are what tools have set on one cart. They stand in for the fields that
+// choices are what tools have set on one cart. They are the defaults for the fields that
 // an account's cart does not show.
 type choices struct {
 	CartID       upstream.ID `json:"cart_id"`

@@ -109,10 +109,10 @@ func isTally(word string) bool {
 	return slices.Contains([]string{"sum", "total", "amount", "count", "quantity"}, word)
 }
 
-func (c cart) isElsewhere(p place) bool { return c.appID != "" && c.appID != p.AppID }
+func (c cart) isElsewhere(p outlet) bool { return c.appID != "" && c.appID != p.AppID }
 
 // checkPlace reports a cart that is another retailer's, or another outlet's.
-func (c cart) checkPlace(p place) *server.Error {
+func (c cart) checkPlace(p outlet) *server.Error {
 	switch point := c.PointID.Or(p.PointID); {
 	case c.isElsewhere(p):
 		return server.Errorf(contextMismatch, "The bank answered with the cart of app_id %s, and not of %s.", c.appID, p.AppID)
@@ -143,7 +143,7 @@ func (c cart) address() server.Text {
 	return server.Text(c.Address.Or(groceryapi.GroceryCartGetResultCartAddress{}).Value)
 }
 
-func (c cart) view(p place) cartView {
+func (c cart) view(p outlet) cartView {
 	v := cartView{
 		Lines: c.lines, GoodsSum: bank.Roubles(c.GoodsSum), DeliveryPrice: bank.Roubles(c.DeliveryPrice), Sum: bank.Roubles(c.Sum), MinSum: bank.Roubles(c.MinSum),
 		NextTariff: nextTariff{bank.Roubles(c.NextFrom), bank.Roubles(c.NextPrice)}, Address: c.address(),
@@ -156,7 +156,7 @@ func (c cart) view(p place) cartView {
 	return v
 }
 
-func (t tools) cart(ctx context.Context, p place) (cartView, error) {
+func (t tools) cart(ctx context.Context, p outlet) (cartView, error) {
 	if err := p.check(); err != nil {
 		return cartView{}, err
 	}

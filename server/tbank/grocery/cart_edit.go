@@ -69,7 +69,7 @@ func apply(lines []line, changes []change, combine func(old, given decimal.Decim
 
 type addArgs struct {
 	Items []item `json:"items" min:"1" about:"[{id, count}]; count is 1 if left out, and may be a weight such as 0.57"`
-	place
+	outlet
 }
 
 func (t tools) add(ctx context.Context, a addArgs) (editedCart, error) {
@@ -77,12 +77,12 @@ func (t tools) add(ctx context.Context, a addArgs) (editedCart, error) {
 	if err != nil {
 		return editedCart{}, err
 	}
-	return t.edit(ctx, a.place, func(lines []line) []line { return apply(lines, changes, decimal.Decimal.Add) })
+	return t.edit(ctx, a.outlet, func(lines []line) []line { return apply(lines, changes, decimal.Decimal.Add) })
 }
 
 type setArgs struct {
 	Items []item `json:"items,omitzero" about:"[{id, count}]; 0 or no count removes the line"`
-	place
+	outlet
 	Clear bool `json:"clear,omitzero" about:"Empty the cart first"`
 }
 
@@ -94,7 +94,7 @@ func (t tools) set(ctx context.Context, a setArgs) (editedCart, error) {
 	if err != nil {
 		return editedCart{}, err
 	}
-	return t.edit(ctx, a.place, func(lines []line) []line {
+	return t.edit(ctx, a.outlet, func(lines []line) []line {
 		if a.Clear {
 			lines = nil
 		}
@@ -110,7 +110,7 @@ type editedCart struct {
 }
 
 // edit replaces the whole cart, which is the only change that the bank takes.
-func (t tools) edit(ctx context.Context, p place, change func([]line) []line) (editedCart, error) {
+func (t tools) edit(ctx context.Context, p outlet, change func([]line) []line) (editedCart, error) {
 	if err := p.check(); err != nil {
 		return editedCart{}, err
 	}
@@ -145,7 +145,7 @@ func (t tools) edit(ctx context.Context, p place, change func([]line) []line) (e
 }
 
 // draft reads all that a change needs, and sends nothing.
-func (t tools) draft(ctx context.Context, p place, change func([]line) []line) (request groceryapi.GroceryCartSetArgs, err error) {
+func (t tools) draft(ctx context.Context, p outlet, change func([]line) []line) (request groceryapi.GroceryCartSetArgs, err error) {
 	c, err := t.readCart(ctx, p.AppID)
 	if isCode(err, upstream.ServiceError, upstream.Unreachable) {
 		e := server.AsError(err)

@@ -12,7 +12,7 @@ import (
 )
 
 type checkoutArgs struct {
-	place
+	outlet
 	DryRun      bool             `json:"dry_run,omitzero" about:"Only get the sum"`
 	ExpectedSum upstream.Decimal `json:"expected_sum,omitzero" min:"0" about:"The sum that the user was told"`
 	AccountID   upstream.ID      `json:"account_id,omitzero" about:"By default, the last one used for groceries"`
@@ -48,7 +48,7 @@ func (t *till) checkout(ctx context.Context, a checkoutArgs) (checkoutResult, er
 	defer done()
 	defer t.closePage()
 	if a.DryRun {
-		o, err := bank.Do(ctx, t.Session, bank.Client, func(ctx context.Context) (offer, error) { return t.offer(ctx, a.place, nil) })
+		o, err := bank.Do(ctx, t.Session, bank.Client, func(ctx context.Context) (offer, error) { return t.offer(ctx, a.outlet, nil) })
 		out := o.result()
 		out.DryRun, out.Sum = true, bank.Roubles(upstream.Some(o.sum))
 		return out, err
@@ -76,7 +76,7 @@ func (t *till) closePage() {
 
 // offer opens the page anew, with the session as it is now, and leaves it open for the
 // purchase. d is nil in a dry run.
-func (t *till) offer(ctx context.Context, at place, d *pay.Desk) (offer, error) {
+func (t *till) offer(ctx context.Context, at outlet, d *pay.Desk) (offer, error) {
 	program, err := t.findBrowser()
 	if err != nil {
 		return offer{}, err
@@ -114,7 +114,7 @@ func (t *till) offer(ctx context.Context, at place, d *pay.Desk) (offer, error) 
 const noOrderYet = "0"
 
 func (t *till) quote(ctx context.Context, d *pay.Desk, a checkoutArgs) (pay.Quote, error) {
-	o, err := t.offer(ctx, a.place, d)
+	o, err := t.offer(ctx, a.outlet, d)
 	if err != nil {
 		return pay.Quote{}, err
 	}

@@ -28,7 +28,7 @@ func (o offer) key() string { return keyOf(o.AppID, o.lines) }
 
 func isCheckout(a payment.Attempt) bool { return strings.HasPrefix(a.Key, keyKind) }
 
-func (p place) made(a payment.Attempt) bool {
+func (p outlet) made(a payment.Attempt) bool {
 	return isCheckout(a) && a.Refs[pay.RefStore] == string(p.AppID)
 }
 
@@ -38,12 +38,12 @@ func (o offer) repeats(a payment.Attempt) bool {
 }
 
 // recent returns the checkouts at a retailer that are open, or were paid in the last day, the newest first.
-func (t tools) recent(at place) ([]payment.Attempt, error) {
+func (t tools) recent(at outlet) ([]payment.Attempt, error) {
 	return pay.JournalOf(t.Session).BlockingFunc(pay.Limits, at.made)
 }
 
 // emptyCart words an empty cart. An order empties it, so this is what a retry meets.
-func (t tools) emptyCart(at place) error {
+func (t tools) emptyCart(at outlet) error {
 	recent, err := t.recent(at)
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func nutritionOf(g groceryapi.GroceryGoodResultGood) nutrition {
 
 type goodArgs struct {
 	GoodID upstream.ID `json:"good_id"`
-	place
+	outlet
 }
 
 type goodInfo struct {
@@ -90,7 +90,7 @@ func plainIf(n number) number {
 
 type rankArgs struct {
 	Query string `json:"query" min:"1" max:"200"`
-	place
+	outlet
 	SortBy        string `json:"sort_by,omitzero" enum:"price,price_per_kg,weight,kcal,kcal_pack,protein,fat,carb"`
 	Order         string `json:"order" enum:"asc,desc" default:"asc"`
 	Limit         int    `json:"limit" default:"8" max:"100"`
@@ -132,7 +132,7 @@ func (g good) perKilogram() number {
 
 // rank sorts every match before it cuts the list, so that the cheapest is the cheapest of all.
 func (t tools) rank(ctx context.Context, a rankArgs) (ranking, error) {
-	found, c, err := t.find(ctx, a.place, a.Query, fullFetch)
+	found, c, err := t.find(ctx, a.outlet, a.Query, fullFetch)
 	if err != nil {
 		return ranking{}, err
 	}
@@ -143,7 +143,7 @@ func (t tools) rank(ctx context.Context, a rankArgs) (ranking, error) {
 	key := sortKeys[a.SortBy]
 	byNutrition := key != nil && !slices.Contains([]string{"price", "price_per_kg", "weight"}, a.SortBy)
 	if byNutrition {
-		if out.Warning, err = t.addNutrition(ctx, a.place, out.Goods); err != nil {
+		if out.Warning, err = t.addNutrition(ctx, a.outlet, out.Goods); err != nil {
 			return ranking{}, err
 		}
 	}
@@ -151,13 +151,13 @@ func (t tools) rank(ctx context.Context, a rankArgs) (ranking, error) {
 		slices.SortStableFunc(out.Goods, func(x, y ranked) int { return compareKnown(key(x), key(y), a.Order == "desc") })
 	}
 	if out.Goods = firstOf(out.Goods, a.Limit, &out.counts); a.WithNutrition && !byNutrition {
-		out.Warning, err = t.addNutrition(ctx, a.place, out.Goods)
+		out.Warning, err = t.addNutrition(ctx, a.outlet, out.Goods)
 	}
 	return out, err
 }
 
 // addNutrition leaves unknown what the store will not say of one good, and warns of that.
-func (t tools) addNutrition(ctx context.Context, p place, goods []ranked) (warning string, err error) {
+func (t tools) addNutrition(ctx context.Context, p outlet, goods []ranked) (warning string, err error) {
 	const atOnce = 8
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)

@@ -58,15 +58,15 @@ func New(s *bank.Session) bank.Domain {
 
 type tools struct{ *bank.Session }
 
-// A place is one outlet of one retailer. There is no default.
-type place struct {
+// An outlet is one outlet of one retailer. There is no default.
+type outlet struct {
 	AppID   upstream.ID `json:"app_id,omitzero" about:"Required"`
 	PointID upstream.ID `json:"point_id,omitzero" about:"Required"`
 }
 
 const noStoreContext = "NO_STORE_CONTEXT"
 
-func (p place) check() error {
+func (p outlet) check() error {
 	if p.AppID == "" || p.PointID == "" {
 		return server.Errorf(noStoreContext, "Give both app_id and point_id. Take them from grocery_stores.")
 	}

@@ -16,7 +16,7 @@ import (
 
 // An offer is a cart as the store would deliver it now.
 type offer struct {
-	place
+	outlet
 	store   string
 	address server.Text
 	lines   []line
@@ -26,8 +26,8 @@ type offer struct {
 }
 
 // offer asks the store for a slot and the final sum, at which weighed goods are repriced.
-func (p *page) offer(ctx context.Context, at place, c cart) (offer, error) {
-	o := offer{place: at, store: c.store, address: c.address()}
+func (p *page) offer(ctx context.Context, at outlet, c cart) (offer, error) {
+	o := offer{outlet: at, store: c.store, address: c.address()}
 	const pollTimes, pollEvery = 40, 500 * time.Millisecond
 	if err := retry(ctx, pollTimes, pollEvery, isStarting, func() error { return p.readLines(ctx, &o) }); err != nil {
 		return o, err

@@ -80,7 +80,7 @@ func TestOffer(t *testing.T) {
 			p := script{"cart": tc.cart, "deliveries": tc.deliveries}.page(t)
 			synctest.Test(t, func(t *testing.T) { // its clock is made up
 				started := time.Now()
-				o, err := p.offer(t.Context(), place{"578", "9001"}, cart{lines: []line{{ID: "1"}, {ID: "2"}}})
+				o, err := p.offer(t.Context(), outlet{"578", "9001"}, cart{lines: []line{{ID: "1"}, {ID: "2"}}})
 				got := o.sum.String()
 				if err != nil {
 					got = server.AsError(err).Code
@@ -110,7 +110,7 @@ func TestNoErrorProvesThatNoOrderWasPlaced(t *testing.T) {
 			"create":     {answer},
 		}.page(t)
 		ctx := upstream.Scope(t.Context(), contracts.Money)
-		o, err := p.offer(ctx, place{"578", "9001"}, cart{})
+		o, err := p.offer(ctx, outlet{"578", "9001"}, cart{})
 		assert.NilError(t, err)
 		_, _, err = p.order(ctx, o, "", pay.Account{ID: "1"})
 		e := server.AsError(err)
@@ -121,7 +121,7 @@ func TestNoErrorProvesThatNoOrderWasPlaced(t *testing.T) {
 func TestKey(t *testing.T) {
 	a, b := line{ID: "1"}, line{ID: "2"}
 	key := func(app upstream.ID, lines ...line) string {
-		return offer{place: place{AppID: app}, lines: lines}.key()
+		return offer{outlet: outlet{AppID: app}, lines: lines}.key()
 	}
 	assert.Equal(t, key("578", a, b), key("578", b, a))
 	assert.Check(t, key("578", a, b) != key("204", a, b) && key("578", a, b) != key("578", a))

@@ -27,7 +27,7 @@ const (
 
 type planArgs struct {
 	Ingredients []string `json:"ingredients" min:"1" max:"50" itemmin:"1" itemmax:"200" about:"In Russian"`
-	place
+	outlet
 }
 
 type pick struct {
@@ -50,7 +50,7 @@ func (t tools) plan(ctx context.Context, a planArgs) (plan, error) {
 		return plan{}, err
 	}
 	var out plan
-	history, err := t.history(ctx, a.place)
+	history, err := t.history(ctx, a.outlet)
 	if isCode(err, upstream.ServiceError) {
 		out.Warning = "Past purchases could not all be read, so the search stood in for them."
 	} else if err != nil {
@@ -61,7 +61,7 @@ func (t tools) plan(ctx context.Context, a planArgs) (plan, error) {
 	group.SetLimit(searchesAtOnce)
 	for i, ingredient := range a.Ingredients {
 		group.Go(func() (err error) {
-			picks[i], err = t.pick(ctx, a.place, ingredient, history)
+			picks[i], err = t.pick(ctx, a.outlet, ingredient, history)
 			return err
 		})
 	}
@@ -87,7 +87,7 @@ func isCode(err error, codes ...upstream.Code) bool {
 
 // history returns what the user has bought at a store. Its category has an id that
 // cannot be constructed, and is missing where nothing has been bought.
-func (t tools) history(ctx context.Context, p place) ([]good, error) {
+func (t tools) history(ctx context.Context, p outlet) ([]good, error) {
 	catalog, err := groceryapi.New(t.Upstream).GroceryCatalog(ctx, groceryapi.GroceryCatalogArgs{AppID: p.AppID, PointID: p.PointID})
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (t tools) history(ctx context.Context, p place) ([]good, error) {
 }
 
 // pick chooses a good for an ingredient. If there is none, the pick has no ID.
-func (t tools) pick(ctx context.Context, p place, ingredient string, history []good) (pick, error) {
+func (t tools) pick(ctx context.Context, p outlet, ingredient string, history []good) (pick, error) {
 	phrase := withoutQuantity(ingredient)
 	w, out := wish(russian.Words(phrase)), pick{Ingredient: server.Text(ingredient)}
 	if best, ok := w.best(matching(history, phrase)); ok && w.doubt(best) == "" && !marked(best.words, preparedMarks) {

@@ -95,7 +95,7 @@ type counts struct {
 }
 
 // find returns all the matches among the first fetch objects of a search.
-func (t tools) find(ctx context.Context, p place, query string, fetch int) ([]good, counts, error) {
+func (t tools) find(ctx context.Context, p outlet, query string, fetch int) ([]good, counts, error) {
 	if err := p.check(); err != nil {
 		return nil, counts{}, err
 	}
@@ -126,7 +126,7 @@ func firstOf[T any](items []T, limit int, c *counts) []T {
 
 type searchArgs struct {
 	Query string `json:"query" min:"1" max:"200"`
-	place
+	outlet
 	Limit int `json:"limit" default:"10" max:"100" about:"0 is all"`
 }
 
@@ -136,7 +136,7 @@ type goodList struct {
 }
 
 func (t tools) search(ctx context.Context, a searchArgs) (goodList, error) {
-	found, c, err := t.find(ctx, a.place, a.Query, max(usualFetch, cmp.Or(a.Limit, fullFetch)))
+	found, c, err := t.find(ctx, a.outlet, a.Query, max(usualFetch, cmp.Or(a.Limit, fullFetch)))
 	found = firstOf(found, a.Limit, &c)
 	return goodList{found, c}, err
 }

@@ -50,9 +50,9 @@ func (t tools) neighbourhood(ctx context.Context) (n neighbourhood, err error) {
 	return n, err
 }
 
-func placeOf(r retailer) place { return place{r.AppID, r.PointID.Or("")} }
+func placeOf(r retailer) outlet { return outlet{r.AppID, r.PointID.Or("")} }
 
-func (n neighbourhood) find(p place) (retailer, bool) {
+func (n neighbourhood) find(p outlet) (retailer, bool) {
 	if i := slices.IndexFunc(n.retailers, func(r retailer) bool { return placeOf(r) == p }); i >= 0 {
 		return n.retailers[i], true
 	}
@@ -65,7 +65,7 @@ type storesArgs struct {
 }
 
 type store struct {
-	place
+	outlet
 	Name          server.Text `json:"name,omitzero"`
 	Minutes       number      `json:"delivered_within_minutes,omitzero"`
 	From          server.Text `json:"slot_from,omitzero"`
@@ -96,7 +96,7 @@ func (t tools) stores(ctx context.Context, a storesArgs) (storeList, error) {
 	}
 	out := storeList{Address: server.Text(n.address.Value)}
 	for _, r := range n.retailers {
-		s := store{place: placeOf(r), Name: bank.Text(r.Name), Minutes: minutesToDoor(r, now),
+		s := store{outlet: placeOf(r), Name: bank.Text(r.Name), Minutes: minutesToDoor(r, now),
 			DeliveryPrice: bank.Roubles(r.DeliveryPrice), MinSum: bank.Roubles(r.MinSum), Cashback: bank.Text(r.Cashback)}
 		if isAbsolute(r) {
 			s.From, s.To = server.Text(bank.ISO(string(bank.Text(r.SlotFrom)))), server.Text(bank.ISO(string(bank.Text(r.SlotTo))))

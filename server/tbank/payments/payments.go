@@ -1,6 +1,6 @@
 // Package payments is the toolset that follows T-Bank payments of every kind once
 // they have been sent: it lists them, looks for them in the account's operations,
-// and releases those that the bank holds for a code.
+// and releases those that await a code.
 //
 // It is not for use outside kalka.
 package payments
@@ -17,11 +17,11 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
 )
 
-// The toolsets whose payments the bank may hold, and all those that pay. Each
+// The toolsets whose payments may await a code, and all those that pay. Each
 // brings along the tools that its errors name.
 var (
-	holding = []string{"transfers", "bills"}
-	paying  = append([]string{"grocery", "tickets", "trains", "flights"}, holding...)
+	withCodes = []string{"transfers", "bills"}
+	paying    = append([]string{"grocery", "tickets", "trains", "flights"}, withCodes...)
 )
 
 // New returns the domain.
@@ -30,7 +30,7 @@ func New(s *bank.Session) bank.Domain {
 	return bank.Domain{
 		Name: "payments", About: "Held payments, and what became of each attempt",
 		Tools: []server.Tool{
-			server.NewTool(server.Spec{Name: "confirm_payment", Effect: contracts.Money, AlsoIn: holding,
+			server.NewTool(server.Spec{Name: "confirm_payment", Effect: contracts.Money, AlsoIn: withCodes,
 				Description: "Release a held payment. Leave otp out: the user types the bank's code into a dialog. Pass it only if that cannot be shown."}, t.confirm),
 			server.NewTool(server.Spec{Name: "payment_status", Effect: contracts.Read, AlsoIn: paying,
 				Description: "What became of an attempt, from the journal and the account's operations, and how sure that is."}, t.status),
@@ -52,7 +52,7 @@ type tools struct {
 	journal *payment.Journal
 }
 
-// An attemptView leaves out the key and a hold's ticket.
+// An attemptView leaves out the key and the ticket of a payment that awaits a code.
 type attemptView struct {
 	pay.Receipt
 	Started       string          `json:"started"`

@@ -23,7 +23,7 @@ type placesArgs struct {
 	Pages int    `json:"pages" default:"4" min:"1" max:"50"`
 }
 
-type place struct {
+type listedVenue struct {
 	ID      upstream.ID   `json:"object_id"`
 	Name    server.Text   `json:"name"`
 	City    server.Text   `json:"city,omitzero"`
@@ -34,7 +34,7 @@ type place struct {
 type placeList struct {
 	coverage
 	bank.Page
-	Places []place `json:"places"`
+	Places []listedVenue `json:"places"`
 }
 
 func (t tools) places(ctx context.Context, a placesArgs) (out placeList, err error) {
@@ -43,19 +43,19 @@ func (t tools) places(ctx context.Context, a placesArgs) (out placeList, err err
 	if err := cmp.Or(badKind, badCity); err != nil {
 		return out, err
 	}
-	s := scan[place]{size: 100, pages: a.Pages, id: func(p place) upstream.ID { return p.ID }, fetch: func(n int64) (page[place], error) {
+	s := scan[listedVenue]{size: 100, pages: a.Pages, id: func(p listedVenue) upstream.ID { return p.ID }, fetch: func(n int64) (page[listedVenue], error) {
 		answer, err := ticketapi.New(t.Upstream).TicketsPlaces(ctx, ticketapi.TicketsPlacesArgs{Service: ticketapi.TicketsPlacesArgsService(k.service), CityID: cityID, Page: n})
 		if e := serviceError(err); e != nil && e.Status == http.StatusNoContent {
 			err = server.Errorf(notServed, "The bank is not serving this list of venues, which does not mean that there are none.").Then("Find the venue with search_app.")
 		}
-		p := page[place]{total: answer.Total}
+		p := page[listedVenue]{total: answer.Total}
 		for _, o := range answer.Objects {
-			p.items = append(p.items, place{ID: o.ID, Name: bank.Text(o.Name), Address: bank.Text(o.Address), Subways: names(o.Subways)})
+			p.items = append(p.items, listedVenue{ID: o.ID, Name: bank.Text(o.Name), Address: bank.Text(o.Address), Subways: names(o.Subways)})
 		}
 		return p, err
 	}}
 	out.Places, out.coverage, err = s.run(ctx)
-	out.Places, out.Page = first(slices.DeleteFunc(out.Places, func(p place) bool {
+	out.Places, out.Page = first(slices.DeleteFunc(out.Places, func(p listedVenue) bool {
 		return !mentions(a.Query, append([]server.Text{p.Name, p.Address}, p.Subways...)...)
 	}), a.Limit)
 	return out, err
@@ -143,7 +143,7 @@ type hallList struct {
 }
 
 type placeCard struct {
-	place
+	listedVenue
 	Note       string        `json:"note,omitzero"`
 	Halls      *hallList     `json:"halls,omitzero"`
 	HallsError *server.Error `json:"halls_error,omitzero"`
@@ -155,7 +155,7 @@ func (t tools) placeInfo(ctx context.Context, a placeInfoArgs) (out placeCard, e
 		return out, notCinema(err)
 	}
 	inner := card.Info.Or(ticketapi.TicketsPlaceInfoResultInfo{})
-	out.place = place{
+	out.listedVenue = listedVenue{
 		ID:      a.ID,
 		Name:    cmp.Or(bank.Text(inner.ObjectName), bank.Text(inner.Name), bank.Text(card.ObjectName), bank.Text(card.Name)),
 		City:    cmp.Or(bank.Text(inner.City), bank.Text(card.City)),

@@ -91,11 +91,11 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	return out, travel.Conceal(err, people)
 }
 
-func (p plan) choose(seats []string) ([]place, error) {
-	var chosen []place
+func (p plan) choose(seats []string) ([]freeSeat, error) {
+	var chosen []freeSeat
 	for _, seat := range seats {
 		car, number, ok := strings.Cut(seat, "/")
-		same := func(p place) bool {
+		same := func(p freeSeat) bool {
 			return byNumber(p.car.Number, strings.TrimSpace(car)) == 0 && byNumber(p.Number, strings.TrimSpace(number)) == 0
 		}
 		i := slices.IndexFunc(p.places, same)
@@ -105,7 +105,7 @@ func (p plan) choose(seats []string) ([]place, error) {
 		case i < 0:
 			return nil, server.Errorf(travel.NotFound, "Nothing was booked: the seat %s is not free. Call train_seats again.", clean(seat))
 		}
-		first := slices.IndexFunc(chosen, func(c place) bool { return c.car.Number == p.places[i].car.Number })
+		first := slices.IndexFunc(chosen, func(c freeSeat) bool { return c.car.Number == p.places[i].car.Number })
 		if first >= 0 && (chosen[first].ServiceClass != p.places[i].ServiceClass || chosen[first].bay.Gender != p.places[i].bay.Gender) {
 			return nil, travel.Invalid("Nothing was booked: the seats in one car must be of one class, and in compartments of one gender. Book %s by itself.", clean(seat))
 		}
@@ -116,7 +116,7 @@ func (p plan) choose(seats []string) ([]place, error) {
 
 // groups makes one group for each car. A passenger's index is their place in the
 // whole order, which is assumed: only an order in one car has been seen.
-func groups(places []place, people []travel.Passenger) []trainapi.TrainOrderCreateArgsGroup {
+func groups(places []freeSeat, people []travel.Passenger) []trainapi.TrainOrderCreateArgsGroup {
 	var all []trainapi.TrainOrderCreateArgsGroup
 	for i, p := range places {
 		g := slices.IndexFunc(all, func(g trainapi.TrainOrderCreateArgsGroup) bool { return g.CarNumber == p.car.Number })

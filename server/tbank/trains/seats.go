@@ -14,14 +14,14 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
-// A place is a free one, with its car and its compartment.
-type place struct {
+// A freeSeat is a free one, with its car and its compartment.
+type freeSeat struct {
 	trainapi.TrainCarsResultCarBayPlace
 	car *trainapi.TrainCarsResultCar
 	bay *trainapi.TrainCarsResultCarBay
 }
 
-func (p place) label() string { return clean(p.car.Number) + "/" + clean(travel.Unpadded(p.Number)) }
+func (p freeSeat) label() string { return clean(p.car.Number) + "/" + clean(travel.Unpadded(p.Number)) }
 
 func clean(text string) string { return redact.Clean(text, 60) }
 
@@ -29,7 +29,7 @@ func clean(text string) string { return redact.Clean(text, 60) }
 type plan struct {
 	segment
 	carSearchID upstream.ID
-	places      []place // in the bank's order
+	places      []freeSeat // in the bank's order
 }
 
 // plan searches again, since the bank's ids of a search do not last.
@@ -49,7 +49,7 @@ func (t tools) plan(ctx context.Context, session string, h handle, adults int) (
 	for _, car := range cars.Cars {
 		for _, bay := range car.Bays {
 			for _, free := range bay.Places {
-				p.places = append(p.places, place{free, &car, &bay})
+				p.places = append(p.places, freeSeat{free, &car, &bay})
 			}
 		}
 	}
@@ -90,11 +90,11 @@ func (t tools) seats(ctx context.Context, a seatsArgs) (out seatList, err error)
 		return out, err
 	}
 	kind := strings.ToLower(strings.TrimSpace(a.CarType))
-	places := slices.DeleteFunc(slices.Clone(p.places), func(p place) bool {
+	places := slices.DeleteFunc(slices.Clone(p.places), func(p freeSeat) bool {
 		return !travel.Within(p.Price, a.MaxPrice) || !strings.Contains(strings.ToLower(p.car.Type+"\n"+p.car.TypeName.Or("")), kind)
 	})
 	out.Filtered, out.Map = len(p.places)-len(places), draw(places)
-	slices.SortStableFunc(places, func(a, b place) int { return a.Price.Number().Cmp(b.Price.Number()) })
+	slices.SortStableFunc(places, func(a, b freeSeat) int { return a.Price.Number().Cmp(b.Price.Number()) })
 	places, out.Page = travel.Cut(places, a.Limit)
 	for _, p := range places {
 		s := seat{Seat: p.label(), Type: server.Text(p.PlaceType), Car: server.Text(p.car.TypeName.Or(p.car.Type)), Class: server.Text(p.ServiceClass), Price: travel.Roubles(upstream.Some(p.Price))}
@@ -107,12 +107,12 @@ func (t tools) seats(ctx context.Context, a seatsArgs) (out seatList, err error)
 }
 
 // draw gives each car a line, with the free places of each compartment in brackets.
-func draw(places []place) string {
+func draw(places []freeSeat) string {
 	if len(places) == 0 {
 		return ""
 	}
 	places = slices.Clone(places)
-	slices.SortStableFunc(places, func(a, b place) int {
+	slices.SortStableFunc(places, func(a, b freeSeat) int {
 		return cmp.Or(byNumber(a.car.Number, b.car.Number), byNumber(a.bay.Number.Or(""), b.bay.Number.Or("")), byNumber(a.Number, b.Number))
 	})
 	var text strings.Builder

@@ -11,7 +11,7 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
 
-// The refs of an attempt at /v1/pay. The last four are those of a hold.
+// The refs of an attempt at /v1/pay. The last four are those of one that awaits a code.
 const (
 	RefProvider         = "provider"
 	RefUserPayment      = "user_payment_id"
@@ -36,7 +36,7 @@ func Charge[R ~answer](prepared *upstream.Prepared[R], err error) (payment.Charg
 	}
 	return payment.NewCharge(prepared, func(result R, err error) payment.Outcome {
 		if e, ok := errors.AsType[*upstream.Error](err); ok && e.Code == upstream.NamedOutcome && e.Outcome == "held" {
-			return outcome(payment.Held, holdOf(e.Answer.Result))
+			return outcome(payment.Held, challengeOf(e.Answer.Result))
 		}
 		a, state := answer(result), payment.Unknown
 		id := a.PaymentID.Or(a.ID.Or(""))
@@ -51,8 +51,8 @@ func Charge[R ~answer](prepared *upstream.Prepared[R], err error) (payment.Charg
 	}), nil
 }
 
-// holdOf reads the challenge, which lies beside the envelope and not in its payload.
-func holdOf(doc upstream.Raw) map[string]string {
+// challengeOf reads the challenge, which lies beside the envelope and not in its payload.
+func challengeOf(doc upstream.Raw) map[string]string {
 	text := func(p fixtures.Path) string { return fixtures.Text(p.First(doc)) }
 	field := fixtures.Path{}.Field
 	kind := text(field("confirmations").Then(fixtures.Step{Into: fixtures.IntoItems}))
