@@ -41,6 +41,8 @@ type Traffic struct {
 	recorder *fixtures.Recorder
 	session  *session.Picker
 	entries  int
+	summary  *Summary  // of the latest snapshot
+	spare    *snapshot // one that was made for its summary alone, and so is still unchanged
 	skipped  map[string]int
 	plain    map[string]bool // hosts seen without TLS
 }
@@ -121,7 +123,16 @@ func (t *Traffic) read(ctx context.Context, file *har.Reader, take func(*har.Exc
 func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures }
 
 // Summary counts the traffic so far.
-func (t *Traffic) Summary() Summary { return t.snapshot().summary }
+func (t *Traffic) Summary() Summary {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.summary == nil || t.summary.Entries != t.entries {
+		t.spare = new(t.outline())
+	}
+	s := *t.summary
+	s.Skipped, s.Routes = maps.Clone(s.Skipped), slices.Clone(s.Routes)
+	return s
+}
 
 // Sources returns the outline of each file apart, for [Pack.Verify].
 func (t *Traffic) Sources() [][]*fixtures.Fixture { return t.snapshot().Sources }
@@ -162,6 +173,16 @@ type Summary struct {
 func (t *Traffic) snapshot() snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	spare := t.spare
+	t.spare = nil
+	if spare != nil && spare.summary.Entries == t.entries {
+		return *spare
+	}
+	return t.outline()
+}
+
+// outline makes a snapshot, which takes long enough that a summary shares one. t.mu is held.
+func (t *Traffic) outline() snapshot {
 	rec := t.recorder.Recording()
 	s := Summary{Entries: t.entries, Imported: rec.Recorded, JSONResponses: rec.JSON, Skipped: maps.Clone(t.skipped), Routes: []string{}}
 	for reason, n := range rec.Skipped {
@@ -171,5 +192,6 @@ func (t *Traffic) snapshot() snapshot {
 		s.Routes = append(s.Routes, f.Route.String())
 	}
 	slices.Sort(s.Routes)
+	t.summary = &s
 	return snapshot{rec, s, maps.Clone(t.plain)}
 }
