@@ -215,8 +215,7 @@ func (cl *call) renews(e *har.Exchange, sent builder) bool {
 	}
 	now := builder{call: cl, config: config, secrets: secrets}
 	for _, l := range cl.variant.Links {
-		handedOut := l.Kind == fixtures.LinkToken && l.From.Part() == fixtures.PartAnswerHeader && l.Form != fixtures.FormBearer
-		if !l.AntiForgery() && !handedOut {
+		if !l.AntiForgery() && !isHandedOut(l, e) {
 			continue
 		}
 		value := now.keptValue(l)
@@ -226,6 +225,14 @@ func (cl *call) renews(e *har.Exchange, sent builder) bool {
 		}
 	}
 	return false
+}
+
+// isHandedOut reports whether a link's token comes in an answer's header, as it
+// was seen to or under its own name, and so is no login.
+func isHandedOut(l fixtures.Link, e *har.Exchange) bool {
+	ownName := l.To.Part() == fixtures.PartHeader && e.Response.Header.Get(l.To.Name()) != ""
+	inHeader := ownName || l.From.Part() == fixtures.PartAnswerHeader
+	return inHeader && l.Kind == fixtures.LinkToken && l.Form != fixtures.FormBearer
 }
 
 // isTokenStatus reports whether services answer a stale token with a status.
