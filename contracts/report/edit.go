@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // Edit words what accept, bind or learning did to one contract, or returns ""
@@ -26,17 +27,25 @@ func Edit(e *pack.Edit) string {
 	return b.String()
 }
 
-// maxChanges is the most lines shown of one contract's changes.
+// maxChanges is the most changed fields shown of one contract.
 const maxChanges = 60
 
-// shortened keeps both ends of a long list, since what was added follows what was removed.
+var fieldChange = lazyregexp.New(`^. (\S+ )?(answer|args) `)
+
+// shortened cuts a long list of changed fields, and keeps every other change.
 func shortened(changes []string) []string {
-	if len(changes) <= maxChanges+1 {
-		return changes
+	fields := 0
+	kept := slices.DeleteFunc(changes, func(change string) bool {
+		if !fieldChange.MatchString(change) {
+			return false
+		}
+		fields++
+		return fields > maxChanges
+	})
+	if fields > maxChanges {
+		kept = append(kept, fmt.Sprintf("and %s, which the contract's file shows", Count(fields-maxChanges, "more field")))
 	}
-	const half = maxChanges / 2
-	gap := fmt.Sprintf("… and %d more changes, which the contract's file shows", len(changes)-maxChanges)
-	return slices.Concat(changes[:half], []string{gap}, changes[len(changes)-half:])
+	return kept
 }
 
 func effect(c *contracts.Contract) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -117,7 +118,7 @@ func (w *formatWalk) value(v reflect.Value) {
 }
 
 func (w *formatWalk) fields(v reflect.Value) {
-	if takesSeveralSegments(v) {
+	if hasValueOfFormat2(v) {
 		w.format = max(w.format, 2)
 	}
 	for i := range v.NumField() {
@@ -141,11 +142,17 @@ func isLeftOut(v reflect.Value, tag reflect.StructTag) bool {
 	return v.IsZero()
 }
 
-// takesSeveralSegments reports whether v is a route or a template with a
-// {name...} parameter, which format 1 does not have.
-func takesSeveralSegments(v reflect.Value) bool {
-	if !v.CanInterface() || v.Type() != reflect.TypeFor[fixtures.Route]() && v.Type() != reflect.TypeFor[fixtures.Template]() {
-		return false
+// hasValueOfFormat2 reports whether a struct puts under an old key what format 1
+// does not have: a {name...} parameter, the type label, or a field name that needs escaping.
+func hasValueOfFormat2(v reflect.Value) bool {
+	switch v.Type() {
+	case reflect.TypeFor[fixtures.Route](), reflect.TypeFor[fixtures.Template]():
+		return v.CanInterface() && strings.Contains(fmt.Sprint(v.Interface()), "...}")
+	case reflect.TypeFor[contracts.Type]():
+		return v.FieldByName("Label").Bool()
+	case reflect.TypeFor[contracts.Field]():
+		name := v.FieldByName("Name").String()
+		return name == "*" || strings.HasSuffix(name, "?")
 	}
-	return strings.Contains(fmt.Sprint(v.Interface()), "...}")
+	return false
 }

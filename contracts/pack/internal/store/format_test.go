@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 type outline struct {
@@ -55,4 +58,16 @@ func TestEachKindRefusesAFormatBeyondItsOwn(t *testing.T) {
 	var c Change
 	c.Put(early, "b.json", outline{Parts: map[string]*bit{"x": {New: []string{"a"}}}})
 	assert.ErrorContains(t, c.Commit(dir, false), "would need format 2")
+}
+
+func TestANewValueUnderAnOldKeyRaisesTheFormat(t *testing.T) {
+	t.Parallel()
+	withField := func(name string, label bool) *contracts.Type {
+		return &contracts.Type{Kind: contracts.TypeObject, Fields: []contracts.Field{{Name: name, Type: &contracts.Type{Kind: contracts.TypeString, Label: label}}}}
+	}
+	assert.Equal(t, FormatOf(withField("draft", false)), 1)
+	assert.Equal(t, FormatOf(withField("draft?", false)), 2)
+	assert.Equal(t, FormatOf(withField("draft", true)), 2)
+	assert.Equal(t, FormatOf(fixtures.Route{Method: "GET", Host: "shop.example", Path: "/files/{path}"}), 1)
+	assert.Equal(t, FormatOf(fixtures.Route{Method: "GET", Host: "shop.example", Path: "/files/{path...}"}), 2)
 }
