@@ -60,10 +60,14 @@ func (p *Pack) Advise(findings contracts.Findings) contracts.Findings {
 // advise gives commands for the home in which the findings are kept.
 func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findings {
 	findings = slices.Clone(findings)
+	answers := map[*source]map[string]int{}
 	for i := range findings {
 		f := &findings[i]
 		if src := p.sources[f.Operation]; src != nil {
-			f.File, f.Line = src.shown, src.lineOf(*f)
+			if answers[src] == nil {
+				answers[src] = src.answerLines()
+			}
+			f.File, f.Line = src.shown, src.lineOf(*f, answers[src])
 		}
 		if f.Severity != contracts.Info {
 			f.Next = at.next(*f, p.TeachCommand(f.Operation))
@@ -116,13 +120,33 @@ func (at location) next(f contracts.Finding, teach string) string {
 	return fmt.Sprintf("change the type of %s in %s to allow this, then run: %s", f.Used, f.File, accept)
 }
 
-// lineOf returns the line that has most to do with a finding.
-func (s *source) lineOf(f contracts.Finding) int {
-	name := f.Field[strings.LastIndex(f.Field, ".")+1:]
-	answer := bytes.LastIndex(s.text, []byte(`"answer": {`))
-	if at := bytes.Index(s.text[max(0, answer):], []byte(strconv.Quote(f.Field)+":")); answer >= 0 && at >= 0 {
-		return store.LineAt(s.text, answer+at)
+// answerLines returns the line of each quoted key from the accepted answer on.
+func (s *source) answerLines() map[string]int {
+	lines := map[string]int{}
+	start := bytes.LastIndex(s.text, []byte(`"answer": {`))
+	if start < 0 {
+		return lines
 	}
+	number := store.LineAt(s.text, start)
+	for line := range bytes.Lines(s.text[start:]) {
+		key, _, isKey := bytes.Cut(bytes.TrimSpace(line), []byte(": "))
+		if isKey && lines[string(key)] == 0 && !bytes.HasPrefix(line, []byte(`"answer": {`)) {
+			lines[string(key)] = number
+		}
+		number++
+	}
+	return lines
+}
+
+// lineOf returns the line that has most to do with a finding. answer is from answerLines.
+func (s *source) lineOf(f contracts.Finding, answer map[string]int) int {
+	if line := cmp.Or(answer[strconv.Quote(f.Field+" if "+f.Case)], answer[strconv.Quote(f.Field)]); line > 0 {
+		return line
+	}
+	if f.Rule == contracts.FieldAdded && answer[`"$"`] > 0 {
+		return answer[`"$"`] // the file does not have the field
+	}
+	name := f.Field[strings.LastIndex(f.Field, ".")+1:]
 	for _, mark := range []string{strconv.Quote(f.Field), strconv.Quote(name) + ":", `"route":`} {
 		if at := bytes.Index(s.text, []byte(mark)); at >= 0 && mark != `""` {
 			return store.LineAt(s.text, at)
