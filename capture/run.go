@@ -37,13 +37,14 @@ type RunOptions struct {
 // A Run is one capture into one pack: its guard, what it has recorded, and what
 // it tells the person. It is safe for concurrent use.
 type Run struct {
-	pack    *pack.Pack
-	opts    RunOptions
-	policy  *packPolicy
-	guard   *Guard
-	traffic *pack.Traffic
-	unsaved atomic.Bool
-	tell    *narrator
+	pack     *pack.Pack
+	opts     RunOptions
+	policy   *packPolicy
+	sealable *sealable
+	guard    *Guard
+	traffic  *pack.Traffic
+	unsaved  atomic.Bool
+	tell     *narrator
 
 	saving sync.Mutex
 }
@@ -59,7 +60,8 @@ func NewRun(p *pack.Pack, o RunOptions) (*Run, error) {
 	}
 	r := &Run{pack: p, opts: o, policy: newPackPolicy(p, hosts, o.Walk), tell: newNarrator(o)}
 	r.traffic = p.NewTraffic(pack.TrafficOptions{Hosts: o.Hosts, Session: true})
-	r.guard = NewGuard(r.policy, GuardOptions{Rehearse: o.Rehearse, Held: r.tell.held})
+	r.sealable = &sealable{Policy: r.policy}
+	r.guard = NewGuard(r.sealable, GuardOptions{Rehearse: o.Rehearse, Held: r.tell.held})
 	return r, nil
 }
 

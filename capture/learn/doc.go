@@ -7,6 +7,9 @@
 // holds each field of the result. Signatures never change, so what is learned
 // works with no rebuild.
 //
+// A caller that knows what a service's operations mean can instead look at the
+// [Evidence] and draw each [Conclusion] itself, as kalka setup does.
+//
 // No value reaches a file or an error, except a constant that the teacher let
 // stand and a secret that goes to the vault. A constant that looks secret or
 // personal is refused. An amount, a recipient and a money request are never

@@ -3,6 +3,7 @@ package learn
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,7 +18,6 @@ import (
 type origin struct {
 	operation string // "" for a setting
 	field     fixtures.Path
-	order     int // of the exchange
 }
 
 func (o origin) String() string {
@@ -27,56 +27,73 @@ func (o origin) String() string {
 	return o.field.String() + " of " + o.operation
 }
 
-// origins holds where each value was seen.
-type origins map[string][]origin
-
-func (os origins) add(v jsontext.Value, o origin) {
-	text := fixtures.Text(v)
-	if kind := v.Kind(); text != "" && (kind == '"' || kind == '0') && !slices.ContainsFunc(os[text], func(had origin) bool {
-		return had.operation == o.operation && slices.Equal(had.field, o.field)
-	}) {
-		os[text] = append(os[text], o)
-	}
+// origins names the places at which a trace finds a value, by the contracts as they now stand.
+type origins struct {
+	trace    *fixtures.Trace
+	settings map[string][]origin // by value
+	// named holds the arguments and the fields of results at the places of each call.
+	named []map[string][]origin
 }
 
-// findOrigins reads the traffic by the contracts as they now stand.
 func (s *session) findOrigins() origins {
-	found := origins{}
+	found := origins{settings: map[string][]origin{}, named: make([]map[string][]origin, len(s.traffic))}
 	for _, key := range slices.Sorted(maps.Keys(s.pack.Manifest.Settings)) {
-		found.add(contracts.Quote(s.config.String(key)), origin{field: part(key), order: -1})
-	}
-	for _, f := range s.forms {
-		for _, c := range f.contracts {
-			v := c.VariantOn(f.route)
-			if v == nil {
-				continue
-			}
-			root, _ := c.Uses(v) // loading has checked it
-			for _, e := range f.samples {
-				found.addArguments(c, v, e)
-				payload, _ := v.Envelope().Unwrap(fixtures.Document(e.Response.Body))
-				for _, u := range root.All() {
-					if !u.Unbound && u.Type.IsScalar() {
-						for value := range u.Source.Select(payload) {
-							found.add(value, origin{c.Operation, u.Field, e.order})
-						}
-					}
-				}
-			}
+		if value := s.config.String(key); value != "" {
+			found.settings[value] = append(found.settings[value], origin{field: part(key)})
 		}
 	}
+	calls := make([]fixtures.TracedCall, len(s.traffic))
+	for _, f := range s.forms {
+		for _, e := range f.samples {
+			calls[e.order] = fixtures.TracedCall{Route: f.route, Exchange: e.Exchange}
+			found.named[e.order] = f.namedPlaces(e)
+		}
+	}
+	found.trace = fixtures.NewTrace(calls)
 	return found
 }
 
-func (os origins) addArguments(c *contracts.Contract, v *contracts.Variant, e *sample) {
-	if v.Evidence.Request == contracts.Assumed && c.Effect.Gated() {
-		return
-	}
-	for _, leaf := range slices.Concat(pathLeaves(v.Route, []*sample{e}), fieldsOf(e)) {
-		if name := argumentIn(templateAt(v, leaf.at)); name != "" {
-			os.add(leaf.value(), origin{c.Operation, argumentPath(name), e.order})
+// namedPlaces returns what the form's contracts call the places of one of its calls.
+func (f *form) namedPlaces(e *sample) map[string][]origin {
+	named := map[string][]origin{}
+	for _, c := range f.contracts {
+		v := c.VariantOn(f.route)
+		if v == nil {
+			continue
+		}
+		name := func(at, field fixtures.Path) {
+			named[at.String()] = append(named[at.String()], origin{operation: c.Operation, field: field})
+		}
+		root, _ := c.Uses(v) // loading has checked it
+		_, payload := v.Envelope().Unwrap(fixtures.Document(e.Response.Body))
+		for _, u := range root.All() {
+			if !u.Unbound && u.Type.IsScalar() {
+				name(part(fixtures.PartAnswer).Then(payload...).Then(u.Source...), u.Field)
+			}
+		}
+		if v.Evidence.Request == contracts.Assumed && c.Effect.Gated() {
+			continue
+		}
+		for i, param := range v.Route.Params() {
+			name(part(partPath).Field(strconv.Itoa(i+1)), argumentPath(param)) // a trace counts parameters, and not segments
+		}
+		for _, leaf := range fieldsOf(e) {
+			if arg := argumentIn(templateAt(v, leaf.at)); arg != "" {
+				name(leaf.at, argumentPath(arg))
+			}
 		}
 	}
+	return named
+}
+
+// of returns the named places at which a value that some request sends was seen
+// before a call: the settings, and then the oldest first.
+func (os origins) of(value string, call int) []origin {
+	found := slices.Clone(os.settings[value])
+	for _, o := range slices.Backward(os.trace.Origins(call, value)) {
+		found = append(found, os.named[o.Call][o.Place.String()]...)
+	}
+	return found
 }
 
 // templateAt returns what a variant sends at a place in a request, or nil.
@@ -174,10 +191,8 @@ func (o origin) link(arg argument) float64 {
 	return 0
 }
 
-// before returns the origins of a value that are no later than the request that holds it.
-func (os origins) before(s sighting) []origin {
-	return slices.DeleteFunc(slices.Clone(os[fixtures.Text(s.value)]), func(o origin) bool { return o.order >= s.in.order })
-}
+// before returns the origins of a value that are earlier than the request that holds it.
+func (os origins) before(s sighting) []origin { return os.of(fixtures.Text(s.value), s.in.order) }
 
 // link returns the origin that best shows a leaf to be an argument, and how well.
 func (os origins) link(leaf *node, arg argument) (best origin, score float64) {

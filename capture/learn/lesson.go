@@ -44,11 +44,7 @@ func (s *session) learn(ctx context.Context, c *contracts.Contract) (*pack.Edit,
 	if !l.concerns() {
 		return nil, nil
 	}
-	var err error
-	if l.pending, err = s.pack.Pending(ctx, c); err != nil {
-		return nil, err
-	}
-	if l.standing, err = s.pack.Standing(ctx, c); err != nil {
+	if err := l.recall(ctx); err != nil {
 		return nil, err
 	}
 	if q, why := l.routeQuestion(); q != nil {
@@ -67,6 +63,15 @@ func (s *session) learn(ctx context.Context, c *contracts.Contract) (*pack.Edit,
 	}
 	edit, err := l.store(ctx)
 	return edit, cmp.Or(err, left)
+}
+
+// recall reads what is pending against the operation.
+func (l *lesson) recall(ctx context.Context) (err error) {
+	if l.pending, err = l.pack.Pending(ctx, l.c); err != nil {
+		return err
+	}
+	l.standing, err = l.pack.Standing(ctx, l.c)
+	return err
 }
 
 // concerns reports whether the operation is part of this walk, or of this traffic.
@@ -125,9 +130,7 @@ func (l *lesson) learnRequest(ctx context.Context, q *routeQuestion, why string)
 		return err
 	}
 	if chosen == nil {
-		old := l.variant
-		l.draft.Variant = &contracts.Variant{Name: old.Name, Generation: old.Generation, Profile: old.Profile, Absent: true,
-			Evidence: contracts.Evidence{Request: contracts.Reported, Answer: contracts.Reported}}
+		l.draft.Variant = absentVariant(l.variant)
 		return nil
 	}
 	for _, cand := range q.candidates {
@@ -136,7 +139,20 @@ func (l *lesson) learnRequest(ctx context.Context, q *routeQuestion, why string)
 		}
 	}
 	l.samples = withCompanions(l.c, chosen, q.candidates)
-	if l.request, err = l.newRequest(l.c, l.variant, chosen.route, l.samples); err != nil {
+	if err := l.takeRequest(ctx, chosen.route); err != nil || l.c.Effect != contracts.Money {
+		return err
+	}
+	return l.teacher.confirm(ctx, &confirmQuestion{l.c.Operation, l.request.summary(l.draft)})
+}
+
+func absentVariant(old *contracts.Variant) *contracts.Variant {
+	return &contracts.Variant{Name: old.Name, Generation: old.Generation, Profile: old.Profile, Absent: true,
+		Evidence: contracts.Evidence{Request: contracts.Reported, Answer: contracts.Reported}}
+}
+
+// takeRequest drafts the variant of the lesson's samples.
+func (l *lesson) takeRequest(ctx context.Context, route fixtures.Route) (err error) {
+	if l.request, err = l.newRequest(l.c, l.variant, route, l.samples); err != nil {
 		return err
 	}
 	if err := l.request.learn(ctx); err != nil {
@@ -150,9 +166,6 @@ func (l *lesson) learnRequest(ctx context.Context, q *routeQuestion, why string)
 		return fmt.Errorf("%s was not learned: %w", l.c.Operation, err)
 	}
 	l.learned = l.record(l.c, l.draft.Variant, l.samples, l.traffic)
-	if l.c.Effect == contracts.Money {
-		return l.teacher.confirm(ctx, &confirmQuestion{l.c.Operation, l.request.summary(l.draft)})
-	}
 	return nil
 }
 

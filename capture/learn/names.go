@@ -15,9 +15,10 @@ var synonyms = func() map[string]string {
 	for group := range strings.SplitSeq(`id uuid uid guid, quantity qty count, query q search term, minimum min,
 		maximum max, version revision rev ver, interval slot window timeslot, cart basket bag, clear empty purge,
 		cancel abort cancellation, start from begin, end to until till finish, url link href, name title label text,
-		available free enabled, comment note, flat apartment apt, select choose pick, pay payment charge,
+		available free enabled, comment note, flat apartment apt kv kvartira,
+		entrance porch podezd, floor storey level etazh, select choose pick, pay payment charge,
 		total sum amount, product item good sku plu, delete remove, update edit, reason cause, status state,
-		type kind, price cost, unit uom, latitude lat, longitude lon lng, shortfall missing remaining`, ",") {
+		type kind, price cost, unit uom, latitude lat, longitude lon lng, shortfall missing remaining shortage deficit`, ",") {
 		words := strings.Fields(group)
 		for _, word := range words {
 			first[word] = words[0]
@@ -114,6 +115,10 @@ func isWeighty(name string, t *contracts.Type) bool {
 	return isAmount(name, t) || t.IsScalar() && t.Kind != contracts.TypeBool &&
 		(covered(words, recipientWords) > 0 || len(words) > 1 && redact.Words(name)[0] == "to")
 }
+
+// Alike rates from 0 to 1 how well a place's name says what another name says. It
+// knows the words that APIs use alike, such as slot and interval.
+func Alike(name string, place fixtures.Path) float64 { return alike(name, place) }
 
 func last(words []string) string {
 	if len(words) == 0 {

@@ -96,5 +96,8 @@ func (s *session) record(c *contracts.Contract, v *contracts.Variant, samples, t
 			joined.Route = c.RouteOf(v)
 		}
 	}
+	if joined != nil {
+		joined.Links = nil // they name the routes of this recording, which are not the pack's
+	}
 	return joined
 }

@@ -14,14 +14,14 @@ const likely = 0.5
 
 func (b *binder) question(u *contracts.Use, scope fixtures.Path, why string) *fieldQuestion {
 	q := &fieldQuestion{operation: b.c.Operation, use: u, why: why, weighty: isWeighty(u.Field.Name(), u.Type)}
-	var newcomers []*place
+	var newcomers []*answerPath
 	rivals := b.rivals(u)
 	for rest, s := range b.now.At(scope).All() {
 		at := scope.Then(rest...)
 		if slices.ContainsFunc(rest, fixtures.Step.Repeats) || !b.fits(u, at) {
 			continue
 		}
-		p := &place{at: at, shown: b.show(at, s), score: b.rate(u, at, rest, s)}
+		p := &answerPath{at: at, shown: b.show(at, s), score: b.rate(u, at, rest, s)}
 		if p.score < 3 && slices.ContainsFunc(rivals, func(other *contracts.Use) bool { return b.rate(other, at, rest, s) > p.score+0.1 && b.fits(other, at) }) {
 			p.score /= 3
 		}
@@ -32,13 +32,13 @@ func (b *binder) question(u *contracts.Use, scope fixtures.Path, why string) *fi
 	if len(newcomers) == 1 {
 		newcomers[0].score++
 	}
-	slices.SortStableFunc(q.places, func(a, b *place) int { return cmp.Compare(b.score, a.score) })
+	slices.SortStableFunc(q.places, func(a, b *answerPath) int { return cmp.Compare(b.score, a.score) })
 	if len(q.places) == 0 {
 		return q
 	}
 	best := q.places[0]
 	q.proposed = best.score >= likely && (len(q.places) == 1 || best.score >= q.places[1].score+0.1)
-	if free := slices.DeleteFunc(slices.Clone(q.places), func(p *place) bool { return b.isUsed(u, p.at) }); !u.Type.Optional && slices.Equal(free, q.places[:1]) {
+	if free := slices.DeleteFunc(slices.Clone(q.places), func(p *answerPath) bool { return b.isUsed(u, p.at) }); !u.Type.Optional && slices.Equal(free, q.places[:1]) {
 		q.proposed = true // it must be somewhere
 	}
 	same := spelledAlike(best.at.Name(), u.Source.Name())
@@ -104,7 +104,7 @@ func (b *binder) rate(u *contracts.Use, at, rest fixtures.Path, s *fixtures.Shap
 func (b *binder) isEarlier(u *contracts.Use, at fixtures.Path) bool {
 	for _, payload := range b.payloads {
 		text := fixtures.Text(at.First(payload))
-		if len(u.Field) == 1 && isDistinctive(text) && slices.ContainsFunc(b.origins[text], func(o origin) bool {
+		if len(u.Field) == 1 && isDistinctive(text) && slices.ContainsFunc(b.origins.of(text, len(b.traffic)), func(o origin) bool {
 			return o.operation != b.c.Operation && len(meaning(u.Field.Name())) > 1 && o.link(argument{name: u.Field.Name(), Type: u.Type}) > 0.5
 		}) {
 			return true

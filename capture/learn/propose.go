@@ -3,7 +3,6 @@ package learn
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -172,8 +171,8 @@ func (r *request) fresh(leaf *node) (mark, bool) {
 
 // seenBefore reports whether an earlier answer holds a value.
 func (r *request) seenBefore(s sighting) bool {
-	return slices.ContainsFunc(r.traffic[:s.in.order], func(e *sample) bool {
-		return strings.Contains(string(e.Response.Body.Data), fixtures.Text(s.value))
+	return slices.ContainsFunc(r.origins.trace.Origins(s.in.order, fixtures.Text(s.value)), func(o fixtures.Origin) bool {
+		return !slices.Contains([]string{partPath, fixtures.PartQuery, fixtures.PartHeader, fixtures.PartBody}, o.Place.Part())
 	})
 }
 

@@ -93,7 +93,7 @@ func (b *binder) learn(ctx context.Context) (reasons []string, err error) {
 		}
 		key := u.Field.String()
 		b.settled[key] = true
-		var to *place
+		var to *answerPath
 		if len(b.now.At(scope).Types()) == 0 {
 			err = skip("%s is empty in this traffic", scope)
 		} else {

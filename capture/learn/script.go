@@ -158,7 +158,7 @@ func (s *script) bindings(operation string) []string {
 	return slices.Collect(maps.Keys(cmp.Or(s.operations[operation], &answers{}).Result))
 }
 
-func (s *script) field(_ context.Context, q *fieldQuestion) (*place, error) {
+func (s *script) field(_ context.Context, q *fieldQuestion) (*answerPath, error) {
 	a, key := s.operations[q.operation], q.use.Field.String()
 	var paths []string
 	for _, p := range q.places {

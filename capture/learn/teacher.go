@@ -24,7 +24,7 @@ type Teacher interface {
 	route(ctx context.Context, q *routeQuestion) (*candidate, error) // nil: it does not exist
 	value(ctx context.Context, q *valueQuestion) (mark, error)
 	unplaced(ctx context.Context, q *unplacedQuestion) (*node, error) // nil: it is not sent
-	field(ctx context.Context, q *fieldQuestion) (*place, error)      // nil: it does not exist
+	field(ctx context.Context, q *fieldQuestion) (*answerPath, error) // nil: it does not exist
 	confirm(ctx context.Context, q *confirmQuestion) error
 	// marks returns what the teacher says of a request's leaves without being asked.
 	marks(r *request) (map[*node]mark, error)
@@ -73,14 +73,14 @@ type fieldQuestion struct {
 	operation string
 	use       *contracts.Use
 	why       string
-	places    []*place // that fit, the likeliest first
-	proposed  bool     // the first stands out
+	places    []*answerPath // that fit, the likeliest first
+	proposed  bool          // the first stands out
 	certain   bool
 	weighty   bool
 }
 
-// A place is somewhere in an answer that a field could be read from.
-type place struct {
+// An answerPath is somewhere in an answer that a field could be read from.
+type answerPath struct {
 	at    fixtures.Path
 	shown string // its values or, without any, its kind
 	score float64

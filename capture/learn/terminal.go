@@ -228,7 +228,7 @@ func (t *terminal) unplaced(ctx context.Context, q *unplacedQuestion) (*node, er
 	return q.leaves[i], nil
 }
 
-func (t *terminal) field(ctx context.Context, q *fieldQuestion) (*place, error) {
+func (t *terminal) field(ctx context.Context, q *fieldQuestion) (*answerPath, error) {
 	u := q.use
 	name := u.Field.String()
 	if slices.Equal(u.Field, fixtures.Path{}) {

@@ -37,7 +37,10 @@ func TestPyaterochkaFromWalksToACancelledOrder(t *testing.T) {
 			s := newShopper(t, tc.account)
 			c := s.client(servertest.Options{Era: tc.era, Person: servertest.Accept})
 			c.Fails("view_cart", "", "SESSION_EXPIRED")
-			s.follow(c.Fails("clear_cart", "", "CONTRACT_UNVERIFIED").Commands()[0])
+			c.Fails("clear_cart", "", "CONTRACT_UNVERIFIED")
+			for _, name := range []string{"cart", "checkout", "cancel"} {
+				s.walk(name)
+			}
 			call := func(tool, args string) *servertest.Result { return s.insist(c, tool, args) }
 			call("clear_cart", "")
 
@@ -94,6 +97,7 @@ func TestPyaterochkaDemo(t *testing.T) {
 	assert.Assert(t, len(entries) == 1 && entries[0].Name() == "stand-in", "the real home is untouched")
 
 	t.Run("after a new version", func(t *testing.T) { orderingAfterANewVersion(t, u.home) })
+	t.Run("in few calls", func(t *testing.T) { shoppingInFewCalls(t, u.home) })
 	t.Run("pays at most once", func(t *testing.T) { payingAtMostOnce(t, u.home) })
 }
 

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,10 +15,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/creack/pty"
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/capture/browser/browsertest"
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/server/pyaterochka/setuptest"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/standin"
 	"github.com/kalka-mcp/kalka/server/servertest"
 )
@@ -77,17 +82,50 @@ func (s *shopper) client(o servertest.Options) *servertest.Client {
 	return c
 }
 
-var walkName = regexp.MustCompile(`^kalka capture .*--walk (\w+)$`)
+// walk takes a walk. The stand-in's site plays the person in the browser, and its
+// answers file the person at the terminal.
+func (s *shopper) walk(name string) {
+	s.t.Helper()
+	browsertest.Chromium(s.t)
+	s.shop.Drive(name)
+	defer s.shop.Drive("")
+	answers := s.write("answers.json", s.shop.Answers())
+	s.seen = append(s.seen, s.ok("capture", "--pack", "pyaterochka", "--walk", name, "--upstream", s.url, "--headless", "--answers", answers).output)
+}
 
-// follow runs a command that kalka printed. In a walk, the stand-in's site plays the
-// person in the browser, and its answers file the person at the terminal.
+// setUp runs kalka setup in Chromium and a real terminal, and returns the person afterwards.
+func (s *shopper) setUp(args ...string) *setuptest.Person {
+	s.t.Helper()
+	browsertest.Chromium(s.t)
+	s.shop.DriveRemotely()
+	defer s.shop.Drive("")
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
+	defer cancel()
+	cmd := s.command(append([]string{"setup", "pyaterochka", "--upstream", s.url, "--headless"}, args...)...)
+	keyboard, err := pty.Start(cmd)
+	if errors.Is(err, pty.ErrUnsupported) {
+		s.t.Skip("there is no pseudo-terminal here")
+	}
+	assert.NilError(s.t, err)
+	defer keyboard.Close() //nolint:errcheck // the process has gone
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+	person := &setuptest.Person{
+		Shop: s.shop,
+		Send: func(r standin.Request) { s.shop.InPage(ctx, r) },
+		Type: func(line string) { _, _ = io.WriteString(keyboard, line+"\r") }, // Wait reports a process that has gone
+	}
+	_, _ = io.Copy(person, keyboard) // it ends with an error when the process does
+	assert.NilError(s.t, cmd.Wait(), person.Screen)
+	s.seen = append(s.seen, func() string { return person.Screen })
+	return person
+}
+
+// follow runs a command that kalka printed.
 func (s *shopper) follow(command string) {
 	s.t.Helper()
-	if m := walkName.FindStringSubmatch(command); m != nil {
-		browsertest.Chromium(s.t)
-		s.shop.Drive(m[1])
-		defer s.shop.Drive("")
-		command += " --upstream " + s.url + " --headless --answers " + s.write("answers.json", s.shop.Answers())
+	if command == "kalka setup pyaterochka --stand-in" {
+		s.setUp("--lang", "en")
+		return
 	}
 	s.seen = append(s.seen, s.paste(strings.Replace(command, "AMOUNT", "3000", 1)).output)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/setup"
 )
 
 // A service is the hand-written server of a built-in pack.
@@ -31,8 +32,14 @@ type service struct {
 	// logout, which may be nil, deletes whatever else holds a login, beside the
 	// vault and the browser profile that every pack has.
 	logout func(p *pack.Pack) error
+	// setup, which may be nil, is the guided set-up. paying names the section of the
+	// settings that holds the ceilings and the language.
+	setup  func(ctx context.Context, p *pack.Pack, env setup.Env) error
+	paying string
 	// checkSetting, which may be nil, refuses a value that the service cannot obey.
 	checkSetting func(key, value string) error
+	// variables names those of the environment that its server reads, for kalka mcp-config.
+	variables []string
 	// standIn and prepareDemo are for --demo: a made-up server, and whatever the
 	// stand-in home needs before the whole flow works against it.
 	standIn     func() http.Handler

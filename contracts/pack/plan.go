@@ -46,6 +46,9 @@ type Walk struct {
 	Steps []WalkStep `json:"steps"`
 	// Forward names further writes that a rehearsal of this walk lets through.
 	Forward []string `json:"forward,omitempty"`
+	// Command, in a built-in pack, is the command that guides a person through the
+	// walk, such as "setup". Advice names it in place of kalka capture.
+	Command string `json:"command,omitzero" since:"2"`
 }
 
 // A WalkStep is one thing to do, with the operations that it should reveal.
@@ -112,10 +115,14 @@ func (p *Pack) StartURL(hosts ...string) string {
 
 // TeachCommand returns the command that teaches kalka an operation from the user's own traffic.
 func (p *Pack) TeachCommand(operation string) string {
-	if w := p.Manifest.WalkFor(operation); w != nil {
-		return p.Command("capture", "--learn", "--rehearse", "--walk", w.Name)
+	w := p.Manifest.WalkFor(operation)
+	if w == nil {
+		return p.Command("capture", "--learn", "--rehearse")
 	}
-	return p.Command("capture", "--learn", "--rehearse")
+	if words := strings.Fields(w.Command); len(words) > 0 && p.Builtin() {
+		return p.Command(words[0], words[1:]...)
+	}
+	return p.Command("capture", "--learn", "--rehearse", "--walk", w.Name)
 }
 
 // SessionCommand returns the command that saves a new session.

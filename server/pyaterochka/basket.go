@@ -20,6 +20,9 @@ type cart struct {
 	api.CartGetResultBasket
 }
 
+// version returns the cart's version as an argument, for a shop that wants it sent back.
+func (c *cart) version() upstream.Optional[upstream.ID] { return unlessEmpty(c.Version.Or("")) }
+
 // unpack makes a cart of an answer. An empty cart may come with no basket, but
 // one that shows contents anywhere else has had its basket renamed or lost.
 func (v *visit) unpack(ctx context.Context, r api.CartGetResult) (*cart, error) {

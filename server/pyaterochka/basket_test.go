@@ -69,6 +69,7 @@ func TestAMissingBasketIsNotTakenForAnEmptyOne(t *testing.T) {
 			{"confirm_order", args}, {"view_cart", ""}, {"add_to_cart", item(standin.Milk, "1")}, {"clear_cart", ""},
 			{"set_order_details", `{"floor":2}`}, {"checkout_preview", ""},
 		} {
+			r.forgetBaselines() // which would catch the rename sooner
 			assert.Check(t, is.DeepEqual(r.refuses(call[0], call[1], "CONTRACT_DRIFT").Commands(), []string{r.pack.TeachCommand("cart_get")}), tc.name)
 		}
 		if tc.name != "renamed" {

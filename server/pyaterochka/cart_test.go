@@ -67,6 +67,7 @@ func TestACartThatIsNotOurs(t *testing.T) {
 		r.replace("cart_get", change[0], change[1])
 		r.refuses("add_to_cart", item(standin.Milk, "1"), codeCartChanged)
 	}
+	r.forgetBaselines()
 	r.replace("cart_get", `"status":0`, `"status":"CART"`)
 	r.OK("add_to_cart", item(standin.Milk, "1"))
 

@@ -108,9 +108,9 @@ func TestEvidenceIsHonest(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, len(p.Contracts)-len(withRealAnswers), 23)
+	assert.Equal(t, len(p.Contracts)-len(withRealAnswers), 24)
 	assert.DeepEqual(t, routeless, []string{
-		"cancel_reasons", "cart_clear", "pay_linked_sberpay", "pay_linked_sbp", "pay_unlinked_sberpay", "pay_unlinked_sbp", "payment_method_select",
+		"cancel_reasons", "cart_clear", "delivery_days", "pay_linked_sberpay", "pay_linked_sbp", "pay_unlinked_sberpay", "pay_unlinked_sbp", "payment_method_select",
 	})
 	stored, err := p.Fixtures(t.Context())
 	assert.NilError(t, err)

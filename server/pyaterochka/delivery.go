@@ -4,14 +4,49 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/api"
 )
 
-// bySlot is the kind of delivery that takes a slot.
+// bySlot is what tools call the kind of delivery that takes a slot.
 const bySlot = "INTERVAL"
+
+// takesSlot reports whether a kind of delivery is that one, by the tools' name or the shop's own.
+func (v *visit) takesSlot(kind string) bool {
+	return strings.EqualFold(kind, bySlot) || strings.EqualFold(kind, v.config.String(settingSlotKind))
+}
+
+// hasSlots reports whether the account lists slots, in one list or by day.
+func (v *visit) hasSlots() bool { return !v.absent("delivery_intervals") || !v.absent("delivery_days") }
+
+// offer reads the kinds of delivery and the slots, in whichever form the account has them.
+func (v *visit) offer(ctx context.Context, cart upstream.ID) (offer api.DeliveryIntervalsResult, err error) {
+	if !v.absent("delivery_intervals") {
+		return v.api.DeliveryIntervals(ctx, api.DeliveryIntervalsArgs{CartID: cart})
+	}
+	if v.absent("delivery_days") {
+		return offer, nil
+	}
+	byDay, err := v.api.DeliveryDays(ctx, api.DeliveryDaysArgs{CartID: cart})
+	var kinds []api.DeliveryIntervalsResultKind
+	for _, kind := range byDay.Kinds.Or(nil) {
+		kinds = append(kinds, api.DeliveryIntervalsResultKind(kind))
+	}
+	offer.Kinds = upstream.Some(kinds)
+	for _, day := range byDay.Days {
+		date, _, _ := strings.Cut(day.Date.Or(""), "T")
+		for _, slot := range day.Slots {
+			if len(slot.Start) <= len(time.TimeOnly) && date != "" {
+				slot.Start, slot.End = date+" "+slot.Start, date+" "+slot.End
+			}
+			offer.Slots = append(offer.Slots, api.DeliveryIntervalsResultSlot(slot))
+		}
+	}
+	return offer, err
+}
 
 type kindView struct {
 	Kind      server.Text             `json:"kind"`
@@ -54,7 +89,7 @@ func (v *visit) delivery(c *cart, made choices) (kind string, slot upstream.ID) 
 	if v.lacks("interval_id") {
 		slot = made.IntervalID
 	}
-	if !strings.EqualFold(kind, bySlot) {
+	if !v.takesSlot(kind) {
 		slot = ""
 	}
 	return kind, slot
@@ -80,7 +115,7 @@ func (v *visit) listIntervals(ctx context.Context, _ struct{}) (view intervalsVi
 	if err != nil {
 		return view, err
 	}
-	offer, err := v.api.DeliveryIntervals(ctx, api.DeliveryIntervalsArgs{CartID: c.ID})
+	offer, err := v.offer(ctx, c.ID)
 	for _, k := range offer.Kinds.Or(nil) {
 		view.Kinds = append(view.Kinds, kindView{server.Text(k.Name), k.Available})
 	}
@@ -102,6 +137,9 @@ func (a intervalArgs) offered(offer api.DeliveryIntervalsResult) (string, error)
 	kinds := offer.Kinds.Or(nil)
 	if len(kinds) == 0 {
 		kinds = []api.DeliveryIntervalsResultKind{{Name: "express"}, {Name: "auto"}, {Name: bySlot}}
+		if a.IntervalID != "" {
+			kinds[2].Name = a.Kind
+		}
 	}
 	i := slices.IndexFunc(kinds, func(k api.DeliveryIntervalsResultKind) bool { return strings.EqualFold(k.Name, a.Kind) })
 	if i < 0 || !kinds[i].Available.Or(true) {
@@ -114,7 +152,7 @@ func (a intervalArgs) offered(offer api.DeliveryIntervalsResult) (string, error)
 }
 
 func (v *visit) selectInterval(ctx context.Context, a intervalArgs) (deliveryView, error) {
-	if strings.EqualFold(a.Kind, bySlot) != (a.IntervalID != "") {
+	if v.takesSlot(a.Kind) != (a.IntervalID != "") {
 		return deliveryView{}, server.Errorf(upstream.InvalidArgument, "Give interval_id with the kind INTERVAL, and with no other.")
 	}
 	d, err := v.openDesk(ctx)
@@ -126,17 +164,18 @@ func (v *visit) selectInterval(ctx context.Context, a intervalArgs) (deliveryVie
 	if err != nil {
 		return deliveryView{}, err
 	}
-	var offer api.DeliveryIntervalsResult
-	if !v.absent("delivery_intervals") {
-		if offer, err = v.api.DeliveryIntervals(ctx, api.DeliveryIntervalsArgs{CartID: c.ID}); err != nil {
-			return deliveryView{}, err
-		}
+	offer, err := v.offer(ctx, c.ID)
+	if err != nil {
+		return deliveryView{}, err
+	}
+	if a.IntervalID != "" {
+		a.Kind = v.config.String(settingSlotKind)
 	}
 	kind, err := a.offered(offer)
 	if err != nil {
 		return deliveryView{}, err
 	}
-	c, err = v.update(ctx, d, api.OrderUpdateArgs{CartID: c.ID, DeliveryType: upstream.Some(kind), IntervalID: unlessEmpty(a.IntervalID)})
+	c, err = v.update(ctx, d, api.OrderUpdateArgs{CartID: c.ID, Version: c.version(), DeliveryType: upstream.Some(kind), IntervalID: unlessEmpty(a.IntervalID)})
 	if err != nil {
 		return deliveryView{}, err
 	}

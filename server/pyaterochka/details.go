@@ -68,7 +68,7 @@ func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, err
 
 // sendDetails sets details on a cart, and returns it as it then is.
 func (v *visit) sendDetails(ctx context.Context, d *desk, c *cart, args api.OrderUpdateArgs) (*cart, error) {
-	args.CartID = c.ID
+	args.CartID, args.Version = c.ID, c.version()
 	c, err := v.update(ctx, d, args)
 	flat, given := args.Flat.Get()
 	if err != nil || !given {
@@ -80,9 +80,11 @@ func (v *visit) sendDetails(ctx context.Context, d *desk, c *cart, args api.Orde
 	return c, d.choose(c.ID, func(made *choices) { made.Flat = flat != "" })
 }
 
-// houseOf returns a digest of a cart's city, street and house, or "" if it names no street.
-func houseOf(c *cart) string {
-	part := func(name string) string { return fixtures.Text(fixtures.Path{{Name: name}}.First(c.Address.Or(nil))) }
+func houseOf(c *cart) string { return digestOfAddress(c.Address.Or(nil)) }
+
+// digestOfAddress returns a digest of an address's city, street and house, or "" if it names no street.
+func digestOfAddress(address upstream.Raw) string {
+	part := func(name string) string { return fixtures.Text(fixtures.Path{{Name: name}}.First(address)) }
 	if part("street") == "" {
 		return ""
 	}

@@ -177,7 +177,7 @@ func (v *visit) applyMethod(ctx context.Context, d *desk, c *cart, m method) (*c
 		return c, nil
 	}
 	c, err := v.change(ctx, d, c.ID, func() error {
-		_, err := v.api.PaymentMethodSelect(ctx, api.PaymentMethodSelectArgs{CartID: c.ID, MethodID: m.id, MethodType: upstream.Some(m.typ)})
+		_, err := v.api.PaymentMethodSelect(ctx, api.PaymentMethodSelectArgs{CartID: c.ID, MethodID: m.id, MethodType: upstream.Some(m.typ), Version: c.version()})
 		return err
 	})
 	if err == nil && c.PaymentMethodID.Or(m.id) != m.id {

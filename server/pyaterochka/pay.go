@@ -31,7 +31,7 @@ type (
 // prepare returns the payment of a checkout, unsent. Once it is sent, said holds its answer.
 func (v *visit) prepare(ctx context.Context, co checkout, said *payAnswer) (payment.Charge, error) {
 	m := co.method
-	a := payArgs{CartID: co.cart.ID, MethodID: m.id, MethodType: upstream.Some(m.typ)}
+	a := payArgs{CartID: co.cart.ID, MethodID: m.id, MethodType: upstream.Some(m.typ), Version: co.cart.version(), Total: upstream.Some(co.cart.Total)}
 	said.linked = m.linked
 	switch m.operation() {
 	case "pay_linked_card":

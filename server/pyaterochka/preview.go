@@ -90,7 +90,7 @@ func (v *visit) recalculate(ctx context.Context, d *desk) (co checkout, err erro
 		return co, nil
 	}
 	co.cart, err = v.change(ctx, d, c.ID, func() error {
-		said, err := v.api.CartRevise(ctx, api.CartReviseArgs{CartID: c.ID})
+		said, err := v.api.CartRevise(ctx, api.CartReviseArgs{CartID: c.ID, Version: co.cart.version()})
 		co.revised = floor{given(said.Minimum, roubles), given(said.Shortfall, roubles)}
 		return err
 	})
@@ -103,8 +103,8 @@ func (v *visit) checkSlot(ctx context.Context, co checkout) (deliveryView, error
 	var offer api.DeliveryIntervalsResult
 	var err error
 	kind, slot := v.delivery(co.cart, co.made)
-	if slot != "" && !v.absent("delivery_intervals") {
-		offer, err = v.api.DeliveryIntervals(ctx, api.DeliveryIntervalsArgs{CartID: co.cart.ID})
+	if slot != "" {
+		offer, err = v.offer(ctx, co.cart.ID)
 	}
 	view := showDelivery(kind, slot, offer)
 	if err == nil && !view.Slot.Available.Or(true) {

@@ -13,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/guide"
 )
 
 // An access is what the saved session opens. The catalogue needs no login, but
@@ -24,7 +25,9 @@ func (v *visit) access() (access, error) {
 	if err != nil {
 		return access{}, err
 	}
-	account := v.pack.LoggedIn(secrets) || v.pack.Home().IsStandIn() && secrets.Empty()
+	// A stand-in may take any session, unless the person is logging in to it.
+	anyWillDo := v.pack.Home().IsStandIn() && secrets.Empty() && !guide.Begun(v.pack)
+	account := v.pack.LoggedIn(secrets) || anyWillDo
 	return access{catalog: account || !secrets.Empty(), account: account}, nil
 }
 
@@ -81,7 +84,7 @@ func (v *visit) canChooseDelivery() error {
 	switch {
 	case !v.canSend("delivery_type"):
 		return v.cannotSend("delivery_type")
-	case !v.canSend("interval_id") && !v.absent("delivery_intervals"):
+	case !v.canSend("interval_id") && v.hasSlots():
 		return v.cannotSend("interval_id")
 	}
 	return nil
@@ -105,7 +108,7 @@ func (v *visit) canBeReady(ctx context.Context) error {
 		return err
 	}
 	checked := map[string]bool{
-		"version": true, "delivery_type": true, "interval_id": !v.absent("delivery_intervals"),
+		"version": true, "delivery_type": true, "interval_id": v.hasSlots(),
 		"flat": !v.config.Bool(settingNoFlat), "payment_method_id": !v.absent("payment_method_select"),
 	}
 	for _, field := range slices.Sorted(maps.Keys(checked)) {

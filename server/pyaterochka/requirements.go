@@ -3,7 +3,6 @@ package pyaterochka
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -152,7 +151,7 @@ func (v *visit) noMinimum() error {
 
 func (v *visit) checkDelivery(co checkout) error {
 	kind, slot := v.delivery(co.cart, co.made)
-	takesSlot := strings.EqualFold(kind, bySlot)
+	takesSlot := v.takesSlot(kind)
 	switch {
 	case co.cart.DeliveryType.Unbound():
 		return v.unseen("kind of delivery")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -176,6 +177,11 @@ func (r *rig) fault(endpoint string, f standin.Fault) {
 	})
 }
 
+// forgetBaselines makes the next answers those of another account, with nothing earlier to differ from.
+func (r *rig) forgetBaselines() {
+	assert.NilError(r.t, os.RemoveAll(filepath.Join(r.pack.StateDir(), "overlay", "baseline")))
+}
+
 // replace changes the text of an endpoint's answers.
 func (r *rig) replace(endpoint, old, with string) {
 	r.fault(endpoint, standin.Fault{Rewrite: func(body []byte) []byte { return []byte(strings.ReplaceAll(string(body), old, with)) }})
@@ -210,7 +216,10 @@ func (r *rig) attempts() (states []payment.State) {
 }
 
 func (r *rig) teachCommand(walk string) []string {
-	return []string{r.pack.Command("capture", "--learn", "--rehearse", "--walk", walk)}
+	if walk == "cancel" {
+		return []string{r.pack.Command("setup", "--cancel")}
+	}
+	return []string{r.pack.Command("setup")}
 }
 
 func at(list string, i int) string { return fmt.Sprintf("%s.%d", list, i) }

@@ -25,6 +25,7 @@ const (
 	settingFlat     = "delivery.flat"
 	settingNoFlat   = "delivery.no_flat"
 	settingEntrance = "delivery.entrance"
+	settingSlotKind = "delivery.slot_kind"
 	settingFloor    = "delivery.floor"
 	settingEnabled  = "checkout.submit_enabled"
 	settingMaxTotal = "checkout.max_total"
@@ -57,9 +58,21 @@ A command that starts with "kalka" is for the person to run, not you. Never ask 
 
 // New returns the service for the built-in pack pyaterochka, opened in any home.
 func New(p *pack.Pack, opts upstream.Options) (server.Service, error) {
-	client, err := upstream.New(p, opts)
+	s, err := newService(p, opts)
 	if err != nil {
 		return server.Service{}, err
+	}
+	text := instructions
+	if p.Home().IsStandIn() {
+		text = "This server talks to a made-up stand-in, not to the real shop: nothing is bought or paid.\n" + text
+	}
+	return server.Service{Name: "pyaterochka", Instructions: text, Tools: slices.Clone(s.tools), Prompts: skills.Prompts("pyaterochka")}, nil
+}
+
+func newService(p *pack.Pack, opts upstream.Options) (*service, error) {
+	client, err := upstream.New(p, opts)
+	if err != nil {
+		return nil, err
 	}
 	s := &service{client: client}
 	s.tools = s.table()
@@ -67,11 +80,7 @@ func New(p *pack.Pack, opts upstream.Options) (server.Service, error) {
 		// The result of cart_get holds the whole answer, most of which no tool shows.
 		s.tools[i].NoPartial = tool.NoPartial || slices.Contains(tool.Calls, "cart_get")
 	}
-	text := instructions
-	if p.Home().IsStandIn() {
-		text = "This server talks to a made-up stand-in, not to the real shop: nothing is bought or paid.\n" + text
-	}
-	return server.Service{Name: "pyaterochka", Instructions: text, Tools: slices.Clone(s.tools), Prompts: skills.Prompts("pyaterochka")}, nil
+	return s, nil
 }
 
 type service struct {
@@ -167,7 +176,7 @@ func (v *visit) advise(err error) error {
 	inChrome := v.config.String(pack.SettingTransport) == "chrome"
 	var next []string
 	switch {
-	case e.Status == http.StatusForbidden, e.Outcome == fixtures.BotCheck, e.Status == http.StatusTemporaryRedirect, e.Status == http.StatusPermanentRedirect:
+	case isTurnedAway(e):
 		e.Message += " This is often the shop's bot filter rather than a logout, and only the person can pass it: " +
 			"they turn off any VPN, open the site with the first command, reload it and pass any check."
 		if next = []string{v.pack.SessionCommand()}; !inChrome {
@@ -189,6 +198,11 @@ func (v *visit) advise(err error) error {
 		}
 	}
 	return err
+}
+
+// isTurnedAway reports whether an answer is like those of the shop's bot filter.
+func isTurnedAway(e *upstream.Error) bool {
+	return e.Outcome == fixtures.BotCheck || slices.Contains([]int{http.StatusForbidden, http.StatusTemporaryRedirect, http.StatusPermanentRedirect}, e.Status)
 }
 
 func isGone(e *upstream.Error) bool {

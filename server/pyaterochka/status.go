@@ -92,14 +92,11 @@ func (view *statusView) add(tool string, o *obstacle) {
 }
 
 func (v *visit) onboarding() *onboarding {
-	o := &onboarding{
-		Message: "No session is saved. The person runs the command, which opens a separate browser window, takes the steps there and closes it. " +
+	return &onboarding{
+		Message: "No session is saved. The person runs the command in a terminal. It opens a separate browser window, and guides them through the steps. " +
 			"They register there too if they have no account. Never ask them for a phone number, an SMS code or a cookie. No restart is needed.",
-		Command: v.pack.SessionCommand(),
+		Command: v.pack.TeachCommand("cart_list"),
+		Steps:   []string{"Log in, and choose the address.", "Fill the cart.", "Choose a slot, the flat and a way to pay.", "Press Pay, which is held back."},
 		OrHAR:   v.pack.Command("import-har", "FILE", "--transport", "chrome"),
 	}
-	for _, step := range v.pack.Manifest.Walk("cart").Steps {
-		o.Steps = append(o.Steps, step.Do)
-	}
-	return o
 }

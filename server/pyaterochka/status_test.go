@@ -35,7 +35,7 @@ func TestOnboarding(t *testing.T) {
 	assert.NilError(t, err)
 	c := servertest.Connect(t, s, servertest.Options{})
 	status := c.OK("pyaterochka_status", "")
-	assert.Equal(t, status.Get("authentication_onboarding.command"), "kalka capture --pack pyaterochka")
+	assert.Equal(t, status.Get("authentication_onboarding.command"), "kalka setup pyaterochka")
 	assert.Equal(t, status.Get("ready_tools"), `["pyaterochka_status","set_store","clear_preferred_payment_method"]`)
 	assert.Equal(t, status.Get("checkout"), `{"submit_enabled":false}`)
 

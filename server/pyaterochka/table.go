@@ -96,12 +96,12 @@ func (s *service) table() []server.Tool {
 
 		server.NewTool(server.Spec{
 			Name: "list_delivery_intervals", Toolset: setCheckout, Effect: contracts.Read,
-			Calls:       onCart("delivery_intervals"),
+			Calls: onCart(), CallsIfPresent: []string{"delivery_intervals", "delivery_days"},
 			Description: "List the kinds of delivery and the time slots on offer for the cart.",
 		}, visiting(s, (*visit).listIntervals)),
 		server.NewTool(server.Spec{
 			Name: "select_delivery_interval", Toolset: setCheckout, Effect: contracts.Write,
-			Calls: onCart("order_update"), CallsIfPresent: []string{"delivery_intervals"},
+			Calls: onCart("order_update"), CallsIfPresent: []string{"delivery_intervals", "delivery_days"},
 			Description: "Choose how the cart is delivered: express, auto, or INTERVAL with a slot.",
 		}, visiting(s, (*visit).selectInterval)),
 		server.NewTool(server.Spec{

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 )
 
@@ -83,7 +82,8 @@ func (o *order) sums() sums {
 
 func (s *Shop) newOrder(to address, store string) *order {
 	o := &order{id: s.nextID, store: store, created: time.Now().UTC(), revision: 41, address: to}
-	s.orders, s.nextID = append(s.orders, o), uuid.NewString()
+	s.orders = append(s.orders, o)
+	s.nextID = s.newID()
 	return o
 }
 

@@ -6,11 +6,11 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
 )
 
 // Options say what kind of account the shop has. The zero value is one on the
@@ -27,15 +27,21 @@ type Options struct {
 	BareCart bool
 	// Strict takes only the credentials that the site's login hands out. Otherwise any will do.
 	Strict bool
+	// Seed, unless it is 0, varies all that nobody has published: routes, field names,
+	// nesting, the types of ids and the order of the site's requests. It also adds decoy
+	// sums and ids. Only [Shop.Act] follows it, and not the walks or their answers.
+	Seed int
 }
 
 // A Shop is one account at the made-up shop. It answers for every host, and is
 // safe for concurrent use.
 type Shop struct {
-	opts Options
+	opts   Options
+	look   look
+	toPage chan script
 
 	mu       sync.Mutex
-	mux      *http.ServeMux
+	handler  http.Handler
 	upgraded bool
 	goods    []*product
 	orders   []*order // newest last
@@ -50,7 +56,13 @@ type Shop struct {
 
 // New returns a shop with an order of last week and one that is under way.
 func New(o Options) *Shop {
-	s := &Shop{opts: o, goods: goods(), slots: slots(), nextID: uuid.NewString(), arrivals: map[string]int{}}
+	s := &Shop{opts: o, goods: goods(), slots: slots(), arrivals: map[string]int{}, look: newLook(o.Seed), toPage: make(chan script)}
+	s.nextID = s.newID()
+	for i := range s.slots {
+		if s.look.numberedSlots {
+			s.slots[i].UUID = strconv.Itoa(i + 1)
+		}
+	}
 	s.orderLastWeek()
 	underWay := s.newOrder(home, Store)
 	underWay.lines = []line{{s.product(Coffee), dec("1")}}
@@ -74,7 +86,7 @@ func (s *Shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mu.Lock()
-	mux := s.mux
+	handler := s.handler
 	if r.Method != http.MethodGet {
 		s.writes++
 	}
@@ -82,7 +94,7 @@ func (s *Shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.arrivals[anyPayment]++
 	}
 	s.mu.Unlock()
-	mux.ServeHTTP(w, r)
+	handler.ServeHTTP(w, r)
 }
 
 // anyPayment counts the requests to a money route, known or not.
@@ -166,12 +178,12 @@ const (
 )
 
 func (s *Shop) route() {
-	s.mux = http.NewServeMux()
+	mux := http.NewServeMux()
 	on := func(endpoint, method, path string, h handler) {
 		if strings.HasSuffix(path, "/") {
 			path += "{$}"
 		}
-		s.mux.Handle(method+" "+path, s.endpoint(endpoint, h))
+		mux.Handle(method+" "+path, s.endpoint(endpoint, h))
 	}
 	on("categories", "GET", catalogAPI+"v2/stores/{sap}/categories", s.categories)
 	on("category_products", "GET", catalogAPI+"v2/stores/{sap}/categories/{id}/products", s.categoryProducts)
@@ -209,10 +221,13 @@ func (s *Shop) route() {
 		on("cancel_reasons", "GET", orderingAPI+"/{id}/cancel-reasons", s.cancelReasons)
 		on("order_cancel", "POST", orderingAPI+"/{id}/cancel", s.cancel)
 	}
-	s.mux.HandleFunc("GET /{$}", s.page)
-	s.mux.HandleFunc("GET /walks/{name}", s.script)
-	s.mux.HandleFunc("GET /api/authV2/session", login)
-	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { send(w, notFound.status, encode(notFound)) })
+	mux.HandleFunc("GET /{$}", s.page)
+	mux.HandleFunc("GET /walks/{name}", s.script)
+	mux.HandleFunc("GET /api/authV2/session", login)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { send(w, notFound.status, encode(notFound)) })
+	if s.handler = mux; s.opts.Seed != 0 {
+		s.handler = s.disguised(mux)
+	}
 }
 
 func (s *Shop) endpoint(name string, h handler) http.HandlerFunc {

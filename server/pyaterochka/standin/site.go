@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"net/http"
+	"strings"
 )
 
 const site = "https://5ka.ru"
@@ -59,7 +60,14 @@ func (s *Shop) script(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
 	name := r.PathValue("name")
-	_, _ = w.Write(append([]byte("export default "), encode(s.steps(name[:max(0, len(name)-len(".js"))]))...)) // as in page
+	steps := s.steps(strings.TrimSuffix(name, ".js"))
+	if name == remote+".js" {
+		select {
+		case steps = <-s.toPage:
+		case <-r.Context().Done():
+		}
+	}
+	_, _ = w.Write(append([]byte("export default "), encode(steps)...)) // as in page
 }
 
 func login(w http.ResponseWriter, _ *http.Request) {

@@ -11,8 +11,8 @@ import (
 	"github.com/kalka-mcp/kalka/har"
 )
 
-// A step is one request of the site's.
-type step struct {
+// A Request is one that the site sends.
+type Request struct {
 	Method  string            `json:"method"`
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers"`
@@ -21,9 +21,9 @@ type step struct {
 }
 
 // A script collects the steps of a walk.
-type script []step
+type script []Request
 
-func (sc *script) do(method, path, body string, args ...any) *step {
+func (sc *script) do(method, path, body string, args ...any) *Request {
 	headers := map[string]string{
 		"x-platform": "webapp", "x-app-version": "0.1.1.dev", "x-tenant-id": "TC5",
 		"x-device-id": deviceID, "x-authorization": "Bearer " + accessToken,
@@ -31,7 +31,7 @@ func (sc *script) do(method, path, body string, args ...any) *step {
 	if body != "" {
 		headers["content-type"], body = "application/json", fmt.Sprintf(body, args...)
 	}
-	*sc = append(*sc, step{Method: method, URL: "https://5d.5ka.ru" + path, Headers: headers, Body: body})
+	*sc = append(*sc, Request{Method: method, URL: "https://5d.5ka.ru" + path, Headers: headers, Body: body})
 	return &(*sc)[len(*sc)-1]
 }
 

@@ -61,12 +61,14 @@ func (c Client) Render(e Entry) string {
 	return c.render(e)
 }
 
-func claudeCode(e Entry) string {
+func claudeCode(e Entry) string { return pack.ShellLine(claudeCodeWords(e)...) }
+
+func claudeCodeWords(e Entry) []string {
 	words := []string{"claude", "mcp", "add", "--scope", "user", e.Name}
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		words = append(words, "--env", name+"="+e.Env[name])
 	}
-	return pack.ShellLine(append(append(words, "--", e.Command), e.Args...)...)
+	return append(append(words, "--", e.Command), e.Args...)
 }
 
 func mcpServers(e Entry) string {

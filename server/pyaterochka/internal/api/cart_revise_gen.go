@@ -20,7 +20,8 @@ func (c *Client) CartRevise(ctx context.Context, a CartReviseArgs) (CartReviseRe
 
 // CartReviseArgs is the arguments of [Client.CartRevise].
 type CartReviseArgs struct {
-	CartID upstream.ID `json:"cart_id"`
+	CartID  upstream.ID                    `json:"cart_id"`
+	Version upstream.Optional[upstream.ID] `json:"version,omitzero"`
 }
 
 // CartReviseResult is the result of [Client.CartRevise].

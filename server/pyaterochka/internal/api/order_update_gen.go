@@ -27,6 +27,7 @@ type OrderUpdateArgs struct {
 	Entrance     upstream.Optional[string]      `json:"entrance,omitzero"`
 	Floor        upstream.Optional[string]      `json:"floor,omitzero"`
 	Comment      upstream.Optional[string]      `json:"comment,omitzero"`
+	Version      upstream.Optional[upstream.ID] `json:"version,omitzero"`
 }
 
 // OrderUpdateResult is the result of [Client.OrderUpdate].

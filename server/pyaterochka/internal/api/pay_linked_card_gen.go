@@ -19,9 +19,11 @@ func (c *Client) PayLinkedCard(ctx context.Context, a PayLinkedCardArgs) (*upstr
 
 // PayLinkedCardArgs is the arguments of [Client.PayLinkedCard].
 type PayLinkedCardArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                         `json:"cart_id"`
+	MethodID   upstream.ID                         `json:"method_id"`
+	MethodType upstream.Optional[string]           `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID]      `json:"version,omitzero"`
+	Total      upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
 
 // PayLinkedCardResult is the result of [Client.PayLinkedCard].

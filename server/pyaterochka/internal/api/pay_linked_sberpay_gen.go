@@ -20,9 +20,11 @@ func (c *Client) PayLinkedSberpay(ctx context.Context, a PayLinkedSberpayArgs) (
 
 // PayLinkedSberpayArgs is the arguments of [Client.PayLinkedSberpay].
 type PayLinkedSberpayArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                         `json:"cart_id"`
+	MethodID   upstream.ID                         `json:"method_id"`
+	MethodType upstream.Optional[string]           `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID]      `json:"version,omitzero"`
+	Total      upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
 
 // PayLinkedSberpayResult is the result of [Client.PayLinkedSberpay].

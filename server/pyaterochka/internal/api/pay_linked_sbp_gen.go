@@ -19,9 +19,11 @@ func (c *Client) PayLinkedSBP(ctx context.Context, a PayLinkedSBPArgs) (*upstrea
 
 // PayLinkedSBPArgs is the arguments of [Client.PayLinkedSBP].
 type PayLinkedSBPArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                         `json:"cart_id"`
+	MethodID   upstream.ID                         `json:"method_id"`
+	MethodType upstream.Optional[string]           `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID]      `json:"version,omitzero"`
+	Total      upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
 
 // PayLinkedSBPResult is the result of [Client.PayLinkedSBP].

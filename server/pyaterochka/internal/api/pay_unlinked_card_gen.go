@@ -20,9 +20,11 @@ func (c *Client) PayUnlinkedCard(ctx context.Context, a PayUnlinkedCardArgs) (*u
 
 // PayUnlinkedCardArgs is the arguments of [Client.PayUnlinkedCard].
 type PayUnlinkedCardArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                         `json:"cart_id"`
+	MethodID   upstream.ID                         `json:"method_id"`
+	MethodType upstream.Optional[string]           `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID]      `json:"version,omitzero"`
+	Total      upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
 
 // PayUnlinkedCardResult is the result of [Client.PayUnlinkedCard].

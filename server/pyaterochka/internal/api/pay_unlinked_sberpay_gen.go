@@ -20,9 +20,11 @@ func (c *Client) PayUnlinkedSberpay(ctx context.Context, a PayUnlinkedSberpayArg
 
 // PayUnlinkedSberpayArgs is the arguments of [Client.PayUnlinkedSberpay].
 type PayUnlinkedSberpayArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                         `json:"cart_id"`
+	MethodID   upstream.ID                         `json:"method_id"`
+	MethodType upstream.Optional[string]           `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID]      `json:"version,omitzero"`
+	Total      upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
 
 // PayUnlinkedSberpayResult is the result of [Client.PayUnlinkedSberpay].

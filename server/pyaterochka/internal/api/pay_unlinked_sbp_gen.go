@@ -19,9 +19,11 @@ func (c *Client) PayUnlinkedSBP(ctx context.Context, a PayUnlinkedSBPArgs) (*ups
 
 // PayUnlinkedSBPArgs is the arguments of [Client.PayUnlinkedSBP].
 type PayUnlinkedSBPArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                         `json:"cart_id"`
+	MethodID   upstream.ID                         `json:"method_id"`
+	MethodType upstream.Optional[string]           `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID]      `json:"version,omitzero"`
+	Total      upstream.Optional[upstream.Decimal] `json:"total,omitzero"`
 }
 
 // PayUnlinkedSBPResult is the result of [Client.PayUnlinkedSBP].

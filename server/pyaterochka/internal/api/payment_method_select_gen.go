@@ -20,9 +20,10 @@ func (c *Client) PaymentMethodSelect(ctx context.Context, a PaymentMethodSelectA
 
 // PaymentMethodSelectArgs is the arguments of [Client.PaymentMethodSelect].
 type PaymentMethodSelectArgs struct {
-	CartID     upstream.ID               `json:"cart_id"`
-	MethodID   upstream.ID               `json:"method_id"`
-	MethodType upstream.Optional[string] `json:"method_type,omitzero"`
+	CartID     upstream.ID                    `json:"cart_id"`
+	MethodID   upstream.ID                    `json:"method_id"`
+	MethodType upstream.Optional[string]      `json:"method_type,omitzero"`
+	Version    upstream.Optional[upstream.ID] `json:"version,omitzero"`
 }
 
 // PaymentMethodSelectResult is the result of [Client.PaymentMethodSelect].
