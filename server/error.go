@@ -113,6 +113,12 @@ func (e *Error) steps() string {
 	for _, next := range e.Next {
 		text += "\n  " + step(next)
 	}
+	if others := report.Alternatives(e.Findings); len(others) > 0 && len(e.Next) > 0 {
+		text += "\nOr in its place (with --also, the old shape stays accepted too):"
+		for _, other := range others {
+			text += "\n  " + step(other)
+		}
+	}
 	return text
 }
 

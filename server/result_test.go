@@ -150,3 +150,13 @@ func TestABugFailsOneCall(t *testing.T) {
 	c.OK("fine", "")
 	assert.Check(t, !strings.Contains(c.Stdout(), "Ivan"))
 }
+
+func TestAToolThatChangesSomethingTakesNoMask(t *testing.T) {
+	type args struct {
+		Address string `json:"address"`
+	}
+	tool := server.NewTool(server.Spec{Name: "move", Effect: contracts.Write}, func(context.Context, args) (bool, error) { return true, nil })
+	c := servertest.Connect(t, server.Service{Name: "s", Tools: []server.Tool{tool}}, servertest.Options{})
+	c.Fails("move", `{"address":"[redacted], flat 5"}`, "INVALID_ARGUMENT")
+	c.OK("move", `{"address":"1 Long Road"}`)
+}

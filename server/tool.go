@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,9 @@ func NewTool[In, Out any](s Spec, run func(context.Context, In) (Out, error)) To
 		args, err := input.Check(args)
 		if err != nil {
 			return nil, Errorf(upstream.InvalidArgument, "%s did not run: %s.", s.Name, err.Error())
+		}
+		if !s.readOnly() && bytes.Contains(args, []byte(hidden)) {
+			return nil, Errorf(upstream.InvalidArgument, "%s did not run: an argument holds the mask %s. Ask the user for the real value.", s.Name, hidden)
 		}
 		var in In
 		if err := json.Unmarshal(args, &in); err != nil {

@@ -129,7 +129,8 @@ func nodeRedJobs(a *app) {
 	}
 	flows := ask("GET", "/flows", "")
 	ask("POST", "/flows", strings.TrimSuffix(flows, "]")+fmt.Sprintf(`,
-		{"id":%[1]q,"type":"inject","z":%[2]q,"name":"Open garage","props":[{"p":"payload"}],"payloadType":"date","x":200,"y":200,"wires":[["77aa88bb99cc00dd"]]},
+		{"id":%[1]q,"type":"inject","z":%[2]q,"name":"Open garage","props":[{"p":"payload"}],"repeat":"","crontab":"","once":false,"onceDelay":0.1,
+		"topic":"","payload":"1","payloadType":"num","x":200,"y":200,"wires":[["77aa88bb99cc00dd"]]},
 		{"id":"77aa88bb99cc00dd","type":"function","z":%[2]q,"name":"count","func":"%[3]s","outputs":1,"x":420,"y":200,"wires":[[]]}]`,
 		inject, valueIn(flows, "0.id"), code))
 	opened := func() string { return valueIn(ask("GET", "/context/global", ""), "memory.opened.msg") }

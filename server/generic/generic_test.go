@@ -97,7 +97,7 @@ func TestDriftStopsAWriteUntilItIsAccepted(t *testing.T) {
 	assert.Check(t, is.Contains(refused.Commands()[0], "kalka contracts accept"))
 	manual, err := os.ReadFile("../../docs/serving.md")
 	assert.NilError(t, err)
-	asDocumented := strings.Replace(refused.Text, s.dir+" --stand-in", "shop", 1)
+	asDocumented := strings.ReplaceAll(refused.Text, s.dir+" --stand-in", "shop")
 	assert.Check(t, strings.Contains(string(manual), asDocumented), "docs/serving.md does not show:\n%s", asDocumented)
 	assert.DeepEqual(t, s.arrived(), []string{cartRead})
 

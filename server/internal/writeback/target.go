@@ -80,6 +80,7 @@ func FindTarget(write *contracts.Contract, reads []*contracts.Contract) *Target 
 
 // A relation is what two routes say about a write's object.
 type relation struct {
+	isEdit      bool     // its method or a verb says that the write edits
 	ownPath     bool     // the write's path is the read's, or lies below it
 	replaces    bool     // the write is a PUT to the read's own path
 	stores      bool     // it is a PUT or a POST to that path
@@ -93,7 +94,7 @@ func relate(write, read fixtures.Route) (relation, bool) {
 	rel := relation{words: redact.Words(write.Path + " " + write.Tag)}
 	isEdit := write.Method == http.MethodPut || write.Method == http.MethodPatch ||
 		slices.ContainsFunc(rel.words, func(word string) bool { return slices.Contains(editingVerbs, word) })
-	rel.mayPickItem = isEdit
+	rel.isEdit, rel.mayPickItem = isEdit, isEdit
 	if write.Tag != "" || len(writePath) < len(readPath) || !slices.Equal(writePath[:len(readPath)], readPath) {
 		return rel, isEdit
 	}
@@ -188,6 +189,9 @@ func (rel relation) rate(t *Target) (c candidate, fits bool) {
 		if t.Field(f.Name).Held != nil {
 			inCommon++
 		}
+	}
+	if !rel.isEdit { // a plain POST may create something inside the object, with some of the same names
+		return c, c.shared > 0 && 4*inCommon >= 3*len(t.Sent.Fields)
 	}
 	return c, c.shared > 0 && 2*inCommon >= len(t.Sent.Fields)
 }

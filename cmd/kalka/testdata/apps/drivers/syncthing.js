@@ -23,7 +23,6 @@ require('./session')({}, async (page, until) => {
   await page.locator('#folders .panel-heading', {hasText: 'Holiday Photos'}).click();
   await until(/^GET .*rest\/db\/ignores/, () => click('editFolderExisting'));
   await page.click('a[href="#folder-ignores"]');
-  await page.waitForTimeout(1500); // the page fills the form once more when it has opened
   await page.locator('#folder-ignores textarea:visible').fill('*.tmp');
   await until(/^POST .*rest\/db\/ignores/, () => click('saveFolder()'));
   await page.locator('#editFolder').waitFor({state: 'hidden'});
