@@ -209,7 +209,11 @@ func (p *Pack) readFixtures(from store.Folder) (map[string]*fixtures.Fixture, []
 		if err := store.CheckFixture(f); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", from.Show(name), err)
 		}
-		f.Route, f.Since = p.router.Rehome(f.Route), fixtures.Believed(f.Since)
+		route := p.router.Rehome(f.Route)
+		if route.Key() != f.Route.Key() { // its parameters are no longer where they were
+			f.Links = slices.DeleteFunc(f.Links, func(l fixtures.Link) bool { return l.To.Part() == fixtures.PartPath })
+		}
+		f.Route, f.Since = route, fixtures.Believed(f.Since)
 		byKey[f.Route.Key()] = byKey[f.Route.Key()].Join(f)
 	}
 	return byKey, names, err
@@ -230,6 +234,13 @@ func (s *fixtureSet) sorted() []*fixtures.Fixture {
 	return slices.SortedFunc(maps.Values(s.byKey), func(a, b *fixtures.Fixture) int { return fixtures.CompareRoutes(a.Route, b.Route) })
 }
 
+// leadsNowhere reports whether a link comes from a route that the pack no longer
+// has, as when one of its words has turned out to be a value. A page has no fixture.
+func (s *fixtureSet) leadsNowhere(l fixtures.Link) bool {
+	page := l.Kind == fixtures.LinkToken && l.From.Part() != fixtures.PartAnswer
+	return l.Route != fixtures.Route{} && !page && s.get(l.Route) == nil
+}
+
 func (s *fixtureSet) save(c *store.Change) {
 	for _, name := range s.files {
 		c.Remove(name)
@@ -237,6 +248,7 @@ func (s *fixtureSet) save(c *store.Change) {
 	for key := range s.own {
 		stored := *s.byKey[key]
 		stored.Time = time.Time{} // when a person used a service is no part of its outline
+		stored.Links = slices.DeleteFunc(slices.Clone(stored.Links), s.leadsNowhere)
 		c.Put(store.Fixture, store.FileOf(store.FixturesDir, stored.Route), &stored)
 	}
 }

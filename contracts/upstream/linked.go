@@ -55,7 +55,7 @@ func (b builder) linkedCookie(l fixtures.Link) (vault.Cookie, bool) {
 
 // nameEnding returns, in lower case, what a name has in place of its pattern's "*".
 func nameEnding(pattern, name string) string {
-	return strings.ToLower(name[len(strings.TrimSuffix(pattern, "*")):])
+	return strings.ToLower(name[min(len(name), len(strings.TrimSuffix(pattern, "*"))):])
 }
 
 // wireName returns the whole name of a link's header or query parameter.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -400,4 +401,46 @@ func TestAProxyIsUsed(t *testing.T) {
 	t.Setenv("HTTPS_PROXY", "http://127.0.0.1:1")
 	assert.NilError(t, s.pack.Configure(t.Context(), map[string]string{pack.SettingProxy: proxy}))
 	through(false)
+}
+
+func TestALinkForgetsAWordThatTurnsOutToBeAName(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/repos" {
+			fmt.Fprint(w, `[{"name":"otter"}]`)
+			return
+		}
+		fmt.Fprint(w, `{"pages":[{"id":81734}]}`)
+	})
+	s.browse("GET /repos/otter/pages")
+	s.browse(`POST /publish {"page_id":81734}`)
+	_, err := s.pack.Import(t.Context(), s.traffic, false) // as a capture does while it runs
+	assert.NilError(t, err)
+	s.browse("GET /repos")
+	s.learn()
+	files, err := filepath.Glob(filepath.Join(s.pack.Ref(), "*", "*.json"))
+	assert.NilError(t, err)
+	assert.Assert(t, len(files) > 0)
+	for _, name := range files {
+		text, err := os.ReadFile(name)
+		assert.NilError(t, err)
+		assert.Check(t, !strings.Contains(name+string(text), "otter"), name)
+	}
+}
+
+func TestAPutCreatesAfterA404(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		if req.URL.Path != "/notes/7" && (req.Method == http.MethodGet || req.Header.Get("If-Match") != "") {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, `{"text":"t"}`)
+	})
+	s.browse("GET /notes/7")
+	s.browse(`PUT /notes/7 {"text":"A"}`, `If-Match: "1"`)
+	s.browse(`POST /notes/7/share {}`)
+	s.learn()
+	s.expect("put_note", `{"note_id":8,"body":{"text":"B"}}`, "done", "GET /notes/8", `PUT /notes/8 {"text":"B"}`)
+	s.expect("post_note_share", `{"note_id":8,"body":{}}`, "CONTRACT_UNVERIFIED not_sent", "GET /notes/8")
 }
