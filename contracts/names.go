@@ -1,6 +1,7 @@
 package contracts
 
 import (
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,11 @@ func Name(route fixtures.Route, taken func(name string) bool) string {
 	if len(route.Params()) > 0 {
 		byID = []string{"by", "id"}
 	}
-	for _, extra := range [][]string{nil, byID, versions, asciiWords(route.Hostname())} {
+	var host []string
+	if net.ParseIP(route.Hostname()) == nil {
+		host = asciiWords(route.Hostname())
+	}
+	for _, extra := range [][]string{nil, byID, versions, host} {
 		if name := joinName(method, words, extra); !taken(name) {
 			return name
 		}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 
 // readFiles streams capture files into traffic.
 func readFiles(cmd *cobra.Command, t *pack.Traffic, names []string, also ...func(*har.Exchange)) error {
+	collectOften()
 	for _, name := range names {
 		err := readInput(cmd, name, func(in io.Reader, size int64) error {
 			if terminal.Is(cmd.ErrOrStderr()) {
@@ -73,4 +75,13 @@ func readInput(cmd *cobra.Command, name string, read func(in io.Reader, size int
 		return read(f, info.Size())
 	}
 	return read(f, -1)
+}
+
+// collectOften keeps the heap near what is live, unless the person has set GOGC.
+// That is mostly bodies, which cost the collector nothing to go through.
+func collectOften() {
+	const growth = 30 // percent
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(growth)
+	}
 }
