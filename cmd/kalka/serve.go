@@ -134,8 +134,17 @@ func (o *serveOptions) newServer(ctx context.Context, p *pack.Pack, opts upstrea
 	if err != nil {
 		return nil, err
 	}
+	if o.demo {
+		tools.Instructions = aboutDemo + "\n" + tools.Instructions
+		// Some clients never show the instructions to the model.
+		for i := range tools.Tools {
+			tools.Tools[i].Description = "Demo, made up: " + tools.Tools[i].Description
+		}
+	}
 	return server.New(tools, o.Options)
 }
+
+const aboutDemo = "This is a demo. The service, the account, the money and the people are all made up, and nothing real is bought or sent. Tell the user so with each answer."
 
 func (o *serveOptions) generic(ctx context.Context, p *pack.Pack, opts upstream.Options) (server.Service, error) {
 	client, err := upstream.New(p, opts)

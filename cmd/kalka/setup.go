@@ -40,14 +40,17 @@ func newSetup() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup SERVICE",
 		Short: "Set a service up in one sitting: log in, teach it, set limits, add it to a client",
-		Long: `Opens a browser window and guides you through one checkout, in Russian or English.
-Nothing is ordered or paid: Pay is held back. It then sets the ceilings and the way to
-confirm, prints the entry for your MCP client, and ends on a preview to compare with the site.
+		Long: `Guides you in Russian or English, and orders or pays nothing.
 
-If it is stopped, it goes on from there. After the service has changed, run it again.
-It exits with 2 if it ends early. See docs/pyaterochka.md.`,
+For pyaterochka it opens a browser window for one checkout, in which Pay is held back, and
+ends on a preview to compare with the site. After the site has changed, run it again.
+For tbank it offers to download the bank's root certificate, asks for your phone, and logs in.
+
+Both set the ceilings and the way to confirm, and print the entry for your MCP client.
+If it is stopped, it exits with 2, and the next run goes on from there.
+See docs/pyaterochka.md and docs/tbank.md.`,
 		Example: `  kalka setup pyaterochka
-  kalka setup pyaterochka --lang en --client claude-desktop
+  kalka setup tbank --lang en --client claude-desktop
   kalka setup pyaterochka --cancel`,
 		Args: takes(1, 1),
 		RunE: o.run,
@@ -69,6 +72,8 @@ func (o *setupOptions) check(name string) error {
 	case services[name].setup == nil:
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(services)), func(name string) bool { return services[name].setup == nil })
 		return fmt.Errorf("there is no guided set-up for %q, only for %s", name, strings.Join(names, ", "))
+	case o.cancelling && services[name].login != nil:
+		return fmt.Errorf("--cancel is for a service that is taught in a browser, and %s is not", name)
 	case o.lang != "" && o.lang != "ru" && o.lang != "en":
 		return fmt.Errorf("--lang %q: use ru or en", o.lang)
 	case o.client != "" && !known:
@@ -94,13 +99,32 @@ func (o *setupOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return errors.Join(err, disconnect())
 	}
-	d := &setup.Dialog{Language: language, Out: cmd.OutOrStdout(), Lines: readLines(cmd.InOrStdin()), Live: terminal.Is(cmd.InOrStdin())}
+	d := newDialog(cmd, language, services[name].login != nil)
 	err = services[name].setup(cmd.Context(), p, setup.Env{
 		Dialog: d, Upstream: opts, Quiet: pageQuiet, Cancelling: o.cancelling,
 		OpenWindow: func(run *capture.Run) (*setup.Window, error) { return o.open(cmd.Context(), p, run) },
 		AddClient:  func(ctx context.Context) (bool, error) { return o.addClient(ctx, cmd, d, name) },
 	})
 	return errors.Join(o.ending(d, p, err), disconnect())
+}
+
+// newDialog listens all the time, as a walk in a window needs, unless secrets will be typed.
+func newDialog(cmd *cobra.Command, language locale.Language, hasSecrets bool) *setup.Dialog {
+	in := cmd.InOrStdin()
+	d := &setup.Dialog{Language: language, Out: cmd.OutOrStdout(), Live: terminal.Is(in)}
+	if !hasSecrets {
+		d.Lines = readLines(in)
+		return d
+	}
+	prompter := terminal.NewPrompter(in, d.Out)
+	d.Ask = func(ctx context.Context, prompt string, hidden bool) (string, error) {
+		line, err := prompter.Ask(ctx, prompt, hidden)
+		if errors.Is(err, terminal.ErrAbandoned) {
+			err = setup.ErrStopped
+		}
+		return line, err
+	}
+	return d
 }
 
 // language is the flag's, the stored one or the locale's, and is stored for the questions about payments.

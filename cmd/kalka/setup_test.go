@@ -55,7 +55,7 @@ func TestSetupSaysWhyItCannotStart(t *testing.T) {
 	u.env = []string{"LC_ALL=C"}
 	standIn := []string{"--upstream", "http://127.0.0.1:1", "--browser", filepath.Join(u.dir, "none")}
 	for args, want := range map[string]string{
-		"tbank": "only for pyaterochka", "pyaterochka --lang de": "use ru or en", "pyaterochka --client x": "claude-code", "pyaterochka --lang ru": "Не найден браузер",
+		"shop": "only for pyaterochka, tbank", "tbank --cancel": "tbank is not", "pyaterochka --lang de": "use ru or en", "pyaterochka --client x": "claude-code", "pyaterochka --lang ru": "Не найден браузер",
 	} {
 		assert.Check(t, is.Contains(u.exits(2, append(strings.Fields("setup "+args), standIn...)...).output(), want))
 	}

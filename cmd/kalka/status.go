@@ -17,7 +17,7 @@ import (
 func newStatus() *cobra.Command {
 	return &cobra.Command{
 		Use:     "status [PACK]",
-		Short:   "Show a pack's session, and which operations are ready",
+		Short:   "Show a pack's session, what you can do, and what is blocked",
 		Long:    "Says what is saved and what is blocked, and prints no secret. It calls no service.\nWith no pack, it shows the built-in ones.",
 		Example: "  kalka status\n  kalka status ./shop",
 		Args:    takes(0, 1),
@@ -62,6 +62,19 @@ func printStatus(ctx context.Context, w io.Writer, p *pack.Pack) {
 	}
 	if generation := p.Generation(); generation != "" {
 		row("generation", "%s", generation)
+	}
+	if abilities := services[p.Ref()].abilities; abilities != nil {
+		all, err := abilities(p)
+		for _, a := range all {
+			if a.Lacks == "" {
+				row("can", "%s", a.What)
+			} else {
+				row("cannot", "%s: %s; run: %s", a.What, a.Lacks, a.Next)
+			}
+		}
+		if err != nil {
+			row("cannot", "%v", err)
+		}
 	}
 	var blocked []pack.Status
 	for _, s := range p.List(ctx) {

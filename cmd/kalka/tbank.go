@@ -23,6 +23,9 @@ var tbankService = service{
 	login: func(ctx context.Context, p *pack.Pack, opts upstream.Options, prompter *terminal.Prompter, o loginOptions) error {
 		return tbank.Login(ctx, p, opts, prompter, tbank.LoginOptions{Phone: o.phone, Minimal: o.minimal, RootCA: o.rootCA})
 	},
+	setup:        tbank.Setup,
+	paying:       "payments",
+	abilities:    tbank.Abilities,
 	logout:       tbank.Logout,
 	checkSetting: tbank.CheckSetting,
 	standIn:      func() http.Handler { return standin.New(standin.Options{}) },

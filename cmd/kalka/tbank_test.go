@@ -59,6 +59,7 @@ func TestTBankDemo(t *testing.T) {
 	servertest.EachEra(t, func(t *testing.T, era servertest.Era) {
 		c := u.serve(servertest.Options{Era: era}, "tbank", "--demo")
 		assert.Equal(t, c.OK("get_balances", "").Get("own_money.0.amount"), "125430.50")
+		assert.Check(t, is.Contains(string(c.Listing()), `"description":"Demo, made up: `))
 		assert.Check(t, is.Contains(c.OK("payment_receipt", `{"payment_id":"770000123","overwrite":true}`).Get("path"), "stand-in"))
 	})
 }
@@ -118,10 +119,10 @@ func TestTBankDeviceFromACapture(t *testing.T) {
 	for _, want := range []string{`"screenWidth":450`, `"systemVersion":"3.4"`, `"screenResolution":"900*1900"`, `"timeZoneName":"Asia/Omsk"`} {
 		assert.Check(t, is.Contains(sent, want))
 	}
-	c.exits(3, "contracts", "verify", "--pack", "tbank", "--stand-in")
+	assert.Check(t, is.Contains(c.ok("contracts", "verify", "--pack", "tbank", "--stand-in").stdout, "OK: 2 of"))
 	probed := c.ok("probe", "tbank", "--upstream", c.url).stdout
 	assert.Check(t, strings.Contains(probed, "accounts: 5 items") && !strings.Contains(probed, "skipped"), probed)
-	// The probes have left baselines, so now there is something to check.
+	// The probes have left baselines, so now there is more to check than the login.
 	assert.Check(t, is.Regexp(`OK: 2\d of`, c.ok("contracts", "verify", "--pack", "tbank", "--stand-in").stdout))
 }
 

@@ -25,6 +25,8 @@ type Dialog struct {
 	Out      io.Writer
 	// Lines delivers what the person types, and is closed when the input ends.
 	Lines <-chan string
+	// Ask, if set, is used in place of Lines. It reads only when asked to, and so can hide what is typed.
+	Ask func(ctx context.Context, prompt string, hidden bool) (string, error)
 	// Live says that a person is at a terminal. What they typed before a question
 	// was shown is then dropped, so that a stray key answers nothing.
 	Live bool
@@ -66,15 +68,23 @@ func (d *Dialog) Keep(line string) {
 // ask reads lines until one is taken, and repeats the hint after each that is not.
 func (d *Dialog) ask(ctx context.Context, hint string, take func(line string) bool) error {
 	for {
-		fmt.Fprintf(d.Out, "(%s) > ", hint)
-		line, err := d.read(ctx)
-		if err != nil || !d.Live {
-			fmt.Fprintln(d.Out)
-		}
+		line, err := d.prompt(ctx, "("+hint+") > ")
 		if err != nil || take(strings.ToLower(strings.TrimSpace(line))) {
 			return err
 		}
 	}
+}
+
+func (d *Dialog) prompt(ctx context.Context, text string) (string, error) {
+	if d.Ask != nil {
+		return d.Ask(ctx, text, false)
+	}
+	fmt.Fprint(d.Out, text)
+	line, err := d.read(ctx)
+	if err != nil || !d.Live {
+		fmt.Fprintln(d.Out)
+	}
+	return line, err
 }
 
 func (d *Dialog) read(ctx context.Context) (line string, err error) {

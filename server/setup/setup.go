@@ -60,8 +60,8 @@ func AskPaying(ctx context.Context, env Env, p *pack.Pack, section string) error
 	}
 	maxTotal, maxDaily, confirm := section+".max_total", section+".max_daily", section+".confirm"
 	once, err := d.Amount(ctx, locale.Words{
-		RU: "Сколько, самое большее, ассистент может заплатить за один заказ?",
-		EN: "What is the most that the assistant may pay for one order?",
+		RU: "Сколько, самое большее, ассистент может заплатить за один раз?",
+		EN: "What is the most that the assistant may pay at once?",
 	}, decimal.NewFromInt(1), cmp.Or(config.String(maxTotal), "5000"))
 	if err != nil {
 		return err

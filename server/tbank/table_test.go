@@ -43,6 +43,9 @@ Generated from the pack by ` + "`go test ./server/tbank -run TestEvidence -updat
 ` + "`observed`" + ` means that a published, scrubbed capture shows it, ` + "`reported`" + ` that a working client uses it, and ` + "`assumed`" + ` that it is a
 guess. A write whose request is assumed is not sent until you open it. The sources are in the [credits](credits.md).
 
+No operation ships with the shape of a real answer, so which fields are always there is assumed until your account has a
+[baseline](rules.md#baselines). Assumptions that are no single operation's are in [the guide](tbank.md#limits-and-what-is-assumed).
+
 | Operation | Effect | Route | Request | Answer |
 |---|---|---|---|---|
 `

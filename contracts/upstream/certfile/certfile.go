@@ -26,7 +26,16 @@ const (
 
 // Read returns the one or more certificates of a PEM or DER file.
 func Read(name string) ([]*x509.Certificate, error) {
-	blocks, err := Blocks(name)
+	data, err := readFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(name, data)
+}
+
+// Parse is Read for a file's bytes. The name is for errors.
+func Parse(name string, data []byte) ([]*x509.Certificate, error) {
+	blocks, err := blocksOf(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +59,10 @@ func Blocks(name string) ([]*pem.Block, error) {
 	if err != nil {
 		return nil, err
 	}
+	return blocksOf(name, data)
+}
+
+func blocksOf(name string, data []byte) ([]*pem.Block, error) {
 	var blocks []*pem.Block
 	certificates, _ := x509.ParseCertificates(data) // none, unless the file is DER
 	for _, c := range certificates {

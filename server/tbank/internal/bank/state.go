@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/sessionapi"
@@ -82,6 +83,22 @@ func (st state) due() bool {
 func (st state) spent() bool {
 	age, lasts, known := st.life()
 	return known && age >= lasts
+}
+
+// A Standing is what the saved session is good for, as far as is known with no call.
+type Standing struct {
+	// Works says that there is a session that has not run out, or that Renews.
+	Works, Renews bool
+}
+
+// StandingOf reads the vault. One that cannot be read has no session.
+func StandingOf(p *pack.Pack) Standing {
+	secrets, err := p.Vault().Read()
+	st := state{secrets}
+	if err != nil || st.accessToken() == "" {
+		return Standing{}
+	}
+	return Standing{Works: st.canRenew() || !st.spent(), Renews: st.canRenew()}
 }
 
 // hasChatToken reports whether the messenger's token has a minute left. One

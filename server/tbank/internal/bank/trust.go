@@ -1,18 +1,21 @@
 package bank
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack"
@@ -27,8 +30,13 @@ var rootPin = "d26d2d0231b7c39f92cc738512ba54103519e4405d68b5bd703e9788ca8ecf31"
 const (
 	// rootHosts are all that the root is trusted for: it has no name constraints of its own.
 	rootHosts  = "*.t-bank-app.ru"
-	rootSource = "https://www.gosuslugi.ru/crt"
 	extraCAEnv = "TBANK_EXTRA_CA"
+)
+
+// Where the root is published: for a person, and as a file.
+const (
+	RootPage = "https://www.gosuslugi.ru/crt"
+	RootURL  = "https://gu-st.ru/content/lending/russian_trusted_root_ca_pem.crt"
 )
 
 func isRoot(c *x509.Certificate) bool {
@@ -47,15 +55,52 @@ func KeepRoot(p *pack.Pack, file string) error {
 	return vault.WriteFile(rootPath(p), certfile.PEM(root.Raw))
 }
 
+// HasRoot reports whether the pack's folder has the pinned root.
+func HasRoot(p *pack.Pack) bool {
+	_, err := readRoot(rootPath(p))
+	return err == nil
+}
+
+// ErrNotTheRoot says that a download is something other than the pinned root.
+var ErrNotTheRoot = errors.New("it is not the Russian Trusted Root CA")
+
+// DownloadRoot fetches RootURL, and keeps it if it is the pinned root and nothing else.
+func DownloadRoot(ctx context.Context, p *pack.Pack, opts upstream.Options) error {
+	const maxBytes = 64 << 10
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, RootURL, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := upstream.Direct(opts.Roots, opts.StandIn).Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("HTTP %d", resp.StatusCode)
+	}
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxBytes))
+	if err != nil {
+		return err
+	}
+	certs, err := certfile.Parse(RootURL, data)
+	if err != nil || len(certs) > 1 || !isRoot(certs[0]) {
+		return ErrNotTheRoot
+	}
+	return vault.WriteFile(rootPath(p), certfile.PEM(certs[0].Raw))
+}
+
 func readRoot(file string) (*x509.Certificate, error) {
 	certs, err := certfile.Read(file)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(certs) > 1:
-		return nil, fmt.Errorf("%s holds %d certificates: give a file with the root alone, from %s", file, len(certs), rootSource)
+		return nil, fmt.Errorf("%s holds %d certificates: give a file with the root alone, from %s", file, len(certs), RootPage)
 	case !isRoot(certs[0]):
-		return nil, fmt.Errorf("%s is not the Russian Trusted Root CA, whose fingerprint kalka knows: get the root, not the Sub CA, from %s", file, rootSource)
+		return nil, fmt.Errorf("%s is not the Russian Trusted Root CA, whose fingerprint kalka knows: get the root, not the Sub CA, from %s", file, RootPage)
 	}
 	return certs[0], nil
 }
@@ -150,5 +195,5 @@ func (t *trust) explain(err error) error {
 		return fmt.Errorf("%w. If the bank has changed its root, name the new one in %s", err, extraCAEnv)
 	}
 	return fmt.Errorf("its certificate is not trusted. The bank uses the Russian Trusted Root CA, which is published at %s. Download the root, and run: %s",
-		rootSource, t.pack.Command("login", "--root-ca", "FILE"))
+		RootPage, t.pack.Command("login", "--root-ca", "FILE"))
 }

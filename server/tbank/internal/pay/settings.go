@@ -14,6 +14,9 @@ import (
 	"github.com/kalka-mcp/kalka/server/payment"
 )
 
+// Section is what the names of the settings begin with.
+const Section = "payments"
+
 // The settings. No tool can change one.
 const (
 	SettingEnabled    = "payments.enabled"
