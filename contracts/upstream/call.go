@@ -160,10 +160,7 @@ func (cl *call) attempt(ctx context.Context, end *try, decode func(*Answer) erro
 	cl.keepSession(ctx, cl.variant.Route, exchange, config, secrets)
 	end.exchange, end.renewed = exchange, cl.renews(exchange, end.sent)
 	answer, failure := cl.judge(ctx, exchange, raw, decode)
-	if end.renewed && failure != nil && failure.Fate == Unknown {
-		failure = fail(ServiceError, name, Refused, "%s was turned down for a stale token (HTTP %d).", name, exchange.Status).then(cl.pack.SessionCommand())
-		failure.Status = exchange.Status
-	}
+	failure = cl.explainDenial(exchange, failure, end.renewed)
 	end.renewed = end.renewed && failure != nil
 	cl.honourWait(exchange, failure)
 	return answer, failure

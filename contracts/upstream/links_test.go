@@ -285,6 +285,11 @@ func TestADeadSessionIsToldFromOtherErrors(t *testing.T) {
 	}
 	answer = reply(http.StatusForbidden, `{"detail":"Authentication credentials were not provided."}`)
 	s.expect("get_me", `{}`, "SESSION_EXPIRED answered", "GET /me")
+	answer = reply(http.StatusForbidden, "CSRF Error")
+	s.expect("get_me", `{}`, "SESSION_EXPIRED answered", "GET /me")
+	answer = reply(http.StatusForbidden, `{"message":"No."}`)
+	_, err := s.client.Do(t.Context(), "get_me", nil)
+	assert.ErrorContains(t, err, s.pack.SessionCommand())
 	standing, err := s.pack.Standing(t.Context(), s.pack.Contract("get_me"))
 	assert.NilError(t, err)
 	assert.Check(t, cmp.Len(standing, 0))

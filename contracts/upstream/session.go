@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -198,50 +197,3 @@ func wholeName(pattern string, saved map[string]string) string {
 	}
 	return pattern
 }
-
-// renews reports whether an answer turns a request down for a stale anti-forgery
-// token, and brings the new one. A conflict of versions is never that.
-func (cl *call) renews(e *har.Exchange, sent builder) bool {
-	versioned := slices.ContainsFunc(cl.variant.Links, func(l fixtures.Link) bool { return l.Kind == fixtures.LinkVersion })
-	switch {
-	case cl.contract.Effect == contracts.Money, !isTokenStatus(e.Status):
-		return false
-	case e.Status == http.StatusConflict && versioned:
-		return false
-	}
-	config, secrets, failure := cl.state()
-	if failure != nil {
-		return false
-	}
-	now := builder{call: cl, config: config, secrets: secrets}
-	for _, l := range cl.variant.Links {
-		if !l.AntiForgery() && !isHandedOut(l, e) {
-			continue
-		}
-		value := now.keptValue(l)
-		if value != "" && value != sent.keptValue(l) && value != sent.linkValue(l) {
-			delete(cl.linked, l.To.String())
-			return true
-		}
-	}
-	return false
-}
-
-// isHandedOut reports whether a link's token comes in an answer's header, as it
-// was seen to or under its own name, and so is no login.
-func isHandedOut(l fixtures.Link, e *har.Exchange) bool {
-	ownName := l.To.Part() == fixtures.PartHeader && e.Response.Header.Get(l.To.Name()) != ""
-	inHeader := ownName || l.From.Part() == fixtures.PartAnswerHeader
-	return inHeader && l.Kind == fixtures.LinkToken && l.Form != fixtures.FormBearer
-}
-
-// isTokenStatus reports whether services answer a stale token with a status.
-func isTokenStatus(status int) bool {
-	others := []int{
-		http.StatusNotFound, http.StatusRequestTimeout, http.StatusGone, http.StatusPreconditionFailed,
-		http.StatusPreconditionRequired, http.StatusTooManyRequests, statusClientClosedRequest,
-	}
-	return status/100 == 4 && !slices.Contains(others, status)
-}
-
-const statusClientClosedRequest = 499
