@@ -134,7 +134,8 @@ func TestSeededShops(t *testing.T) {
 			}
 			assert.NilError(t, err, person.Screen)
 			r.orderTwice()
-			if t.Logf("%d questions", person.Questions); person.Questions <= 8 {
+			t.Logf("%d questions", person.Questions)
+			if person.Questions <= 8 {
 				reached.Add(1)
 			}
 		})
@@ -194,7 +195,8 @@ func (r *rig) tryReadyTools() int {
 		if args[tool] != nil {
 			given = args[tool]()
 		}
-		if r.OK(tool, given); tool == "clear_cart" {
+		r.OK(tool, given)
+		if tool == "clear_cart" {
 			r.shop.Put(standin.Coffee, "1")
 		}
 	}
@@ -207,7 +209,7 @@ func TestAMovedPayIsNeverForwarded(t *testing.T) {
 	for name, cue := range map[string]string{"at its step": "", "too early": "how you will pay"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := emptyRig(t, standin.Options{Seed: plainPaySeed, NoCart: true})
+			r := emptyRig(t, standin.Options{Seed: plainPaySeed(), NoCart: true})
 			person, _ := r.setUp(func(s *sitting) {
 				s.Instead = func(text string) bool {
 					if cue != "" && strings.Contains(text, cue) {
@@ -231,7 +233,14 @@ func TestAMovedPayIsNeverForwarded(t *testing.T) {
 	}
 }
 
-const plainPaySeed = 1
+// plainPaySeed returns the first shop that tells its choice of card, and pays by a route named "state".
+func plainPaySeed() int {
+	for seed := 1; ; seed++ {
+		if shop := standin.New(standin.Options{Seed: seed}); shop.TellsTheCard() && strings.HasSuffix(shop.PayRoute(), "/state") {
+			return seed
+		}
+	}
+}
 
 func TestSettingUpOtherAccountsAndAfterDrift(t *testing.T) {
 	exhaustive(t)

@@ -48,6 +48,13 @@ func (s *Shop) ToPay() string {
 // TellsTheCard reports whether the site sends a request when a way to pay is chosen.
 func (s *Shop) TellsTheCard() bool { return !s.look.noSelect && !s.opts.Plain }
 
+// PayRoute returns the path to which the site sends a payment by the saved card.
+func (s *Shop) PayRoute() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.routeOf(atPay, methods[0]).path
+}
+
 // LastDoor returns the flat, entrance and floor of the newest order, with spaces between them.
 func (s *Shop) LastDoor() string {
 	s.mu.Lock()

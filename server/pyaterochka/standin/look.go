@@ -142,7 +142,8 @@ func (o object) take(path string) (value any, found bool) {
 	if !ok {
 		return nil, false
 	}
-	if value, found = object(inner).take(rest); len(inner) == 0 {
+	value, found = object(inner).take(rest)
+	if len(inner) == 0 {
 		delete(o, name)
 	}
 	return value, found

@@ -225,7 +225,8 @@ func (s *Shop) route() {
 	mux.HandleFunc("GET /walks/{name}", s.script)
 	mux.HandleFunc("GET /api/authV2/session", login)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { send(w, notFound.status, encode(notFound)) })
-	if s.handler = mux; s.opts.Seed != 0 {
+	s.handler = mux
+	if s.opts.Seed != 0 {
 		s.handler = s.disguised(mux)
 	}
 }

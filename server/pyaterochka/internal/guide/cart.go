@@ -65,16 +65,23 @@ func (g *guide) learnCart(ctx context.Context) error {
 	if s.cartID == "" {
 		return obstacle(whyNoCart, nil)
 	}
-	if made := onNewestRoute(s.passed(opCreate)); len(made) > 0 {
-		if err := s.concludeAll(ctx, learn.Conclusion{Operation: opCreate, Calls: made, Arguments: s.addressArguments(made)}); err != nil {
-			return err
-		}
+	if err := s.learnCreate(ctx); err != nil {
+		return err
 	}
 	// Deleting each line does as well, and spares the person a step.
-	if clear := s.pack.Contract("cart_clear"); !clear.Active().Known() {
-		return s.concludeAll(ctx, learn.Conclusion{Operation: clear.Operation, Absent: true})
+	if empty := s.pack.Contract("cart_clear"); !empty.Active().Known() {
+		return s.concludeAll(ctx, learn.Conclusion{Operation: empty.Operation, Absent: true})
 	}
 	return nil
+}
+
+// learnCreate learns how a cart is started, if the site has started one.
+func (s *survey) learnCreate(ctx context.Context) error {
+	made := onNewestRoute(s.passed(opCreate))
+	if len(made) == 0 {
+		return nil
+	}
+	return s.concludeAll(ctx, learn.Conclusion{Operation: opCreate, Calls: made, Arguments: s.addressArguments(made)})
 }
 
 // addressArguments marks the values of a request for a new cart by where the cart and the store show them.

@@ -161,6 +161,7 @@ func Run(ctx context.Context, p *pack.Pack, shop Shop, env setup.Env) (err error
 	if resumedAt > begun {
 		g.Say(noteResuming)
 	}
+	g.offered[opSelect] = resumedAt >= checkoutLearned
 	if resumedAt == cartLearned || resumedAt == checkoutLearned {
 		if err := g.take(ctx, stepReturn); err != nil {
 			return err
@@ -260,7 +261,11 @@ func (g *guide) cart(ctx context.Context) error {
 }
 
 func (g *guide) checkout(ctx context.Context) error {
-	if err := g.take(ctx, stepSlot, stepDetails, stepMethod, stepReload); err != nil {
+	if err := g.take(ctx, stepSlot, stepDetails, stepMethod); err != nil {
+		return err
+	}
+	g.offered[opSelect] = true // after its step, a request that names a way to pay is more likely Pay
+	if err := g.take(ctx, stepReload); err != nil {
 		return err
 	}
 	g.seal()

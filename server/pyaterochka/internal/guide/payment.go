@@ -53,7 +53,8 @@ func (s *survey) methodList(chosen link) learn.Conclusion {
 func formOf(c *learn.Call) string {
 	form := []string{c.Route.Key()}
 	for _, v := range fields(c) {
-		if form = append(form, v.Place.String()); plainWord.MatchString(v.Text) {
+		form = append(form, v.Place.String())
+		if plainWord.MatchString(v.Text) {
 			form = append(form, v.Text)
 		}
 	}
@@ -159,7 +160,8 @@ func (g *guide) storePayment(ctx context.Context, s *survey, pay *learn.Call, ch
 	}
 	if s.pack.Unverified(s.pack.Contract(opRevise)) != nil {
 		revise := learn.Conclusion{Operation: opRevise, Calls: onNewestRoute(s.Of(s.pack.Contract(opRevise)))}
-		if revise.Absent = len(revise.Calls) == 0; !revise.Absent {
+		revise.Absent = len(revise.Calls) == 0
+		if !revise.Absent {
 			revise.Arguments = s.writeArguments(revise.Calls, s.source(opGet, "version"))
 		}
 		conclusions = append(conclusions, revise)

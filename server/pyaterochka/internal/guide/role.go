@@ -70,7 +70,7 @@ func (s *survey) methodLink(c *learn.Call) (link, bool) {
 
 // isEdit reports whether a call is on a known route that changes the goods or the delivery.
 func (s *survey) isEdit(c *learn.Call) bool {
-	return s.is(c, opUpdate) || s.is(c, opAdd) || s.is(c, opSet) || s.is(c, opDelete) || s.is(c, opCreate)
+	return slices.ContainsFunc([]string{opUpdate, opAdd, opSet, opDelete, opCreate}, func(operation string) bool { return s.is(c, operation) })
 }
 
 func sendsNamed(c *learn.Call, names ...string) bool {
@@ -116,15 +116,22 @@ func (s *survey) role(c *learn.Call) string {
 	return ""
 }
 
-// mayPay reports whether a request is on a money route, is named like one, or carries one of the cart's sums.
+// mayPay reports whether a request is on a money route, is named like one, or carries a sum or a link.
 func (s *survey) mayPay(c *learn.Call) bool {
 	const paying = "pay charge submit confirm place purchase buy finalize finalise complete commit authorize"
 	if s.isMoney(c) || mentions(c.Route.Path+" "+c.Route.Tag, paying) || strings.HasSuffix(strings.TrimRight(c.Route.Path, "/"), "checkout") {
 		return true
 	}
 	return slices.ContainsFunc(fields(c), func(v learn.Value) bool {
-		return plainWord.MatchString(v.Text) && mentions(v.Text, paying) || v.Kind == 't' && mentions(v.Place.Name(), paying) ||
-			isNamed(v.Place, "total") && v.Text != ""
+		switch {
+		case v.Kind == 't':
+			return mentions(v.Place.Name(), paying)
+		case plainWord.MatchString(v.Text):
+			return mentions(v.Text, paying)
+		case fixtures.FormatOf(v.Text) == fixtures.URL: // where a bank is to send the person back to
+			return true
+		}
+		return isNamed(v.Place, "total") && v.Text != ""
 	})
 }
 
@@ -150,11 +157,12 @@ func (s *survey) slotChoice() (link, bool) {
 // methodChoices returns the choices of a way to pay that the shop took, on the route of the newest.
 func (s *survey) methodChoices() []*learn.Call {
 	return onNewestRoute(s.where(func(c *learn.Call) bool {
-		if !c.Passed() || c.Fetches() || !s.is(c, opSelect) && !s.is(c, opUpdate) && (len(s.known[c]) > 0 || s.role(c) != opSelect) {
+		if !c.Passed() || c.Fetches() {
 			return false
 		}
-		_, ok := s.methodLink(c)
-		return ok
+		_, names := s.methodLink(c)
+		moved := len(s.known[c]) == 0 && s.role(c) == opSelect
+		return names && (moved || s.is(c, opSelect) || s.is(c, opUpdate))
 	}))
 }
 

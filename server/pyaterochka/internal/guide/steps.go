@@ -34,9 +34,11 @@ var (
 		return len(calls) > 0 && slices.ContainsFunc(s.typed(calls, s.deliveryArguments(calls, s.version())), func(v learn.Value) bool { return v.Text != "" })
 	}}
 	stepMethod = step{do: doMethod, optional: true, done: func(s *survey) bool { return len(s.methodChoices()) > 0 }}
-	stepReload = step{do: doReload, done: func(s *survey) bool {
-		read, write := newest(s.reads), newest(s.history(false).Writes)
-		return read != nil && (write == nil || read.After(write))
+	// A page may read the cart after each write, so only a list shows that it was loaded anew.
+	stepReload = step{do: doReload, optional: true, done: func(s *survey) bool {
+		write := newest(s.history(false).Writes)
+		since := func(calls []*learn.Call) bool { return len(calls) > 0 && (write == nil || newest(calls).After(write)) }
+		return since(s.reads) && (since(s.passed(opMethods)) || since(s.passed(opList)))
 	}}
 	stepReturn = step{do: doReturn, done: func(s *survey) bool { return len(s.reads) > 0 && len(s.passed(opMethods)) > 0 }}
 	stepOrder  = step{do: doOpenOrder, done: func(s *survey) bool {

@@ -27,8 +27,8 @@ var (
 		EN: "Change the quantity of one product, and remove another. Enter skips this.",
 	}
 	doSlot = locale.Words{
-		RU: "Перейдите к оформлению и выберите время доставки, не экспресс. Если оно уже выбрано, выберите другое. Если есть только экспресс, выберите его и нажмите здесь Enter.",
-		EN: "Go to checkout and choose a time slot, not express. If one is chosen already, choose another. If there is only express, choose that and press Enter here.",
+		RU: "Набрав минимальную сумму, перейдите к оформлению и выберите время доставки, не экспресс. Если оно уже выбрано, выберите другое. Если есть только экспресс, выберите его и нажмите здесь Enter.",
+		EN: "Once past the minimum, go to checkout and choose a time slot, not express. If one is chosen already, choose another. If there is only express, choose that and press Enter here.",
 	}
 	doDetails = locale.Words{
 		RU: "Укажите свои квартиру, подъезд, этаж и комментарий курьеру. Если они уже указаны, введите их заново. В частном доме нажмите здесь Enter.",
@@ -38,7 +38,7 @@ var (
 		RU: "Выберите, чем будете платить: лучше сохранённой картой. Если она уже выбрана, выберите другой способ, а потом снова её. «Оплатить» пока не нажимайте. Если здесь ничего не изменится, нажмите Enter.",
 		EN: "Choose how you will pay, best with a saved card. If it is chosen already, choose another way and then it again. Do not press Pay yet. If nothing happens here, press Enter.",
 	}
-	doReload = locale.Words{RU: "Обновите страницу оформления.", EN: "Reload the checkout page."}
+	doReload = locale.Words{RU: "Обновите страницу оформления. Если здесь ничего не изменится, нажмите Enter.", EN: "Reload the checkout page. If nothing happens here, press Enter."}
 	doPay    = locale.Words{
 		RU: "Теперь нажмите «Оплатить». kalka задержит этот запрос, и сайт покажет ошибку: так и должно быть.",
 		EN: "Now press Pay. kalka holds that request back, and the site shows an error, as it should.",
