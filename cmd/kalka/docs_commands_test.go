@@ -82,7 +82,7 @@ var (
 	// commandLine also takes a step of a CI job, and a go:generate line.
 	commandLine = regexp.MustCompile(`^\s*(?:- |run: |//go:generate )*((?:[A-Z_]+=\S+ )*(?:kalka|go|curl) .*)`)
 	callsKalka  = regexp.MustCompile(`(^|[ (])kalka `)
-	reachesOut  = regexp.MustCompile(`kalka (capture|probe|login)|--live|tools/call`)
+	reachesOut  = regexp.MustCompile(`kalka (capture|probe|login|setup)|--live|tools/call`)
 )
 
 // commandsOf returns every line of a page's shell blocks, and what reads as a
@@ -173,6 +173,8 @@ func (r *reader) follow(q quoted) {
 	switch {
 	case strings.HasPrefix(line, "kalka replay"):
 		r.address = r.start(shell("exec " + strings.TrimSuffix(line, "&"))).await(`listening on (\S+)\n`)
+	case strings.HasPrefix(line, "kalka setup"):
+		// It needs a person at a browser. The tests of set-up play one.
 	case strings.HasPrefix(line, "kalka capture"):
 		p := r.start(shell("exec " + line + " --no-browser"))
 		p.await("listening on")
