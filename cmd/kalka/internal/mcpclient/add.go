@@ -21,7 +21,7 @@ import (
 )
 
 // ShowsForms reports whether the client is reported to show the form that confirms a payment.
-func (c Client) ShowsForms() bool { return c.Confirms == yes }
+func (c Client) ShowsForms() bool { return c.Forms != None && c.Forms != Unknown }
 
 // Target returns the file that [Add] changes for a client, or the program that it
 // runs. It is "" if the person has to add the entry themselves.

@@ -4,6 +4,7 @@ package mcpclient
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/contracts"
-	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
@@ -20,34 +20,56 @@ type Entry struct {
 	Name, Command string
 	Args          []string
 	Env           map[string]string
+	// Reads names the other variables that the server reads, for a client that passes on only those it is told to.
+	Reads []string
+	// Shell is for a client whose entry is a command.
+	Shell Shell
 }
 
 // A Client is one MCP client.
 type Client struct {
 	// Where says what to do with the entry.
 	Where string
-	// Confirms says whether it can show the form in which a person confirms a
-	// payment. It is what the client's makers or users report: kalka goes by what
-	// the client itself declares when it connects.
-	Confirms string
-	render   func(Entry) string
+	// Forms says whether it can show the form in which a person confirms a payment.
+	// kalka itself goes by what the client declares when it connects.
+	Forms  Forms
+	render func(Entry) string
 }
 
+// Forms is what is known of a client's forms, in words.
+type Forms string
+
+// The clients that were not tested are as their makers or users report.
 const (
-	yes = "yes, as reported for recent versions"
-	no  = "no, as last reported: T-Bank payments are refused, and a Pyaterochka order rests on its token alone"
+	Tested        Forms = "yes"
+	Reported      Forms = "yes, as reported for recent versions"
+	NotUnattended Forms = "yes, but Full Access turns every form down"
+	Unknown       Forms = "only if it supports MCP form elicitation"
+	None          Forms = "no, as last reported: T-Bank payments are refused, and a Pyaterochka order rests on its token alone"
 )
+
+// NeedsPage reports whether a person is better off with the confirmation page.
+func (f Forms) NeedsPage() bool { return f != Tested && f != Reported }
 
 // All holds the clients, by the name that --client takes.
 var All = map[string]Client{
-	"claude-code":     {"Run this command:", yes, claudeCode},
-	"claude-desktop":  {"Add this to claude_desktop_config.json (Settings, Developer, Edit Config):", no, mcpServers},
-	"codex":           {"Add this to ~/.codex/config.toml:", yes, codex},
-	"chatgpt-desktop": {"Add this to ~/.codex/config.toml, which the desktop app shares with Codex:", yes, codex},
-	"cursor":          {"Add this to ~/.cursor/mcp.json, or to .cursor/mcp.json in a project:", yes, mcpServers},
-	"goose":           {"Add this to ~/.config/goose/config.yaml:", yes, goose},
-	"cherry-studio":   {"Import this as JSON in Settings, MCP:", no, mcpServers},
-	"json":            {"Add this to the client's JSON configuration:", "only if it supports MCP form elicitation", mcpServers},
+	"claude-code":     {Where: "Run this command:", Forms: Tested, render: claudeCode},
+	"claude-desktop":  {Where: "Add this to claude_desktop_config.json (Settings, Developer, Edit Config):", Forms: None, render: mcpServers},
+	"codex":           {Where: "Add this to ~/.codex/config.toml:", Forms: NotUnattended, render: codex},
+	"chatgpt-desktop": {Where: "Add this to ~/.codex/config.toml, which the desktop app shares with Codex:", Forms: NotUnattended, render: codex},
+	"cursor":          {Where: "Add this to ~/.cursor/mcp.json, or to .cursor/mcp.json in a project:", Forms: Reported, render: mcpServers},
+	"gemini-cli":      {Where: "Add this to ~/.gemini/settings.json:", Forms: None, render: mcpServers},
+	"goose":           {Where: "Add this to " + gooseConfig() + ":", Forms: Reported, render: goose},
+	"vscode":          {Where: "Add this to .vscode/mcp.json, or to the file that the command MCP: Open User Configuration opens:", Forms: Reported, render: vsCode},
+	"cherry-studio":   {Where: "Import this as JSON in Settings, MCP:", Forms: None, render: mcpServers},
+	"json":            {Where: "Add this to the client's JSON configuration:", Forms: Unknown, render: mcpServers},
+}
+
+func gooseConfig() string {
+	if runtime.GOOS == "windows" {
+		return `%APPDATA%\Block\goose\config\config.yaml`
+	}
+	return "~/.config/goose/config.yaml"
 }
 
 // Names returns the keys of All, sorted.
@@ -61,7 +83,7 @@ func (c Client) Render(e Entry) string {
 	return c.render(e)
 }
 
-func claudeCode(e Entry) string { return pack.ShellLine(claudeCodeWords(e)...) }
+func claudeCode(e Entry) string { return e.Shell.line(claudeCodeWords(e)) }
 
 func claudeCodeWords(e Entry) []string {
 	words := []string{"claude", "mcp", "add", "--scope", "user", e.Name}
@@ -71,13 +93,20 @@ func claudeCodeWords(e Entry) []string {
 	return append(append(words, "--", e.Command), e.Args...)
 }
 
-func mcpServers(e Entry) string {
+func mcpServers(e Entry) string { return e.inJSON("mcpServers", "") }
+
+func vsCode(e Entry) string { return e.inJSON("servers", "stdio") }
+
+// inJSON writes the entry under a key, with a type of transport unless that is "".
+func (e Entry) inJSON(key, transport string) string {
 	type server struct {
+		Type    string            `json:"type,omitzero"`
 		Command string            `json:"command"`
 		Args    []string          `json:"args"`
 		Env     map[string]string `json:"env,omitempty"`
 	}
-	text, _ := json.Marshal(map[string]map[string]server{"mcpServers": {e.Name: {e.Command, e.Args, e.Env}}}, // strings always encode
+	entry := server{Type: transport, Command: e.Command, Args: e.Args, Env: e.Env}
+	text, _ := json.Marshal(map[string]map[string]server{key: {e.Name: entry}}, // strings always encode
 		json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	return string(text)
 }
@@ -105,15 +134,19 @@ func (e Entry) envLine(key, equals string) string {
 	return key + "{ " + strings.Join(pairs, ", ") + " }"
 }
 
-// The timeouts leave a person time to read a payment's form.
+// timeout, in seconds, leaves a person the ten minutes of a question, and a payment two more.
+const timeout = "720"
 
 func codex(e Entry) string {
-	text := "[mcp_servers." + e.Name + "]\ncommand = " + quote(e.Command) + "\nargs = " + quoteAll(e.Args) + "\ntool_timeout_sec = 300"
+	text := "[mcp_servers." + e.Name + "]\ncommand = " + quote(e.Command) + "\nargs = " + quoteAll(e.Args) + "\ntool_timeout_sec = " + timeout
+	if len(e.Reads) > 0 {
+		text += "\nenv_vars = " + quoteAll(e.Reads)
+	}
 	return text + e.envLine("\nenv = ", " = ")
 }
 
 func goose(e Entry) string {
 	text := "extensions:\n  " + quote(e.Name) + ":\n    name: " + quote(e.Name) + "\n    type: stdio\n    enabled: true\n    cmd: " + quote(e.Command) +
-		"\n    args: " + quoteAll(e.Args) + "\n    timeout: 300"
+		"\n    args: " + quoteAll(e.Args) + "\n    timeout: " + timeout
 	return text + e.envLine("\n    envs: ", ": ")
 }
