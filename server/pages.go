@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/kalka-mcp/kalka/server/internal/page"
-	"github.com/kalka-mcp/kalka/server/locale"
 )
 
 // maxPages is how many may be open at once.
@@ -78,14 +77,12 @@ func noBrowser(q *page.Question, err error) *Error {
 	return Errorf(CannotAsk, "Nothing was sent: the person must confirm on a page, and %v.", err).Then(q.Remedy...)
 }
 
-var waitingWords = locale.Words{RU: "Подтвердите на странице, открытой в браузере", EN: "Waiting for your answer on the page in your browser"}
-
 // await waits for the answer on a page while the client does, and reports progress meanwhile.
 func (ss *session) await(ctx context.Context, o *openPage, progress *meter) (*reply, *Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(ss.listening, cancel)()
-	message := o.question.Sheet.Language.Say(waitingWords)
+	message := o.question.Sheet.Waiting()
 	progress.report(ctx, 1, 0, message)
 	defer progress.keepAlive(ctx, 1, message)()
 

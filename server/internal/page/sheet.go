@@ -35,6 +35,11 @@ type Sheet struct {
 	AsksCode bool
 }
 
+// Waiting returns what the MCP client may show the person while the page is open.
+func (s Sheet) Waiting() string {
+	return s.Language.Say(locale.Words{RU: "Подтвердите на странице, открытой в браузере", EN: "Waiting for your answer on the page in your browser"})
+}
+
 // A Row is a label and its value.
 type Row struct{ Label, Value string }
 
