@@ -58,7 +58,7 @@ func New(s *bank.Session) bank.Domain {
 
 type tools struct{ *bank.Session }
 
-// An outlet is one outlet of one retailer. There is no default.
+// An outlet is one shop of one retailer. There is no default.
 type outlet struct {
 	AppID   upstream.ID `json:"app_id,omitzero" about:"Required"`
 	PointID upstream.ID `json:"point_id,omitzero" about:"Required"`
