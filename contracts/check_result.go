@@ -7,7 +7,7 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
-// A resultChecker holds an answer against the fields that a result declares.
+// A resultChecker checks an answer against the fields that a result declares.
 // Nothing here is put down to chance: one sample that cannot be decoded is enough.
 type resultChecker struct {
 	was, now *fixtures.Shape // was is nil if the variant has no accepted shape

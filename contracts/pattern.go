@@ -69,7 +69,7 @@ func MatchHost(pattern, host string) bool {
 	return pattern == host
 }
 
-// MatchAnyHost reports whether [MatchHost] holds for one of the patterns.
+// MatchAnyHost reports whether [MatchHost] is true of one of the patterns.
 func MatchAnyHost(patterns []string, host string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return MatchHost(pattern, host) })
 }

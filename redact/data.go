@@ -74,17 +74,17 @@ func isKeyRune(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsMark(r)) && !isInvisible(r)
 }
 
-// A place is where a name stands.
-type place bool
+// A nameKind says whether a name is a path segment or a key.
+type nameKind bool
 
 const (
-	inPath place = true
-	inKey  place = false
+	inPath nameKind = true
+	inKey  nameKind = false
 )
 
 // isData applies the rules that keys and segments share, to a name whose
 // characters are all allowed in its place.
-func isData(s string, where place) bool {
+func isData(s string, where nameKind) bool {
 	if hasTokenPrefix(s) || strings.HasPrefix(s, "SKU-") || strings.HasPrefix(s, "eyJ") && len(s) > 8 {
 		return true
 	}
@@ -149,7 +149,7 @@ func isHexID(part string) bool {
 
 // isCode reports whether letters and digits alternate in a part as they do in
 // ids, or its letters run on for longer than words do.
-func isCode(part string, pieces []piece, where place) bool {
+func isCode(part string, pieces []piece, where nameKind) bool {
 	numbers, letters := 0, 0
 	for i, p := range pieces {
 		switch {

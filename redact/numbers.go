@@ -48,7 +48,7 @@ var (
 
 // hasDataNumber reports whether a number among pieces is a value, rather than
 // part of a name.
-func hasDataNumber(pieces []piece, where place) bool {
+func hasDataNumber(pieces []piece, where nameKind) bool {
 	for i, p := range pieces {
 		if !p.number || isTechnicalNumber(pieces, i) || isQuantity(pieces, i, where) {
 			continue
@@ -118,7 +118,7 @@ func isVersionNumber(pieces []piece, i int) bool {
 }
 
 // isQuantity reports whether pieces[i] is a small number with its unit: 24h.
-func isQuantity(pieces []piece, i int, where place) bool {
+func isQuantity(pieces []piece, i int, where nameKind) bool {
 	p, unit := pieces[i], pieceAt(pieces, i+1)
 	if !p.number || len(p.text) > 3 || p.text[0] == '0' || pieceAt(pieces, i-1).number {
 		return false

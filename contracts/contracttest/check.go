@@ -19,7 +19,7 @@ import (
 
 // Check returns a RoundTripper that sends through next, or
 // [http.DefaultTransport] if that is nil, and records the shapes of what passes.
-// When the test ends, it holds them against the pack's contracts.
+// When the test ends, it checks them against the pack's contracts.
 //
 // Breaking drift fails the test, with the findings and a diff of the shapes, and
 // so does traffic that shows no operation at all. Warnings are logged. Nothing

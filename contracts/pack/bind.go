@@ -37,7 +37,7 @@ func (p *Pack) Bind(ctx context.Context, operation string, field, source fixture
 			newest = samples[len(samples)-1].fixture
 		}
 		if newest == nil {
-			return nil // there is no traffic to hold it against; the first call will
+			return nil // there is no traffic to check it against; the first call will
 		}
 		left := contracts.Check(e.After, newest).Findings.Only(contracts.Breaking, contracts.Warning)
 		if i := slices.IndexFunc(left, func(f contracts.Finding) bool { return refutes(f, source) }); i >= 0 {

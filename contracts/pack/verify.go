@@ -64,7 +64,7 @@ func (r *Report) And(other *Report) *Report {
 	return both
 }
 
-// Verify holds new traffic against the contracts, each source by itself. It
+// Verify checks new traffic against the contracts, each source by itself. It
 // changes nothing in the pack: what it finds is kept in the home, where the
 // write gate looks.
 func (p *Pack) Verify(ctx context.Context, sources ...[]*fixtures.Fixture) (*Report, error) {
@@ -98,7 +98,7 @@ func (p *Pack) verifyEach(sources [][]*fixtures.Fixture, known func(fixtures.Rou
 	return all
 }
 
-// VerifyOwn holds the contracts against the pack's own fixtures, pending ones included.
+// VerifyOwn checks the contracts against the pack's own fixtures, pending ones included.
 func (p *Pack) VerifyOwn(ctx context.Context) (*Report, error) {
 	verdict, err := p.checkOwn(ctx)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 )
 
-// A checker holds a request against a variant's templates. Its errors name
+// A checker checks a request against a variant's templates. Its errors name
 // places, types and the contract's constants, and never a value of the request.
 // What a profile or a session adds, credentials above all, is not asked for.
 type checker struct{ *endpoint }

@@ -59,7 +59,7 @@ func (c checker) entries(elem *contracts.Type, s spot) (err error) {
 	return nil
 }
 
-// scalarFault holds a value to the rules for arguments and, in JSON, to the form
+// scalarFault checks a value against the rules for arguments and, in JSON, the form
 // in which they are sent.
 func scalarFault(t *contracts.Type, s spot) error {
 	if text := fixtures.Text(s.got); s.level == inText && t.Kind == contracts.TypeBool && (text == "true" || text == "false") {

@@ -49,7 +49,7 @@ func (cl *call) creates(need *contracts.Contract, r read) bool {
 	return missing && cl.variant.Traced() && route.Key() == cl.variant.Route.Key()
 }
 
-// admitURL holds the request to the allow-list, and to what its operation
+// admitURL checks the request against the allow-list, and against what its operation
 // claims to be: an argument must not steer it to something more dangerous.
 func (cl *call) admitURL(request *har.Exchange) *Error {
 	name, effect := cl.contract.Operation, cl.contract.Effect

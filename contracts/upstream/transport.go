@@ -47,7 +47,7 @@ func Direct(roots *x509.CertPool, standIn *url.URL) Transport {
 	return DirectTLS(&tls.Config{RootCAs: roots}, standIn)
 }
 
-// DirectTLS is [Direct] with a TLS configuration of the caller's, which it holds to TLS 1.2 or later.
+// DirectTLS is [Direct] with a TLS configuration of the caller's, which it limits to TLS 1.2 or later.
 func DirectTLS(config *tls.Config, standIn *url.URL) Transport {
 	config = config.Clone()
 	config.MinVersion = max(config.MinVersion, tls.VersionTLS12)

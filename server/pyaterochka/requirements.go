@@ -35,7 +35,7 @@ type requirement struct {
 }
 
 // A checkout is everything that decides whether a cart can be paid for. The
-// preview and both reads of confirm_order hold it to the same requirements.
+// preview and both reads of confirm_order check it against the same requirements.
 type checkout struct {
 	cart    *cart
 	method  *method // nil if none is chosen, or it has left the account

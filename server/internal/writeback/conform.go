@@ -77,7 +77,7 @@ type slot struct {
 	fresh *node
 	peers []*node
 	// partial is set if the object there need not have all its fields, and mergesDeep
-	// if that holds for each object inside it too.
+	// if that is so for each object inside it too.
 	partial, mergesDeep bool
 }
 
