@@ -134,8 +134,11 @@ func (o *setupOptions) language(ctx context.Context, p *pack.Pack, section strin
 		return 0, err
 	}
 	key := section + ".language"
-	stored, _ := config.Lookup(key)
-	language := locale.Parse(cmp.Or(o.lang, stored, locale.System(os.Getenv).String()))
+	usual, stored := config.Lookup(key)
+	if !stored {
+		usual = locale.System(os.Getenv).String()
+	}
+	language := locale.Parse(cmp.Or(o.lang, usual))
 	return language, p.Configure(ctx, map[string]string{key: language.String()})
 }
 
