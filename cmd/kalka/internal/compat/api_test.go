@@ -19,11 +19,16 @@ const (
 	repository = "../../../.."
 )
 
+// corrected lists the constants whose released value was wrong. These sample invoices
+// had wrong check digits, so a program that pays them works only with the new values.
+var corrected = []string{"./server/tbank/standin.Invoice", "./server/tbank/standin.UtilityInvoice"}
+
 func TestTheGoAPIHasOnlyGrown(t *testing.T) {
 	before, now := importable(load(t, checkOut(t))), importable(load(t, repository))
 	assert.Assert(t, len(before.Packages) > 40)
 	for _, change := range apidiff.ModuleChanges(before, now).Changes {
-		assert.Check(t, change.Compatible, "since %s: %s", Released, change.Message)
+		name, _, revalued := strings.Cut(change.Message, ": value changed from ")
+		assert.Check(t, change.Compatible || revalued && slices.Contains(corrected, name), "since %s: %s", Released, change.Message)
 	}
 	keys := jsonKeys(now)
 	for field, key := range jsonKeys(before) {
