@@ -13,7 +13,8 @@ import (
 type differ struct {
 	was, now *fixtures.Shape // the roots
 	// whole covers every accepted shape. It is was, unless there are several.
-	whole *fixtures.Shape
+	whole  *fixtures.Shape
+	shapes []*fixtures.Shape
 	// question knows what the request explains.
 	question *inquiry
 	// omitsEmpty says that the service leaves out a collection that is empty.
@@ -58,11 +59,14 @@ func (d *differ) report(rule Rule, severity Severity, at fixtures.Path, expected
 func (d *differ) excuse(at fixtures.Path) { d.excused = append(d.excused, at.String()) }
 
 // mixed reports whether the traffic may hold answers of another accepted shape too.
-func (d *differ) mixed() bool { return d.whole != d.was }
+func (d *differ) mixed() bool { return len(d.shapes) > 1 }
 
 func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
 	if was.Present() == was.Count(fixtures.Null) || now.Present() == 0 {
 		return // known only as null, or not shown
+	}
+	if d.mixed() && newTypes(was, now) != "" && d.whole.At(at) != nil {
+		was = d.whole.At(at) // the value may be that of another shape
 	}
 	if now.Count(fixtures.Null) > 0 && was.Count(fixtures.Null) == 0 {
 		d.nulls(was, now, at)
@@ -107,10 +111,7 @@ func (d *differ) nulls(was, now *fixtures.Shape, at fixtures.Path) {
 // borrows reports whether something that this case never did in before samples,
 // and another case does, may be put down to chance or to that other.
 func (d *differ) borrows(before, hits, after int) bool {
-	if d.mixed() && hits < after {
-		return true
-	}
-	return d.within.name != "" && !beyondChance(before, hits, after)
+	return d.mixed() || d.within.name != "" && !beyondChance(before, hits, after)
 }
 
 func (d *differ) types(was, now *fixtures.Shape, at fixtures.Path) {
@@ -119,7 +120,6 @@ func (d *differ) types(was, now *fixtures.Shape, at fixtures.Path) {
 	case got == "":
 	case onlySpelling(was, now), isReference(was, now) && d.question.expandsOtherwise(at):
 		d.excuse(at)
-	case d.mixed() && newTypes(d.whole.At(at), now) == "" && sharesType(was, now):
 	default:
 		d.report(FieldTypeChanged, Breaking, at, describeAll(was), got)
 	}
@@ -152,10 +152,6 @@ func newTypes(was, now *fixtures.Shape) string {
 func isReference(a, b *fixtures.Shape) bool {
 	isID := func(s *fixtures.Shape) bool { return s.CountType(fixtures.String)+s.Count(fixtures.Integer) > 0 }
 	return a.Count(fixtures.Object) > 0 && isID(b) || b.Count(fixtures.Object) > 0 && isID(a)
-}
-
-func sharesType(a, b *fixtures.Shape) bool {
-	return slices.ContainsFunc(a.Types(), func(t fixtures.Kind) bool { return b.CountType(t) > 0 })
 }
 
 func describeType(s *fixtures.Shape, t fixtures.Kind) string {
@@ -205,7 +201,11 @@ func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 	if was.IsMap() || now.IsMap() {
 		return // there are no names to compare
 	}
+	other := d.mixed() && d.isOtherShape(was, now, at)
 	for _, name := range was.Names() {
+		if other && now.Field(name) == nil {
+			continue
+		}
 		d.field(was.Field(name), now.Field(name), now.Count(fixtures.Object), append(at, fixtures.Step{Name: name}))
 	}
 	for _, name := range now.Names() {

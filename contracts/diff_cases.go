@@ -10,7 +10,8 @@ import (
 
 // A caseScope is the case that a differ is in, where an object has several.
 type caseScope struct {
-	name   string          // as in [Finding.Case]; empty outside any
+	name   string // as in [Finding.Case]; empty outside any
+	tag    fixtures.Tag
 	object *fixtures.Shape // the accepted objects of all the cases
 	depth  int             // of that object
 }
@@ -31,13 +32,17 @@ func (d *differ) cases(was, now *fixtures.Shape, at fixtures.Path) bool {
 	outer := d.within
 	for _, tag := range seen {
 		one := now.Case(tag)
+		if d.mixed() && was.Case(tag) == nil && d.whole.At(at).Case(tag) != nil {
+			d.members(d.whole.At(at).Case(tag), one, at) // a case of another shape
+			continue
+		}
 		accepted, isNew := caseFor(was, tag, one)
 		if isNew {
 			d.newCase(was, one, tag, at)
 			continue
 		}
 		if accepted != was {
-			d.within = caseScope{name: caseName(at, tag), object: was, depth: len(at)}
+			d.within = caseScope{name: caseName(at, tag), tag: tag, object: was, depth: len(at)}
 			d.shown = append(d.shown, d.within.name)
 		}
 		d.members(accepted, one, at)
@@ -70,12 +75,6 @@ func caseName(at fixtures.Path, tag fixtures.Tag) string {
 
 // newCase reports objects whose tag the accepted ones never had.
 func (d *differ) newCase(was, now *fixtures.Shape, tag fixtures.Tag, at fixtures.Path) {
-	if d.mixed() && tag != (fixtures.Tag{}) && d.whole.At(at).Case(tag) != nil {
-		if d.now.At(at).Count(fixtures.Object) == now.Count(fixtures.Object) {
-			d.members(d.whole.At(at).Case(tag), now, at)
-		}
-		return
-	}
 	trial := d.try(was, now, at)
 	if !tag.Sure() && len(trial.findings.Only(Breaking, Warning)) == 0 {
 		d.add(trial)
@@ -173,9 +172,24 @@ func (d *differ) optionalElsewhere(at fixtures.Path, partly bool) bool {
 	})
 }
 
+// isOtherShape reports whether the objects at a place are those of another accepted
+// shape: they have all that it always has, and nothing that only this one does.
+func (d *differ) isOtherShape(was, now *fixtures.Shape, at fixtures.Path) bool {
+	return slices.ContainsFunc(d.shapes, func(shape *fixtures.Shape) bool {
+		other := shape.At(at)
+		if one := shape.At(at[:d.within.depth]).Case(d.within.tag); one != nil && d.within.name != "" {
+			other = one.At(at[d.within.depth:])
+		}
+		lacked := func(name string) bool { return now.Field(name) == nil && other.Field(name).Absent() == 0 }
+		onlyOurs := func(name string) bool { return was.Field(name) != nil && other.Field(name) == nil }
+		return other.Count(fixtures.Object) > 0 && !slices.ContainsFunc(other.Names(), lacked) && !slices.ContainsFunc(now.Names(), onlyOurs)
+	})
+}
+
 // compareShapes compares answers with the shapes that a person has accepted side
 // by side. They must fit each shape that they show signs of or, failing any, one.
 func (d differ) compareShapes(shapes []*fixtures.Shape, now *fixtures.Shape) difference {
+	d.shapes = shapes
 	var all difference
 	signs := false
 	for i, shape := range shapes {
@@ -206,17 +220,23 @@ func (d differ) nearest(shapes []*fixtures.Shape, now *fixtures.Shape) (least di
 
 // compareAligned is compare for shapes that may not be read alike yet.
 func (d differ) compareAligned(was, now *fixtures.Shape) difference {
-	alone := was == d.whole
-	if !alone {
-		was = was.Conformed(d.whole)
+	if !now.Recurses() { // it would, if it were deep enough to repeat what the accepted shape does
+		if len(d.shapes) > 1 {
+			was = was.Conformed(d.whole)
+		}
+		return d.compare(was, now)
 	}
-	if now.Recurses() { // which the accepted traffic may have been too shallow to show
-		was = was.Conformed(now)
+	// The accepted traffic may have been too shallow to show the recursion.
+	d.whole, now = fixtures.ReadAlike(d.whole, now)
+	if len(d.shapes) <= 1 {
+		return d.compare(d.whole, now)
 	}
-	if alone {
-		d.whole = was
+	shapes := make([]*fixtures.Shape, len(d.shapes))
+	for i, shape := range d.shapes {
+		shapes[i] = shape.Conformed(d.whole)
 	}
-	return d.compare(was, now)
+	d.shapes = shapes
+	return d.compare(was.Conformed(d.whole), now)
 }
 
 // showsSigns reports whether answers have a field that a shape always has, and the others never.
