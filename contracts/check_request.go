@@ -23,6 +23,8 @@ type requestChecker struct {
 	// was declared or moves money, in which every difference counts.
 	before int
 	after  int // the requests in the traffic
+	// folded says that the body repeats itself, so that an optional field may be one of another level.
+	folded bool
 	// The operation's answers, which show what fields the service knows.
 	answeredBefore, answeredNow *fixtures.Shape
 }
@@ -32,7 +34,7 @@ func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome, operation *fi
 	if profile == nil {
 		profile = &Profile{}
 	}
-	rc := &requestChecker{severity: Info, after: sent.Samples(), excused: slices.Concat(v.Session, v.Omit, profile.Session)}
+	rc := &requestChecker{severity: Info, after: sent.Samples(), folded: sent.Body.Recurses(), excused: slices.Concat(v.Session, v.Omit, profile.Session)}
 	if c.Effect.Gated() {
 		rc.severity = Breaking
 	}
@@ -149,6 +151,7 @@ func (rc *requestChecker) value(t *Type, sent *fixtures.Shape, at fixtures.Path)
 	switch types := sent.Types(); {
 	case t.Kind == TypeRaw || len(types) == 0:
 	case rc.before > 0 && sent.IsEmptyCollection() && (t.Kind == TypeList || t.Kind == TypeMap):
+	case rc.before > 0 && rc.folded && t.Optional:
 	case sent.CountType(t.jsonType()) == 0:
 		rc.report(RequestFieldChanged, rc.severity, at, t.jsonType().String(), describeType(sent, types[0]))
 	case t.IsScalar() && t.Kind != TypeID && t.jsonType() == fixtures.String:

@@ -36,10 +36,11 @@ func (rc *requestChecker) renames(t *Type, sent *fixtures.Shape) (names []string
 	gone := slices.DeleteFunc(slices.Clone(t.Fields), func(f Field) bool { return sent.Field(f.Name) != nil })
 	added := slices.DeleteFunc(sent.Names(), func(name string) bool { return t.Field(name) != nil })
 	required := slices.DeleteFunc(slices.Clone(gone), func(f Field) bool { return f.Type.Optional })
-	for _, f := range required {
+	for _, f := range gone {
 		for _, name := range added {
 			// One for one, any name will do, unless the answers show that the service has both.
-			swapped := len(required) == 1 && len(added) == 1 && !hasField(rc.answeredBefore, name) && !hasField(rc.answeredNow, f.Name)
+			oneForOne := !f.Type.Optional && len(required) == 1 && len(added) == 1
+			swapped := oneForOne && !hasField(rc.answeredBefore, name) && !hasField(rc.answeredNow, f.Name)
 			if (swapped || likeness(f.Name, name) >= alikeNames) && couldBe(f.Type, sent.Field(name)) {
 				names = append(names, f.Name, name)
 			}

@@ -25,7 +25,7 @@ const (
 func New(operation string, f *fixtures.Fixture, profile *Profile) *Contract {
 	c := &Contract{Format: fixtures.Format, Operation: operation, Hidden: f.Call.IsStatic()}
 	c.Effect, _ = GuessEffect(f)
-	v := &Variant{Name: "default", Route: f.Route, Call: f.Call, Returns: ReturnsAny, Evidence: Evidence{Observed, Assumed}, Resolved: profile}
+	v := &Variant{Name: "default", Samples: 1, Route: f.Route, Call: f.Call, Returns: ReturnsAny, Evidence: Evidence{Observed, Assumed}, Resolved: profile}
 	if f.Links != nil {
 		v.Links = []fixtures.Link{}
 	}
@@ -56,7 +56,9 @@ func (c *Contract) Accept(v *Variant, f *fixtures.Fixture, open bool) *Contract 
 	}
 	if open && sent != nil && v.FollowsTraffic() {
 		accepted.acceptRequest(&next, f, sent)
-		next.Samples = sent.Samples()
+		if v.Samples > 0 { // one that was declared, or made by an earlier release, stays as strict as it was
+			next.Samples = sent.Samples()
+		}
 	}
 	return accepted
 }

@@ -117,18 +117,21 @@ var contentNames = strings.Fields("value values data content payload default bod
 func changesInTwin(was, now *fixtures.Shape, at fixtures.Path, differences Findings) Findings {
 	const enough = 5 // fields in common
 	common := slices.DeleteFunc(was.Names(), func(name string) bool { return now.Field(name) == nil })
-	if len(common) < enough {
-		return nil
-	}
 	var changes Findings
 	for _, f := range differences.Only(Breaking) {
 		field, _ := fixtures.ParsePath(f.Field) // a path's own text
-		switch own := len(field) == len(at)+1; {
-		case own && f.Rule == FieldTypeChanged && !slices.Contains(contentNames, field.Name()), own && namedAlike(field, f.Likely):
+		// Small objects are alike by chance, so in them only the id counts.
+		counts := len(field) == len(at)+1 && (len(common) >= enough || field.Name() == "id")
+		retyped := f.Rule == FieldTypeChanged && !slices.Contains(contentNames, field.Name())
+		switch {
+		case counts && (retyped || namedAlike(field, f.Likely)):
 			changes = append(changes, f)
 		case f.Rule == FieldRemoved:
 			return nil
 		}
+	}
+	if len(common) < enough && len(now.Names()) != len(was.Names()) {
+		return nil
 	}
 	return changes
 }

@@ -19,6 +19,9 @@ type Question struct {
 // acceptQuestions notes what each question in the traffic did without. v.Answer is up to date.
 func (v *Variant) acceptQuestions(ok *fixtures.Outcome) {
 	v.Questions = nil
+	if v.Samples == 0 {
+		return
+	}
 	cases := ok.ByQuestion()
 	for _, c := range cases {
 		if c.Answer == nil || len(cases) == 1 && len(c.Asked) == 0 {

@@ -157,3 +157,13 @@ func TestTheRecordingsOfRealApps(t *testing.T) {
 		})
 	}
 }
+
+func TestAChangeSeenUnderOneQuestionCountsUnderAnother(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.add(post(1, "/notes", `{"text":"a","pin":true}`, `{"id":1,"saved":true}`))
+	r.accept()
+	r.add(post(2, "/notes", `{"text":"a"}`, `{"id":1,"stored":true}`))
+	r.accept()
+	assert.Equal(t, keys(r.alarms(post(3, "/notes", `{"text":"a","pin":true}`, `{"id":1}`))), "FIELD_REMOVED stored")
+}

@@ -71,7 +71,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			case isOutdated[f]:
 				done.Outdated = append(done.Outdated, f.Route)
 			default:
-				set.put(set.get(f.Route).Join(p.conformed(f)))
+				set.put(set.get(f.Route).Join(f))
 			}
 		}
 		for _, ch := range verdict.Checked {
@@ -91,14 +91,6 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		_ = p.Remember(ctx, broken, contracts.Breaking) // the drift blocks either way, and err says what is wrong with the disk
 	}
 	return done, err
-}
-
-// conformed returns traffic without the keys that the contracts on its route know to be data.
-func (p *Pack) conformed(f *fixtures.Fixture) *fixtures.Fixture {
-	for _, c := range p.contractsOn(f.Route) {
-		f = c.VariantOn(f.Route).Conformed(f)
-	}
-	return f
 }
 
 func fixturesOf(checks []*contracts.Checked) map[*fixtures.Fixture]bool {

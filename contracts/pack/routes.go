@@ -154,6 +154,15 @@ func (p *Pack) annotate(route fixtures.Route, e *har.Exchange) fixtures.Notes {
 	return notes
 }
 
+// conform is for [fixtures.Options].
+func (p *Pack) conform(route fixtures.Route, answer *fixtures.Shape) {
+	for _, c := range p.contractsOn(route) {
+		v := c.VariantOn(route)
+		payload, _ := v.Envelope().UnwrapShape(answer)
+		payload.Conform(v.Answer)
+	}
+}
+
 // records is for [fixtures.Options].
 func (p *Pack) records(route fixtures.Route) map[string]bool {
 	paths := map[string]bool{}

@@ -50,7 +50,7 @@ type Traffic struct {
 // NewTraffic returns empty traffic.
 func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
 	t := &Traffic{pack: p, hosts: opts.Hosts, logoutMark: p.logoutMark(), skipped: map[string]int{}, plain: map[string]bool{}}
-	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Split: p.Calls, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records})
+	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Split: p.Calls, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records, Conform: p.conform})
 	if opts.Session {
 		t.session = p.newPicker()
 	}
