@@ -41,7 +41,7 @@ func TestEachCallOfABatchIsAnsweredAndCheckedByItsCase(t *testing.T) {
 		return inner.errors
 	}
 	assert.Check(t, cmp.Len(sendBatch(replay.Options{}), 0))
-	drift, err := replay.ParseDrift("feed_get:result[].amount:remove")
+	drift, err := replay.ParseDrift("feed_get:remove:result[].amount")
 	assert.NilError(t, err)
 	failures := sendBatch(replay.Options{Drift: []replay.Drift{drift}})
 	assert.Assert(t, cmp.Len(failures, 1))

@@ -27,7 +27,8 @@ func (ep *endpoint) answer(params []param, asked fixtures.Question) *reply {
 	if !ep.holdsJSON() {
 		return ep.plainReply(params)
 	}
-	doc := ep.document(params, asked)
+	doc := ep.document(params)
+	ep.leaveOutUnasked(doc.payload, asked)
 	if !doc.readsAsOK(ep.variant) {
 		return refusal(http.StatusInternalServerError, codeNoSuccess, "no answer was found that the envelope of %s reads as ok: check its rules", ep.operation())
 	}
@@ -130,7 +131,7 @@ type document struct {
 
 // document builds a success from the least binding of what is known to the most:
 // the shapes, the kept constants, the declared result, and the request's ids.
-func (ep *endpoint) document(params []param, asked fixtures.Question) *document {
+func (ep *endpoint) document(params []param) *document {
 	v, ok := ep.variant, ep.outcome(fixtures.OK)
 	doc := &document{maker: ep.maker(params), status: usualStatus(ok, http.StatusOK, allowsBody)}
 	shape, wrapping := v.Envelope().UnwrapShape(ok.Answer)
@@ -139,7 +140,6 @@ func (ep *endpoint) document(params []param, asked fixtures.Question) *document 
 	}
 	doc.open = ok.Answer == nil && (len(wrapping) > 0 || v.Answer == nil)
 	doc.payload = doc.fromShape(cmp.Or(acceptedShape(v), shape), nil, 0)
-	ep.leaveOutUnasked(doc.payload, asked)
 	if doc.root = doc.payload; len(wrapping) > 0 {
 		doc.root = doc.fromShape(ok.Answer, nil, 0)
 		for _, n := range doc.reach(doc.root, nil, wrapping) {

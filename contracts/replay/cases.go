@@ -69,10 +69,11 @@ func (ep *endpoint) gaveAPage(asked fixtures.Question) bool {
 }
 
 // leaveOutUnasked takes out of a payload the fields that the answers to a question never had.
+// A declared result gets all its fields.
 func (ep *endpoint) leaveOutUnasked(payload *node, asked fixtures.Question) {
 	recorded := ep.recordedFor(asked)
 	i := slices.IndexFunc(ep.variant.Questions, func(q contracts.Question) bool { return slices.Equal(q.Asked, asked) })
-	if recorded == nil || i < 0 {
+	if recorded == nil || i < 0 || ep.contract.Result != nil {
 		return
 	}
 	shown, _ := ep.variant.Envelope().UnwrapShape(recorded.Answer)

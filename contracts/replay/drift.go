@@ -120,7 +120,7 @@ func (d Drift) try(ep *endpoint) error {
 	if !ep.holdsJSON() {
 		return errors.New("the operation has no success in JSON, and so no fields: use gone or html")
 	}
-	doc := ep.document(nil, nil)
+	doc := ep.document(nil)
 	doc.readsAsOK(ep.variant)
 	for _, earlier := range ep.drift {
 		_ = earlier.apply(doc.payload, ep.uses) // it has had its own try
