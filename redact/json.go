@@ -223,7 +223,7 @@ func (j *jsonFilter) text(s string, f field) string {
 		}
 	}
 	patterns := f.filter(s)
-	patterns.business = patterns.business || j.Personal
+	patterns.business, patterns.personal = patterns.business || j.Personal, j.Personal
 	return patterns.settle(s)
 }
 

@@ -58,7 +58,7 @@ func TestJSONOptions(t *testing.T) {
 		options JSONOptions
 		marked  string
 	}{
-		{JSONOptions{Personal: true}, `{"lastName":"Berg","phone":79001234567,"to":{"a@b.co":1},"text":"ask a@b.co","address":{"city":"Town","token":"‹a›"}}`},
+		{JSONOptions{Personal: true}, `{"lastName":"Berg","phone":79001234567,"to":{"a@b.co":1},"text":"ask a@b.co, surname=Berg pin=‹1234›","address":{"city":"Town","token":"‹a›"}}`},
 		{JSONOptions{Personal: true}, `{"password":"‹a›","session":{"email":"‹a@b.co›"},"note":"‹` + sampleJWT + `›","inner":"{\"email\":\"a@b.co\",\"pin\":\"‹1›\"}"}`},
 		{JSONOptions{Numbers: true}, `{"input_tokens":1500000,"session":3,"auth":{"retries":100,"expires":1767225600},"token":"‹12›"}`},
 		{JSONOptions{Keep: underBill}, `{"bill":{"inn":"7700123456","pin":"‹1›","rows":[{"value":"‹a›","name":"phone"},{"name":"inn","value":1}]},"inn":"‹1›"}`},

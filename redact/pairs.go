@@ -11,7 +11,7 @@ import (
 
 // maskPairs masks the values of name=value, name: value and "name":"value"
 // pairs whose names are secret or personal. URLs are left to filter.url.
-func maskPairs(s string) string {
+func (f filter) maskPairs(s string) string {
 	e := editor{s: s}
 	for i := 0; i < len(s); i++ {
 		if s[i] != '=' && s[i] != ':' {
@@ -22,7 +22,7 @@ func maskPairs(s string) string {
 			continue
 		}
 		p, ok := pairAt(s, e.done, i)
-		if !ok {
+		if !ok || f.personal && p.kind.isPersonal() {
 			continue
 		}
 		if start, end, with := p.value(); start < end {

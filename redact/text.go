@@ -35,6 +35,7 @@ type filter struct {
 	links    bool // URLs are to be followed: they lose only credentials and contacts
 	opaque   bool // the text is an id or the like: its digits and random letters stay
 	business bool // addresses, coordinates, phones and emails are public
+	personal bool // so is a value under a personal name
 	depth    int  // how many encodings have been undone
 }
 
@@ -60,7 +61,7 @@ func (f filter) once(s string) string {
 	s = remembered.mask(s)
 	s = maskPrivateKeys(s)
 	s = maskSchemes(s)
-	s = maskPairs(s)
+	s = f.maskPairs(s)
 	e := editor{s: s}
 	at := 0
 	for {

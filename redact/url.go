@@ -59,7 +59,7 @@ func (f filter) url(raw string) string {
 	rest, fragment, hasFragment := strings.Cut(rest, "#")
 	rest, query, hasQuery := strings.Cut(rest, "?")
 	hostEnd := indexFrom(rest, 0, "/")
-	host, path := maskPairs(maskJWTs(rest[:hostEnd])), rest[hostEnd:]
+	host, path := f.maskPairs(maskJWTs(rest[:hostEnd])), rest[hostEnd:]
 
 	out := scheme + "://" + host
 	if f.links {

@@ -89,7 +89,7 @@ func syncthingUpgrade(a *app) {
 		}
 	}
 	a.job("no write with the old session", a.syncthingState, refuse)
-	assert.Assert(a.t, is.Contains(strings.Join(printed, "\n"), "kalka capture"))
+	assert.Check(a.t, is.Contains(strings.Join(printed, "\n"), "kalka capture"))
 
 	output, status := a.captureSession(syncthingURL+"/rest/noauth/health", "syncthing-login")
 	assert.Equal(a.t, status, 1, output)

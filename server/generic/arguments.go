@@ -166,7 +166,9 @@ func (l listing) explained(a argument) *schema.Schema {
 	case h.Source != "" && !l.isEchoed(h):
 		notes = append(notes, "Take "+source(h)+".")
 	}
-	if len(h.Choices) > 0 {
+	if members := closedSet(h.Choices); members != nil && s.Kind == schema.String {
+		s.Enum = members
+	} else if len(h.Choices) > 0 {
 		choices := contracts.NewComposite('[')
 		for _, choice := range h.Choices {
 			choices.Add("", contracts.Quote(choice))
@@ -179,6 +181,20 @@ func (l listing) explained(a argument) *schema.Schema {
 	s.About = strings.Join(append(notes, s.About), " ")
 	s.About = strings.TrimSpace(s.About)
 	return s
+}
+
+// closedSets are the sets that are whole by their nature. Of any other, traffic
+// shows only some members, and an enum would forbid the rest.
+var closedSets = [][]string{{"asc", "desc"}, {"ASC", "DESC"}, {"ascending", "descending"}, {"true", "false"}, {"AND", "OR"}}
+
+// closedSet returns the closed set that holds all of choices, or nil.
+func closedSet(choices []string) []string {
+	for _, set := range closedSets {
+		if len(choices) > 0 && !slices.ContainsFunc(choices, func(choice string) bool { return !slices.Contains(set, choice) }) {
+			return set
+		}
+	}
+	return nil
 }
 
 // shownValue masks and shortens a saved value as it would be in a result.

@@ -10,6 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/writeback"
 )
 
 // A call is one run of a tool.
@@ -57,11 +58,14 @@ func (cl *call) send(ctx context.Context) (*upstream.Answer, error) {
 	if t := targetOf(cl.pack, c); t != nil {
 		return cl.edit(ctx, t)
 	}
-	if err := cl.memory.Check(cl.args); err != nil {
-		return nil, cl.refused(ctx, err)
-	}
 	if c.Effect == contracts.Read {
+		if err := writeback.CheckRead(cl.args); err != nil {
+			return nil, cl.refused(ctx, err)
+		}
 		return cl.client.DoTyped(ctx, c.Operation, cl.args, cl.pages.argsType(c))
+	}
+	if err := cl.memory.CheckWrite(cl.args); err != nil {
+		return nil, cl.refused(ctx, err)
 	}
 	if sendable(cl.pack, c, cl.args) { // or else the write is refused for a fault of its own
 		if _, err := cl.client.ReadNeeds(ctx, c.Operation, cl.args); err != nil {

@@ -166,6 +166,31 @@ func TestEditedTextKeepsWhatWasMasked(t *testing.T) {
 	}
 }
 
+func TestAnItemWithNoIDIsNeverMatchedByPosition(t *testing.T) {
+	t.Parallel()
+	doc := func(items ...string) string { return `{"title":"t","remotes":[` + strings.Join(items, ",") + `]}` }
+	const (
+		first, firstShown   = `{"url":"https://bob:pw@a.example/1","on":true}`, `{"url":"https://a.example/1","on":true}`
+		second, secondShown = `{"url":"ask b@mail.example","on":true}`, `{"url":"ask [redacted]","on":true}`
+	)
+	e := newEditor(t, doc(first, second), "PUT", doc(first, second))
+	assert.Equal(t, e.read(), doc(firstShown, secondShown))
+	assert.Equal(t, e.try(`{"body":`+doc(secondShown, firstShown)+`}`), doc(second, first))
+	for _, item := range []string{firstShown, secondShown} {
+		assert.Equal(t, e.try(`{"body":`+doc(strings.Replace(item, "true", "false", 1))+`}`), invalid)
+	}
+}
+
+func TestMaskedKeysAreRestoredOnlyInTheObjectThatWasRead(t *testing.T) {
+	t.Parallel()
+	const doc = `{"title":"t","roles":{"a@mail.example":"owner","b@mail.example":"guest"}}`
+	e := newEditor(t, doc, "PUT", doc)
+	edited := `{"body":` + strings.Replace(e.read(), "guest", "editor", 1) + `}`
+	assert.Equal(t, e.try(edited), strings.Replace(doc, "guest", "editor", 1))
+	e.holds(strings.Replace(doc, "b@", "c@", 1))
+	assert.Equal(t, e.try(edited), invalid)
+}
+
 func TestACutNeverReachesTheService(t *testing.T) {
 	t.Parallel()
 	words := make([]string, 400)

@@ -90,6 +90,8 @@ func (s *service) check(p *pack.Pack) error {
 			return fmt.Errorf("--allow-write %q: %s has no such operation, and no writes", name, p.Ref())
 		case c == nil:
 			return fmt.Errorf("--allow-write %q: %s has no such operation. Its writes are %s", name, p.Ref(), strings.Join(writes, ", "))
+		case c.Hidden:
+			return fmt.Errorf("--allow-write %s: its contract is hidden. To serve it, run:\n  %s", name, p.Command("contracts set", name, "hidden", "false"))
 		case c.Effect == contracts.Money:
 			return fmt.Errorf("--allow-write %s: it moves money, which a generic tool never does", name)
 		}

@@ -103,6 +103,9 @@ func (cl *call) unsendable(ctx context.Context, c *contracts.Contract, args json
 // drifted returns the error for a write that findings block, or nil. It comes
 // before a fault in the arguments, which may well be following the service.
 func (cl *call) drifted(ctx context.Context) *server.Error {
+	if !cl.contract.Effect.Gated() {
+		return nil
+	}
 	standing, _ := cl.pack.Blockers(ctx, cl.contract) // the gate reports a failure
 	if len(standing) == 0 {
 		return nil

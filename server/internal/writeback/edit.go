@@ -14,13 +14,19 @@ const Changes = "changes"
 
 var changesPath = fixtures.Path{{Name: Changes}}
 
-// Check refuses arguments that hold a mask or a cut. It is for a call that has no
-// fresh read to restore them from.
-func (m *Memory) Check(args jsontext.Value) error {
+// CheckRead refuses the arguments of a read if they hold a mask.
+func CheckRead(args jsontext.Value) error {
+	_, err := new(restorer).restore(parse(args), nil, nil)
+	return err
+}
+
+// CheckWrite refuses arguments that hold a mask or a cut. It is for a write that has
+// no fresh read to restore them from.
+func (m *Memory) CheckWrite(args jsontext.Value) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	cut := slices.DeleteFunc(slices.Clone(m.views), func(v *view) bool { return !v.Cut })
-	_, err := (&restorer{sightings: sightingsIn(cut)}).restore(parse(args), nil, nil)
+	lossy := slices.DeleteFunc(slices.Clone(m.views), func(v *view) bool { return !v.hasUnmarkedLoss() })
+	_, err := (&restorer{sightings: sightingsIn(lossy)}).restore(parse(args), nil, nil)
 	return err
 }
 

@@ -7,12 +7,14 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // Limits on a [Memory]. The newest view is kept whatever its size.
 const (
 	maxViews     = 64
-	maxViewBytes = 32 << 20
+	maxViewBytes = 16 << 20
 )
 
 // A View is one answer, and what the caller got of it.
@@ -36,18 +38,41 @@ type Memory struct {
 
 type view struct {
 	View
-	tree *node // parsed when a write first needs it
+	tree *node // parsed when a call first needs it
+	seen sightings
 	// written holds, by the sum of an object in the answer, that object with the
 	// caller's own later writes in it.
 	written map[digest]*node
 }
 
 func (v *view) root() *node {
-	if v.tree == nil {
-		v.tree = parseShown(v.Answer, v.Shown)
+	if v.tree != nil {
+		return v.tree
 	}
+	v.tree, v.seen.bySum = parseShown(v.Answer, v.Shown), map[digest][]*node{}
+	v.tree.walk(func(n *node) {
+		if n.shown == nil {
+			return
+		}
+		if len(n.members) > 0 || n.kind() == '"' {
+			v.seen.bySum[n.sum] = append(v.seen.bySum[n.sum], n)
+		}
+		if v.Cut && n.isCut() {
+			v.seen.cuts = append(v.seen.cuts, n)
+		}
+		if n.kind() == '"' && !same(n, n.shown) && losesLogin(n.shown.text(), n.text()) {
+			v.seen.logins = append(v.seen.logins, n)
+		}
+	})
 	return v.tree
 }
+
+// hasUnmarkedLoss reports whether the view may leave something out with no mask in its place.
+func (v *view) hasUnmarkedLoss() bool {
+	return v.Cut || bytes.Contains(v.Answer, []byte("@")) && loginInJSON.MatchString(string(v.Answer))
+}
+
+var loginInJSON = lazyregexp.New(`:(//|\\/\\/)[^\s/@"]+@`)
 
 // Add remembers a view. It replaces an earlier one of the same call that was not cut.
 func (m *Memory) Add(v View) {
@@ -76,22 +101,18 @@ type sightings struct {
 	bySum map[digest][]*node
 	// cuts are the strings, lists and objects that were shown without their ends.
 	cuts []*node
+	// logins are the strings that were shown without the user and password of an address.
+	logins []*node
 }
 
 func sightingsIn(views []*view) sightings {
 	s := sightings{bySum: map[digest][]*node{}}
 	for _, v := range views {
-		v.root().walk(func(n *node) {
-			if n.shown == nil {
-				return
-			}
-			if len(n.members) > 0 || n.kind() == '"' {
-				s.bySum[n.sum] = append(s.bySum[n.sum], n)
-			}
-			if v.Cut && n.isCut() {
-				s.cuts = append(s.cuts, n)
-			}
-		})
+		v.root()
+		for sum, nodes := range v.seen.bySum {
+			s.bySum[sum] = append(s.bySum[sum], nodes...)
+		}
+		s.cuts, s.logins = append(s.cuts, v.seen.cuts...), append(s.logins, v.seen.logins...)
 	}
 	return s
 }

@@ -37,6 +37,10 @@ func masked(at fixtures.Path) error {
 	return &Refusal{Reason: Masked, Path: at, Problem: "holds a mask, and it is not certain which value that stands for"}
 }
 
+func withoutLogin(at fixtures.Path) error {
+	return &Refusal{Reason: Masked, Path: at, Problem: "holds an address that was shown without its user and password, which would be lost"}
+}
+
 func shortened(at fixtures.Path) error {
 	return &Refusal{Reason: Cut, Path: at, Problem: "comes from a result that was cut, and it is not certain what belongs in place of the rest"}
 }

@@ -22,6 +22,9 @@ func (r *restorer) restoreText(sent, fresh *node, at fixtures.Path) (jsontext.Va
 		if redact.HasMask(text) {
 			return nil, masked(at)
 		}
+		if slices.ContainsFunc(r.logins, func(n *node) bool { return n.isShownAs(sent) }) {
+			return nil, withoutLogin(at)
+		}
 		return sent.raw, nil
 	}
 	actual, shown := fresh.text(), fresh.shown.text()
@@ -31,8 +34,11 @@ func (r *restorer) restoreText(sent, fresh *node, at fixtures.Path) (jsontext.Va
 		return contracts.Quote(string(value)), err
 	}
 	restored, certain := restoreLines(text, actual, shown)
-	if !certain || redact.HasMask(restored) && !redact.HasMask(actual) || losesLogin(restored, actual) {
+	if !certain || redact.HasMask(restored) && !redact.HasMask(actual) {
 		return nil, masked(at)
+	}
+	if losesLogin(restored, actual) {
+		return nil, withoutLogin(at)
 	}
 	return contracts.Quote(restored), nil
 }
