@@ -140,6 +140,22 @@ func TestSomeoneElsesEditIsNotBuried(t *testing.T) {
 	assert.Equal(t, e.try(`{"changes":{"rows":[{"id":1},{"id":3}]}}`), conflict)
 	e.read()
 	assert.Equal(t, e.try(body(doc("more", "theirs", ""))), doc("more", "theirs", ""))
+	assert.Equal(t, e.try(body(doc("last", "theirs", ""))), doc("last", "theirs", ""), "nor is a write that the service did not keep")
+}
+
+func TestAVersionInTheBodyComesFromTheFreshRead(t *testing.T) {
+	t.Parallel()
+	doc := func(title, text, rev string) string {
+		return `{"title":"` + title + `","text":"` + text + `","rev":"` + rev + `-9d372bb6826bd81d3542a419d6"}`
+	}
+	e := newEditor(t, doc("t", "x", "1"), "PUT", doc("u", "x", "1"))
+	e.read()
+	e.holds(doc("t", "x", "2"))
+	for _, args := range []string{`{"changes":{"title":"v"}}`, `{"body":{"title":"v","text":"x"}}`} {
+		assert.Equal(t, e.try(args), doc("v", "x", "2"))
+	}
+	e.holds(doc("v", "theirs", "3"))
+	assert.Equal(t, e.try(`{"body":{"title":"w","text":"x"}}`), conflict)
 }
 
 func TestEditedTextKeepsWhatWasMasked(t *testing.T) {

@@ -255,7 +255,7 @@ func (e *Edit) recall(read Fresh) {
 		}
 		e.seenIn, e.known = v, e.seen
 		if written := v.written[e.seen.sum]; written != nil {
-			e.known = written
+			e.known = parse(lessUnapplied(written, e.seen, e.fresh))
 		}
 		if v.Operation == e.target.Read && !same(parse(v.Args), freshArgs) {
 			e.known = sharedFields(e.known, e.fresh)

@@ -88,6 +88,29 @@ func withOwnChanges(known, fresh, sent *node, partial bool) jsontext.Value {
 	return sent.value()
 }
 
+// lessUnapplied returns written, the object with the caller's own changes, less those
+// that the service has not kept: where fresh is as the caller read it, nothing has changed.
+func lessUnapplied(written, read, fresh *node) jsontext.Value {
+	if same(read, fresh) {
+		return fresh.value()
+	}
+	if written.kind() != '{' || read.kind() != '{' || fresh.kind() != '{' {
+		return written.value()
+	}
+	out := contracts.NewComposite('{')
+	for _, m := range written.members {
+		if value := lessUnapplied(m, read.field(m.name), fresh.field(m.name)); value != nil {
+			out.Add(m.name, value)
+		}
+	}
+	for _, m := range fresh.members {
+		if written.field(m.name) == nil && same(read.field(m.name), m) {
+			out.Add(m.name, m.raw)
+		}
+	}
+	return out.Value()
+}
+
 // value returns nil for a value that is absent.
 func (n *node) value() jsontext.Value {
 	if n == nil {
