@@ -35,10 +35,11 @@ func (b builder) inCharset(text string) (string, error) {
 func (b builder) form(fields []har.Field) ([]byte, error) {
 	for i := range fields {
 		for _, text := range []*string{&fields[i].Name, &fields[i].Value} {
-			var err error
-			if *text, err = b.inCharset(*text); err != nil {
+			encoded, err := b.inCharset(*text)
+			if err != nil {
 				return nil, err
 			}
+			*text = encoded
 		}
 	}
 	return []byte(encodeFields(fields)), nil

@@ -117,7 +117,8 @@ func isGiven(args jsontext.Value, at fixtures.Path) bool {
 		if args.Kind() != '{' {
 			return true
 		}
-		if args = (fixtures.Path{step}).First(args); args == nil {
+		args = fixtures.Path{step}.First(args)
+		if args == nil {
 			return false
 		}
 	}

@@ -96,7 +96,7 @@ func (c *Client) RecordedArgs(read *contracts.Contract) jsontext.Value {
 		if i := slices.IndexFunc(arg, fixtures.Step.Repeats); i >= 0 {
 			arg = arg[:i]
 		}
-		if arg != nil && l.Kind != fixtures.LinkChoice && l.Kind != fixtures.LinkUsual {
+		if len(arg) > 0 && l.Kind != fixtures.LinkChoice && l.Kind != fixtures.LinkUsual {
 			args = contracts.WithArgument(args, arg, nil)
 		}
 	}

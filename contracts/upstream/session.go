@@ -85,7 +85,8 @@ func (cl *call) keepSession(ctx context.Context, route fixtures.Route, e *har.Ex
 		}
 	}
 	saved, err := cl.pack.Vault().Read()
-	switch visitor := err == nil && saved.Empty() && cl.contract.Effect != contracts.Session; {
+	visitor := err == nil && saved.Empty() && cl.contract.Effect != contracts.Session
+	switch {
 	case !visitor && !cl.pack.IsSealed():
 		// If this fails, the answer in hand still counts, and the next call reports an expired session.
 		_ = cl.pack.Vault().Update(ctx, func(s *vault.Secrets) error {
@@ -134,7 +135,7 @@ func cookiesSetBy(e *har.Exchange, had *vault.Secrets) []vault.Cookie {
 }
 
 // rotations returns the tokens in an answer: those that a link of any operation
-// leads to, and those under the name of a header that the request's own was sent in.
+// leads to, and those in a header that has the name of a saved one.
 func (cl *call) rotations(route fixtures.Route, e *har.Exchange, had *vault.Secrets) []rotation {
 	var found []rotation
 	if cl.pack.Builtin() {

@@ -43,7 +43,8 @@ func (j *jar) addSent(e *har.Exchange) {
 			if old := j.sent[key]; old != nil {
 				path = commonFolder(old.Path, path)
 			}
-			if kept := keepNewer(j.sent, key, now); kept != nil {
+			kept := keepNewer(j.sent, key, now)
+			if kept != nil {
 				kept.Path = path
 			}
 		}
