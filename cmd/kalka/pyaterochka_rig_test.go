@@ -124,7 +124,7 @@ func (s *shopper) setUp(args ...string) *setuptest.Person {
 func (s *shopper) follow(command string) {
 	s.t.Helper()
 	if command == "kalka setup pyaterochka --stand-in" {
-		s.setUp("--lang", "en")
+		s.setUp("--lang", "en", "--client", "goose") // which shows forms, and whose settings kalka leaves alone
 		return
 	}
 	s.seen = append(s.seen, s.paste(strings.Replace(command, "AMOUNT", "3000", 1)).output)

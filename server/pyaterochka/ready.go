@@ -158,6 +158,9 @@ func (v *visit) mayPay() error {
 		return err
 	}
 	_, err := v.journal.Ceiling(limits)
+	if err != nil && guide.Unfinished(v.pack) {
+		return server.Errorf(server.AsError(err).Code, "Paying is off until set-up is finished.").Then(v.teachCheckout())
+	}
 	return err
 }
 

@@ -160,6 +160,7 @@ func TestEveryToolThatIsCalledReadyWorks(t *testing.T) {
 		assert.ErrorIs(t, err, setup.ErrStopped, person.Screen)
 		ready = append(ready, r.tryReadyTools())
 	}
+	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.next.0"), r.teachCommand("checkout")[0], "paying waits for set-up")
 	last := r.mustSetUp(nil)
 	assert.Check(t, last.Questions == 1 && !strings.Contains(last.Screen, "Step "), last.Screen)
 	r.mustSetUp(func(s *sitting) { s.cancel = true })

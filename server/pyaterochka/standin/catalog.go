@@ -1,12 +1,12 @@
 package standin
 
 import (
-	"cmp"
 	_ "embed"
 	"encoding/csv"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 )
@@ -221,7 +221,10 @@ func (s *Shop) search(r request) (any, *refusal) {
 func (p *product) answers(query string) bool {
 	fold := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "ё", "е") }
 	for word := range strings.FieldsSeq(fold(query)) {
-		if !strings.Contains(fold(p.name), cmp.Or(strings.TrimRight(word, "аеиоуыяйь"), word)) {
+		if stem := strings.TrimRight(word, "аеиоуыяйь"); utf8.RuneCountInString(stem) >= 3 {
+			word = stem
+		}
+		if !strings.Contains(fold(p.name), word) {
 			return false
 		}
 	}

@@ -135,7 +135,7 @@ func Run(ctx context.Context, p *pack.Pack, shop Shop, env setup.Env) (err error
 		Dialog: env.Dialog, env: env, shop: shop, pack: p, learner: learn.New(p, nil),
 		news: make(chan struct{}, 1), unsaved: p.NewTraffic(pack.TrafficOptions{}), offered: map[string]bool{},
 	}
-	g.recall()
+	g.progress = recall(p)
 	if err := g.reach(g.progress.Stage); err != nil {
 		return err
 	}
@@ -186,15 +186,21 @@ func Begun(p *pack.Pack) bool {
 	return err == nil
 }
 
-// recall takes progress that cannot be read for none, which only repeats some steps.
-func (g *guide) recall() {
-	data, err := os.ReadFile(progressPath(g.pack))
-	if err != nil || json.Unmarshal(data, &g.progress) != nil || g.progress.Format != 1 || g.progress.Stage < begun {
-		g.progress = progress{Format: 1}
+// Unfinished reports whether a first set-up has been started and has not come to its end.
+func Unfinished(p *pack.Pack) bool { return Begun(p) && !recall(p).Mending }
+
+// recall returns where the next set-up starts. It takes progress that cannot be
+// read for none, which only repeats some steps.
+func recall(p *pack.Pack) progress {
+	var stored progress
+	data, err := os.ReadFile(progressPath(p))
+	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Format != 1 || stored.Stage < begun {
+		return progress{Format: 1}
 	}
-	if g.progress.Stage >= finished {
-		g.progress.Stage, g.progress.Mending = begun, true
+	if stored.Stage >= finished {
+		stored.Stage, stored.Mending = begun, true
 	}
+	return stored
 }
 
 func (g *guide) reach(s stage) error {

@@ -24,11 +24,11 @@ var detailNames = []string{"flat", "entrance", "floor", "comment"}
 // slotLink returns the value by which a call picks a delivery slot: an item, with
 // a time of day in it, of a list that no other operation gives.
 func (s *survey) slotLink(c *learn.Call) (link, bool) {
-	_, hasKind := s.kindOf(c)
+	kind, hasKind := s.kindOf(c)
 	return best(s.links(c), func(l link) float64 {
 		other := slices.ContainsFunc(s.known[l.from.Call], func(operation string) bool { return operation != opIntervals && operation != opDays })
 		timed := slices.ContainsFunc(learn.Values(l.item()), func(v learn.Value) bool { return timeOfDay.MatchString(v.Text) })
-		if other || !timed || isNamed(l.sent.Place, detailNames...) || plainWord.MatchString(l.sent.Text) {
+		if other || !timed || isNamed(l.sent.Place, detailNames...) || l.sent.Text == kind.Text {
 			return 0
 		}
 		// A short id is told from a floor or a flat by its name, or by coming with the kind of delivery.
