@@ -148,7 +148,7 @@ func TestEveryToolThatIsCalledReadyWorks(t *testing.T) {
 	t.Parallel()
 	r := emptyRig(t, standin.Options{NoCart: true})
 	var ready []int
-	for _, cue := range []string{"delivery address", "Search for", "time slot", "Let it through", "Which sum", "Now press Pay", "press of Pay", "may pay for", "the same sum"} {
+	for _, cue := range []string{"delivery address", "Search for", "time slot", "Let it through", "Which sum", "Now press Pay", "press of Pay", "assistant may pay", "the same sum"} {
 		person, err := r.setUp(func(s *sitting) {
 			s.Instead = func(text string) bool {
 				if strings.Contains(text, cue) {
@@ -158,6 +158,7 @@ func TestEveryToolThatIsCalledReadyWorks(t *testing.T) {
 			}
 		})
 		assert.ErrorIs(t, err, setup.ErrStopped, person.Screen)
+		assert.Check(t, !strings.Contains(person.Screen, "new cart"), "the site has shown how it starts one")
 		ready = append(ready, r.tryReadyTools())
 	}
 	assert.Equal(t, r.OK("pyaterochka_status", "").Get("blocked_tools.0.next.0"), r.teachCommand("checkout")[0], "paying waits for set-up")

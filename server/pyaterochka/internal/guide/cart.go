@@ -75,10 +75,15 @@ func (g *guide) learnCart(ctx context.Context) error {
 	return nil
 }
 
-// learnCreate learns how a cart is started, if the site has started one.
+// learnCreate learns how a cart is started, if that is not known and the site has started one.
 func (s *survey) learnCreate(ctx context.Context) error {
 	made := onNewestRoute(s.passed(opCreate))
 	if len(made) == 0 {
+		return nil
+	}
+	c := s.pack.Contract(opCreate)
+	standing, err := s.pack.Blockers(ctx, c)
+	if err == nil && len(standing) == 0 && c.VariantOn(newest(made).Route) == c.Active() {
 		return nil
 	}
 	return s.concludeAll(ctx, learn.Conclusion{Operation: opCreate, Calls: made, Arguments: s.addressArguments(made)})

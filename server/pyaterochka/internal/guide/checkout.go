@@ -176,10 +176,8 @@ func (g *guide) learnCheckout(ctx context.Context) error {
 	if len(s.reads) == 0 {
 		return obstacle(whyNoCart, nil)
 	}
-	if s.pack.Unverified(s.pack.Contract(opCreate)) != nil { // the address may have been chosen late
-		if err := s.learnCreate(ctx); err != nil {
-			return err
-		}
+	if err := s.learnCreate(ctx); err != nil { // the address may have been chosen late
+		return err
 	}
 	co := &checkout{guide: g, survey: s, version: s.version(), settings: map[string]string{}}
 	co.cart = map[string]*fixtures.Path{"version": orNone(co.version)}

@@ -256,7 +256,18 @@ func (g *guide) survey(ctx context.Context) (*survey, error) {
 func obstacle(why locale.Words, cause error) error { return &setup.Obstacle{Why: why, Cause: cause} }
 
 func (g *guide) cart(ctx context.Context) error {
-	steps := []step{stepLogin, stepFill}
+	if err := g.take(ctx, stepLogin); err != nil {
+		return err
+	}
+	// The site starts a cart only once, so that is stored before the person can stop.
+	s, err := g.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.learnCreate(ctx); err != nil {
+		return err
+	}
+	steps := []step{stepFill}
 	if g.progress.Mending {
 		steps = append(steps, stepEdit)
 	}
