@@ -25,7 +25,6 @@ import (
 type callRow struct {
 	name string
 	run  func(c *callCase)
-	todo bool
 }
 
 func callRows() []callRow { return slices.Concat(editCalls, answerCalls, dialectCalls, sessionCalls) }
@@ -35,9 +34,6 @@ func TestCalls(t *testing.T) {
 	for _, row := range callRows() {
 		t.Run(row.name, func(t *testing.T) {
 			t.Parallel()
-			if row.todo && os.Getenv("KALKA_TODO") == "" {
-				t.Skip("not built yet")
-			}
 			c := newCallCase(t, row.name)
 			row.run(c)
 			assertNoneOnDisk(t, filepath.Join(c.dir, "p"), trafficCanary)

@@ -85,7 +85,7 @@ func TestWhatChangesSends(t *testing.T) {
 			`{"size":"6"}`: `{"size":"6","id":7}`,
 		}},
 		"a PATCH in a wrapper": {doc: api, method: "PATCH", recorded: `{"data":{"type":"note","id":"7","attributes":{"title":"t"}}}`, want: map[string]string{
-			`{"attributes":{"rank":2}}`:          `{"data":{"attributes":{"rank":2},"id":"7","type":"note"}}`,
+			`{"attributes":{"rank":"2"}}`:        `{"data":{"attributes":{"rank":2},"id":"7","type":"note"}}`,
 			`{"data":{"attributes":{"rank":2}}}`: `{"data":{"attributes":{"rank":2},"id":"7","type":"note"}}`,
 		}},
 		"a read in a wrapper": {doc: `{"ok":1,"data":` + all + `}`, method: "PUT", recorded: all, want: map[string]string{

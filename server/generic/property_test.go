@@ -15,6 +15,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har/hartest"
+	"github.com/kalka-mcp/kalka/redact"
 )
 
 // A board is a document with masked fields, masked text and lists of each kind.
@@ -170,4 +171,36 @@ func TestAWriteSendsTrueValuesOrNothing(t *testing.T) {
 	}
 	t.Logf("%d of %d were written, %d of them after a cut", written, rounds, writtenAfterCut)
 	assert.Check(t, written > rounds/2 && writtenAfterCut > 0, "refusing everything would pass too")
+}
+
+// junk returns JSON of any shape, made of a board's names and of masks.
+func (d dice) junk(depth int) string {
+	names := strings.Fields("label password cards contacts tags id title token text owners user_id phone role email 100 101 [redacted-1]")
+	scalars := strings.Fields(`null true 100 101 1.5 "" "u0" "100" "card" "[redacted]" "x[redacted]" "****11" "{}" "…"`)
+	switch roll := d.IntN(6); {
+	case depth > 0 && roll == 0:
+		return "[" + strings.Join(several(d, 3, func(int) string { return d.junk(depth - 1) })[d.IntN(2):], ",") + "]"
+	case depth == 4 || depth > 0 && roll < 4:
+		order := d.Perm(len(names))
+		return "{" + strings.Join(several(d, 2, func(i int) string { return `"` + names[order[i]] + `":` + d.junk(depth-1) }), ",") + "}"
+	}
+	return scalars[d.IntN(len(scalars))]
+}
+
+func TestAnyArgumentsAreRefusedOrSentWithNoMask(t *testing.T) {
+	t.Parallel()
+	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("KALKA_ROUNDS"), "80"))
+	assert.NilError(t, err)
+	d := dice{rand.New(rand.NewPCG(3, 4))}
+	doc, err := json.Marshal(d.board())
+	assert.NilError(t, err)
+	for _, method := range []string{"PUT", "PATCH"} {
+		e := newEditor(t, string(doc), method, string(doc))
+		e.read()
+		for range rounds {
+			args := `{"` + []string{"body", "changes", "changes"}[d.IntN(3)] + `":` + d.junk(3+d.IntN(2)) + `}`
+			got := e.try(args)
+			assert.Assert(t, got == invalid || strings.HasPrefix(got, "{") && !redact.HasMask(got), "%s gave %s", args, got)
+		}
+	}
 }

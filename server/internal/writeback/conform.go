@@ -100,6 +100,8 @@ func (s slot) field(name string) slot {
 // and requires nothing that the read lacks.
 func (s slot) conform(v *node) (jsontext.Value, error) {
 	switch kind := v.kind(); {
+	case s.Sent == nil && kind == '"' && s.fresh.kind() == '0': // schemas and results spell some numbers as strings
+		return coerce(&contracts.Type{Kind: contracts.TypeNumber}, v.raw, s.at)
 	case s.Sent == nil || s.Sent.Kind == contracts.TypeRaw:
 		return v.raw, nil
 	case kind == '{' && wireKind(s.Sent) == kind:

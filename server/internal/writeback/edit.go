@@ -160,6 +160,9 @@ func (e *Edit) restored(r *restorer) (jsontext.Value, error) {
 	for _, step := range t.Body {
 		given = given.field(step.Name)
 	}
+	if given.kind() == 'n' && !t.Sent.Optional && !e.strict {
+		return nil, &Refusal{Reason: Invalid, Path: t.Body, Problem: "must not be null"}
+	}
 	if given.isNull() {
 		return nil, nil
 	}
