@@ -71,6 +71,9 @@ func (pp *packPolicy) classifyCall(e *har.Exchange) Class {
 	case contracts.Money:
 		return Money
 	case contracts.Read:
+		if slices.ContainsFunc(pp.pack.ContractsOf(e), pp.pack.MayChange) {
+			return Write
+		}
 		return Read
 	case contracts.Session:
 		return Harmless

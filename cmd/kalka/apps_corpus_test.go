@@ -27,6 +27,8 @@ type recordedApp struct {
 	// broken gives, by recording, the routes that must break. With only, no other may.
 	broken map[string][]string
 	only   bool
+	// spared lists routes that those recordings must not break. Nor may a hidden one.
+	spared []string
 }
 
 var recordedApps = []recordedApp{
@@ -48,11 +50,13 @@ var recordedApps = []recordedApp{
 	{
 		name: "jupyter", counts: map[string]int{"/api/contents/{x...}": 7, "/lab/api/settings/": 1}, hidden: 2,
 		private: `holiday|budget|divorce|untitled\.`,
-		sound:   []string{"old-b"},
+		broken:  map[string][]string{"new-a": nil}, spared: []string{"GET /lab/api/settings"},
+		sound: []string{"old-b"},
 	},
 	{
 		name: "nodered", counts: map[string]int{"": 19, "POST /auth/token": 1}, hidden: 9, private: `marigold|boiler|garage`,
-		sound: []string{"old-b"},
+		broken: map[string][]string{"new-a": nil},
+		sound:  []string{"old-b"},
 	},
 	{
 		name: "vendure", counts: map[string]int{"/admin-api#": 27}, hidden: 2, private: `teapot|okonkwo|\bmira\b`,
@@ -81,6 +85,7 @@ func TestRecordingsOfRealApps(t *testing.T) {
 			for _, recording := range append([]string{"old-a"}, app.sound...) {
 				assert.Check(t, is.Len(c.brokenRoutes(file(recording)), 0), recording)
 			}
+			operations := c.operations()
 			for recording, want := range app.broken {
 				got := c.brokenRoutes(file(recording))
 				for _, route := range want {
@@ -88,7 +93,7 @@ func TestRecordingsOfRealApps(t *testing.T) {
 				}
 				assert.Check(t, !app.only || len(got) == len(want), "%s breaks %v", recording, got)
 				for _, route := range got {
-					assert.Check(t, !c.operations()[route].Hidden, "%s breaks %s", recording, route)
+					assert.Check(t, !operations[route].Hidden && !slices.Contains(app.spared, route), "%s breaks %s", recording, route)
 				}
 			}
 		})

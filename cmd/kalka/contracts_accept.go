@@ -50,7 +50,7 @@ A write needs the nearest read on its own or a parent path.`,
 			fmt.Fprintln(cmd.OutOrStdout(), "The pack has no fixtures to make contracts from. Next:", p.Command("import-har", "FILE"))
 			return nil
 		}
-		defer printNotes(cmd.OutOrStdout(), slices.Concat(p.Guesses(edits), p.Merged()))
+		defer printNotes(cmd.OutOrStdout(), slices.Concat(p.Guesses(edits), p.Advisories()))
 		return printEdits(cmd.OutOrStdout(), edits)
 	}
 	return cmd

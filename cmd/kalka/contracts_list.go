@@ -49,7 +49,7 @@ func newList() *cobra.Command {
 		if reasons != "" {
 			fmt.Fprint(table, "\n", reasons)
 		}
-		printNotes(table, p.Merged())
+		printNotes(table, p.Advisories())
 		return table.Flush()
 	}
 	return cmd

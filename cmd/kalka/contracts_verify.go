@@ -95,7 +95,7 @@ func (o *verifyOptions) run(cmd *cobra.Command, args []string) error {
 	if r.OwnFixtures && o.format != "text" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "No new traffic was compared.")
 	}
-	printNotes(cmd.ErrOrStderr(), p.Merged())
+	printNotes(cmd.ErrOrStderr(), p.Advisories())
 	if len(p.Contracts) == 0 {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Next:", p.Command("contracts accept"))
 	}

@@ -117,7 +117,7 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if o.learning.on {
 		return o.learning.finish(ctx, cmd, person(cmd), out)
 	}
-	printNotes(out, p.Merged())
+	printNotes(out, p.Advisories())
 	printNextAfterImport(out, p, done)
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
+
+	"github.com/kalka-mcp/kalka/server/servertest"
 )
 
 // mergedRPC is the contract that format 1 has for all the methods on one URL.
@@ -68,4 +70,19 @@ func TestPackJSONTurnsASelectorOffAndNamesOne(t *testing.T) {
 	}
 	choose("header.action")
 	assert.Assert(t, is.Contains(c.run(2, "contracts", "list").stderr, "is not a selector"))
+}
+
+func TestReadOnlyLeavesOutAnOldReadThatChangesThings(t *testing.T) {
+	t.Parallel()
+	c := &trafficCase{user: newUser(t)}
+	assert.NilError(t, os.MkdirAll(filepath.Join(c.dir, "p", "contracts"), 0o700))
+	c.write("p/pack.json", []byte(`{"format":1,"hosts":["api.example.com"],"templates":[]}`))
+	for name, path := range map[string]string{"get_cart": "/cart", "get_cart_clear": "/cart/clear"} {
+		c.write("p/contracts/"+name+".json", []byte(`{"format":1,"operation":"`+name+`","effect":"read","variants":[{"name":"default",
+			"route":"GET api.example.com`+path+`","returns":"any","evidence":{"request":"observed","answer":"assumed"}}]}`))
+	}
+	assert.Assert(t, is.Contains(c.run(0, "contracts", "list").stdout, "get_cart_clear effect write"))
+	assert.Assert(t, is.Contains(c.serve(servertest.Options{}, "./p").Names(), "get_cart_clear"))
+	names := c.serve(servertest.Options{}, "./p", "--read-only").Names()
+	assert.Assert(t, slices.Contains(names, "get_cart") && !slices.Contains(names, "get_cart_clear"), "%v", names)
 }

@@ -154,26 +154,3 @@ func (ed *editor) dropNeeds(removed []string) {
 		}
 	}
 }
-
-// Guesses returns a line for each new contract whose effect was guessed from
-// words, with the command that corrects it.
-func (p *Pack) Guesses(edits []*Edit) []string {
-	var lines []string
-	for _, e := range edits {
-		if e.Before != nil || e.After == nil {
-			continue
-		}
-		v := e.After.Active()
-		effect, why := contracts.GuessEffect(&fixtures.Fixture{Route: v.Route, Call: v.Call})
-		if why == "" || v.IsGraphQL() || effect != e.After.Effect {
-			continue
-		}
-		other := contracts.Write
-		if effect == contracts.Write {
-			other = contracts.Read
-		}
-		lines = append(lines, fmt.Sprintf("%s is taken for a %s: %s. If that is wrong:\n  %s",
-			e.Operation, effect, why, p.Command("contracts set", e.Operation, "effect", string(other))))
-	}
-	return lines
-}

@@ -136,6 +136,9 @@ func (s *service) tools(ctx context.Context, p *pack.Pack) []server.Tool {
 	var tools []server.Tool
 	for _, c := range p.Contracts {
 		spec := server.Spec{Name: c.Operation, Effect: c.Effect}
+		if p.MayChange(c) {
+			spec.Effect = contracts.Write
+		}
 		refusal := s.refusal(p, c)
 		l := listing{contract: c, recorded: func(arg fixtures.Path) *fixtures.Shape {
 			return shapeOfArg(requests()[c.RouteOf(c.Active()).Key()], arg)
