@@ -165,5 +165,5 @@ func TestAChangeSeenUnderOneQuestionCountsUnderAnother(t *testing.T) {
 	r.accept()
 	r.add(post(2, "/notes", `{"text":"a"}`, `{"id":1,"stored":true}`))
 	r.accept()
-	assert.Equal(t, keys(r.alarms(post(3, "/notes", `{"text":"a","pin":true}`, `{"id":1}`))), "FIELD_REMOVED stored")
+	assert.Equal(t, keys(r.alarms(post(3, "/notes", `{"text":"a","pin":true}`, `{"id":1}`)).Only(contracts.Breaking)), "FIELD_REMOVED stored")
 }
