@@ -70,7 +70,9 @@ func (in inventor) batches(entries []hartest.Entry) [][]hartest.Entry {
 	return slices.Collect(slices.Chunk(entries, 1+in.IntN(len(entries))))
 }
 
-// TestAnyTrafficVerifiesAgainstItself tries 20 seeds. KALKA_SEEDS=2000 tries more.
+// TestAnyTrafficVerifiesAgainstItself tries 20 seeds. KALKA_SEEDS=200 tries more,
+// and meets a known limit: two files that repeat themselves at different places can
+// leave a finding that accept --also does not settle.
 func TestAnyTrafficVerifiesAgainstItself(t *testing.T) {
 	t.Parallel()
 	seeds, _ := strconv.Atoi(os.Getenv("KALKA_SEEDS"))
