@@ -89,7 +89,7 @@ func syncthingUpgrade(a *app) {
 		}
 	}
 	a.job("no write with the old session", a.syncthingState, refuse)
-	assert.Check(a.t, is.Contains(strings.Join(printed, "\n"), "kalka capture"))
+	assert.Check(a.t, is.Regexp("kalka (capture|import-har .*--save-session)", strings.Join(printed, "\n")), "it must say how to renew the session")
 
 	output, status := a.captureSession(syncthingURL+"/rest/noauth/health", "syncthing-login")
 	assert.Equal(a.t, status, 1, output)
