@@ -27,8 +27,8 @@ type recordedApp struct {
 	// broken gives, by recording, the routes that must break. With only, no other may.
 	broken map[string][]string
 	only   bool
-	// spared lists routes that those recordings must not break. Nor may a hidden one.
-	spared []string
+	// question, if set, is asked only in new-a, and must count as another case.
+	question string
 }
 
 var recordedApps = []recordedApp{
@@ -50,7 +50,7 @@ var recordedApps = []recordedApp{
 	{
 		name: "jupyter", counts: map[string]int{"/api/contents/{x...}": 7, "/lab/api/settings/": 1}, hidden: 2,
 		private: `holiday|budget|divorce|untitled\.`,
-		broken:  map[string][]string{"new-a": nil}, spared: []string{"GET /lab/api/settings"},
+		broken:  map[string][]string{"new-a": nil}, question: "query.ids_only=true",
 		sound: []string{"old-b"},
 	},
 	{
@@ -85,6 +85,13 @@ func TestRecordingsOfRealApps(t *testing.T) {
 			for _, recording := range append([]string{"old-a"}, app.sound...) {
 				assert.Check(t, is.Len(c.brokenRoutes(file(recording)), 0), recording)
 			}
+			if app.question != "" {
+				_, v := c.verifyFile(file("new-a"))
+				isCase := func(f contracts.Finding) bool {
+					return f.Rule == contracts.CaseAdded && strings.Contains(f.Got, app.question)
+				}
+				assert.Check(t, slices.ContainsFunc(v.Findings.Only(contracts.Warning), isCase), "%s is no new case", app.question)
+			}
 			operations := c.operations()
 			for recording, want := range app.broken {
 				got := c.brokenRoutes(file(recording))
@@ -93,7 +100,7 @@ func TestRecordingsOfRealApps(t *testing.T) {
 				}
 				assert.Check(t, !app.only || len(got) == len(want), "%s breaks %v", recording, got)
 				for _, route := range got {
-					assert.Check(t, !operations[route].Hidden && !slices.Contains(app.spared, route), "%s breaks %s", recording, route)
+					assert.Check(t, !operations[route].Hidden, "%s breaks %s", recording, route)
 				}
 			}
 		})
