@@ -279,3 +279,13 @@ func TestAPreviewThatDiffersLeavesPayingOff(t *testing.T) {
 	assert.ErrorContains(t, err, "paying is off")
 	assert.Equal(t, r.OK("pyaterochka_status", "").Get("checkout.submit_enabled"), "false")
 }
+
+// The shop's sum to pay is in kopecks, beside decoys in roubles.
+func TestSetUpStopsRatherThanGuessTheTotal(t *testing.T) {
+	t.Parallel()
+	const inKopecks = 48
+	r := emptyRig(t, standin.Options{Seed: inKopecks})
+	_, err := r.setUp(nil)
+	assert.ErrorContains(t, err, "does not hold the sum to pay")
+	assert.Check(t, !strings.Contains(r.OK("pyaterochka_status", "").Get("ready_tools"), "checkout_preview"))
+}
