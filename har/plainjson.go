@@ -12,7 +12,7 @@ import (
 // the time of jsontext, which is left to judge whatever this turns down.
 func isPlainJSON(text []byte) bool {
 	end := plainValue(text, skipSpace(text, 0), MaxDepth)
-	return end == len(text) && utf8.Valid(text)
+	return end == len(text) && isUTF8(text)
 }
 
 // notPlain is what the functions below return instead of an offset.
