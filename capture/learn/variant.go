@@ -142,7 +142,9 @@ func escaped(v jsontext.Value) jsontext.Value {
 func (r *request) keep(d *draft, leaf *node) string {
 	value := fixtures.Text(leaf.value())
 	for _, name := range slices.Sorted(maps.Keys(r.secrets.Values)) {
-		if r.secrets.Values[name] == value && isDistinctive(value) {
+		// The entry of a linked token has a name that no template can spell.
+		spelled := slices.Equal(placeholdersIn("{"+contracts.VaultPrefix+name+"}"), []string{contracts.VaultPrefix + name})
+		if spelled && r.secrets.Values[name] == value && isDistinctive(value) {
 			return name
 		}
 	}
