@@ -48,7 +48,7 @@ func decodeJSON(t contentType, text []byte) (_ Body, _ fault, ok bool) {
 		return Body{Kind: JSON, Data: text}, "", true
 	}
 	container := startsContainer(text)
-	if container && deeperThan(text, MaxDepth) {
+	if container && nestsTooDeep(text) {
 		return Body{Kind: Unseen}, tooDeep, true
 	}
 	if value, ok := validJSON(text); ok {
@@ -60,7 +60,7 @@ func decodeJSON(t contentType, text []byte) (_ Body, _ fault, ok bool) {
 
 	lines, rest := validLines(text)
 	switch {
-	case len(rest) == 0 && deeperThan(lines, MaxDepth):
+	case len(rest) == 0 && nestsTooDeep(lines):
 		return Body{Kind: Unseen}, tooDeep, true
 	case len(rest) == 0:
 		return Body{Kind: NDJSON, Data: lines}, "", true
@@ -117,9 +117,9 @@ func cutShort(text []byte) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// deeperThan reports whether the brackets of JSON text nest more than limit deep.
-func deeperThan(text []byte, limit int) bool {
-	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= limit {
+// nestsTooDeep reports whether the brackets of JSON text nest more than MaxDepth deep.
+func nestsTooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= MaxDepth {
 		return false
 	}
 	depth := 0
@@ -132,7 +132,7 @@ func deeperThan(text []byte, limit int) bool {
 				}
 			}
 		case '{', '[':
-			if depth++; depth > limit {
+			if depth++; depth > MaxDepth {
 				return true
 			}
 		case '}', ']':

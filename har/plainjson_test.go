@@ -19,6 +19,6 @@ func FuzzPlainJSON(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		assert.Equal(t, isPlainJSON(text), jsontext.Value(text).IsValid(duplicateNames) && !deeperThan(text, MaxDepth))
+		assert.Equal(t, isPlainJSON(text), jsontext.Value(text).IsValid(duplicateNames) && !nestsTooDeep(text))
 	})
 }

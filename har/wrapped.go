@@ -38,7 +38,7 @@ func decodeEvents(text []byte) (_ Body, _ fault, ok bool) {
 	switch {
 	case lines == nil:
 		return Body{}, "", false
-	case deeperThan(lines, MaxDepth):
+	case nestsTooDeep(lines):
 		return Body{Kind: Unseen}, tooDeep, true
 	}
 	return Body{Kind: NDJSON, Data: lines[:len(lines)-1]}, "", true

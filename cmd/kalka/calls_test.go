@@ -189,9 +189,9 @@ func (c *callCase) param(route string) string {
 }
 
 // connect serves the pack with all its writes allowed.
-func (c *callCase) connect(flags ...string) *servertest.Client {
+func (c *callCase) connect() *servertest.Client {
 	c.t.Helper()
-	args := append([]string{"./p"}, flags...)
+	args := []string{"./p"}
 	for _, s := range c.byRoute {
 		if s.Effect != contracts.Read {
 			args = append(args, "--allow-write", s.Operation)

@@ -43,7 +43,7 @@ func isolate(t *testing.T) bool {
 	if os.Getenv(inside) != "" {
 		socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 		assert.NilError(t, err)
-		defer unix.Close(socket)
+		defer func() { _ = unix.Close(socket) }()
 		loopback, err := unix.NewIfreq("lo")
 		assert.NilError(t, err)
 		loopback.SetUint16(unix.IFF_UP)

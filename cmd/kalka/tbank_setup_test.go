@@ -66,7 +66,7 @@ func TestTBankSetupKeepsOnlyThePinnedRoot(t *testing.T) {
 	other := httptest.NewTLSServer(nil)
 	other.Close()
 	foreign := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: other.Certificate().Raw})
-	download := func(t *testing.T, status int, body []byte) (said string, kept bool) {
+	download := func(t *testing.T, status int, body []byte) (string, bool) {
 		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(status)
 			_, _ = w.Write(body)
@@ -76,7 +76,7 @@ func TestTBankSetupKeepsOnlyThePinnedRoot(t *testing.T) {
 		c.env = []string{"LC_ALL=en_US.UTF-8"}
 		stopped := c.setUp("yes")
 		assert.Check(t, stopped.status == 2 && strings.Contains(stopped.stdout, "To go on, run: kalka setup tbank"), stopped.output())
-		_, kept = filesIn(t, c.home)["stand-in/packs/tbank/root-ca.pem"]
+		_, kept := filesIn(t, c.home)["stand-in/packs/tbank/root-ca.pem"]
 		return stopped.stdout, kept
 	}
 	said, kept := download(t, http.StatusOK, foreign)
@@ -86,8 +86,8 @@ func TestTBankSetupKeepsOnlyThePinnedRoot(t *testing.T) {
 	t.Run("the real one", func(t *testing.T) {
 		root, err := os.ReadFile(hartest.Corpus(t, "tbank", "russian-trusted-root-ca.pem"))
 		assert.NilError(t, err)
-		_, kept := download(t, http.StatusOK, root)
-		assert.Check(t, kept)
+		said, kept := download(t, http.StatusOK, root)
+		assert.Check(t, kept && strings.Contains(said, "it is kept"), said)
 		_, kept = download(t, http.StatusOK, append(root, "\n"+string(foreign)...))
 		assert.Check(t, !kept)
 	})

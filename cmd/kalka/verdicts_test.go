@@ -102,10 +102,10 @@ type trafficCase struct {
 	imported, accepted result
 }
 
-func newTrafficCase(t *testing.T, name string, importFlags ...string) *trafficCase {
+func newTrafficCase(t *testing.T, name string) *trafficCase {
 	t.Helper()
 	c := &trafficCase{user: newUser(t), name: name}
-	c.imported = c.run(0, append([]string{"import-har", c.file("before")}, importFlags...)...)
+	c.imported = c.run(0, "import-har", c.file("before"))
 	c.accepted = c.run(0, "contracts", "accept")
 	return c
 }

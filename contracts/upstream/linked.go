@@ -115,7 +115,7 @@ func (b builder) takes(header string) bool {
 // argsWithTokens returns the arguments with the cookies and tokens that go in
 // them. The caller's own value stands, but for an anti-forgery token.
 func (b builder) argsWithTokens() (jsontext.Value, error) {
-	args := b.call.args
+	args := b.args
 	for _, group := range linkGroups(b.variant) {
 		l := group[0]
 		arg := b.contract.ArgAt(l.To)

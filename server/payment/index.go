@@ -48,7 +48,7 @@ var indexes sync.Map
 
 func indexOf(path string) *index {
 	x, _ := indexes.LoadOrStore(path, &index{})
-	return x.(*index) //nolint:errcheck // the map has nothing else
+	return x.(*index)
 }
 
 func isUnchanged(was, now fs.FileInfo) bool {
@@ -89,7 +89,7 @@ func readWithRoom(path string, size int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }() // it was only read
 	data := bytes.NewBuffer(make([]byte, 0, size+room))
 	_, err = data.ReadFrom(f)
 	return data.Bytes(), err

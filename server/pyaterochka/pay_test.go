@@ -138,7 +138,7 @@ func TestADeclinedPaymentCanBeTriedAgainOnceSettled(t *testing.T) {
 	r.shop.Hook(nil)
 	r.refuses("confirm_order", args, codeTokenInvalid)
 	r.lacking("payment_allowed")
-	r.settle(0, payment.Failed)
+	r.settle(payment.Failed)
 	r.OK("confirm_order", r.ready())
 	assert.DeepEqual(t, r.attempts(), []payment.State{payment.Failed, payment.Paid})
 }
@@ -275,12 +275,12 @@ func TestACartThatIsBeingPaidForIsNotChanged(t *testing.T) {
 	}
 }
 
-// settle does what kalka attempts does, to the nth attempt.
-func (r *rig) settle(n int, state payment.State) {
+// settle does what kalka attempts does, to the first attempt.
+func (r *rig) settle(state payment.State) {
 	r.t.Helper()
 	journal := payment.JournalOf(r.pack)
 	attempts, err := journal.Attempts()
 	assert.NilError(r.t, err)
-	_, err = journal.Correct(r.t.Context(), attempts[n].ID, payment.Outcome{State: state}, payment.ByPerson)
+	_, err = journal.Correct(r.t.Context(), attempts[0].ID, payment.Outcome{State: state}, payment.ByPerson)
 	assert.NilError(r.t, err)
 }

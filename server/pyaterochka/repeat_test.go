@@ -68,7 +68,7 @@ func TestForceDoesNotLiftAnOpenAttempt(t *testing.T) {
 	r.refill(standin.SavedCard)
 	args := forcing(r.ready())
 	r.refuses("confirm_order", args, payment.Duplicate)
-	r.settle(0, payment.Cancelled)
+	r.settle(payment.Cancelled)
 	r.OK("confirm_order", args)
 }
 
@@ -90,11 +90,11 @@ func TestAPaidOrderCorrectsAFailedAttempt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{}, allWalks...)
 	r.payUnseen()
-	r.settle(0, payment.Failed)
+	r.settle(payment.Failed)
 	r.OK("active_orders", "")
 	assert.DeepEqual(t, r.attempts(), []payment.State{payment.Paid})
 
-	r.settle(0, payment.Failed)
+	r.settle(payment.Failed)
 	r.refill(standin.SavedCard)
 	r.refuses("confirm_order", r.ready(), payment.Duplicate) // the preview has looked the order up
 }

@@ -1,6 +1,7 @@
 package tbank_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -71,7 +72,7 @@ func TestAnEmptyCartInEachOfItsForms(t *testing.T) {
 		r.Take()
 		c.Fails("grocery_add_to_cart", atDeli(`"items":[{"id":"000959"}]`), "CONTRACT_DRIFT")
 		for _, sent := range r.Take() {
-			assert.Check(t, sent.Method == "GET", suspect)
+			assert.Check(t, sent.Method == http.MethodGet, suspect)
 		}
 	}
 }

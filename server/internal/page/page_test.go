@@ -39,8 +39,8 @@ var bill = Sheet{
 }
 
 // open opens a page with a browser that does nothing.
-func open(t *testing.T, life time.Duration) *Page {
-	p, err := Open(bill, "true", life)
+func open(t *testing.T) *Page {
+	p, err := Open(bill, "true", time.Hour)
 	assert.NilError(t, err)
 	t.Cleanup(p.Close)
 	return p
@@ -103,7 +103,7 @@ func TestInChromium(t *testing.T) {
 		return text
 	}
 	load := func(t *testing.T) *Page {
-		p := open(t, time.Hour)
+		p := open(t)
 		assert.NilError(t, browsertest.Open(tab, "file://"+p.file(), "#question"))
 		return p
 	}
@@ -164,7 +164,7 @@ func TestInChromium(t *testing.T) {
 	})
 
 	t.Run("another site gets nothing", func(t *testing.T) {
-		p := open(t, time.Hour)
+		p := open(t)
 		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, `<!doctype html><iframe src=%[1]q></iframe><form method=post action=%[1]q><input name=key value=%q><button id=yes name=answer value=yes>`, p.address(), p.lastTab().key)
 		}))
@@ -192,7 +192,7 @@ func TestInChromium(t *testing.T) {
 
 func TestOnlyThePageItselfAnswers(t *testing.T) {
 	t.Parallel()
-	p := open(t, time.Hour)
+	p := open(t)
 	info, err := os.Stat(p.file())
 	assert.NilError(t, err)
 	assert.Equal(t, info.Mode().Perm(), os.FileMode(0o600))
@@ -218,7 +218,7 @@ func TestOnlyThePageItselfAnswers(t *testing.T) {
 
 func TestTheLatestCallGetsTheAnswer(t *testing.T) {
 	t.Parallel()
-	p := open(t, time.Hour)
+	p := open(t)
 	wait := func(turn int) <-chan error {
 		ended := make(chan error, 1)
 		go func() {
@@ -237,7 +237,7 @@ func TestTheLatestCallGetsTheAnswer(t *testing.T) {
 
 func TestAYesThatNobodyTakesExpires(t *testing.T) {
 	t.Parallel()
-	p := open(t, time.Hour)
+	p := open(t)
 	p.send(t, "yes", nil)
 	gaveUp, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -10,7 +10,8 @@ import (
 // checkDigits refuses bank details that cannot be right. The bank's own patterns
 // test only their form, so it is for digits of the right form.
 func checkDigits(fields map[string]string) error {
-	bik, wrong := fields[fieldBIK], ""
+	var wrong string
+	bik := fields[fieldBIK]
 	switch {
 	case !validINN(fields[fieldINN]):
 		wrong = "the INN"

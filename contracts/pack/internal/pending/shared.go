@@ -17,7 +17,7 @@ func SharedName(c *contracts.Contract, v *contracts.Variant) string {
 	digest := sha256.New()
 	fmt.Fprintln(digest, c.RouteOf(v).Key())
 	for at, shape := range v.Answer.All() {
-		fmt.Fprintln(digest, at, shape.Types())
+		fmt.Fprintf(digest, "%v %v\n", at, shape.Types())
 	}
 	return path.Join(store.PendingDir, store.Letters(digest.Sum(nil)[:24])+".json")
 }
