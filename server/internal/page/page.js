@@ -7,10 +7,15 @@ question.addEventListener("submit", (event) => {
   answered = true;
 });
 
-// The request ends when the question is over, or when kalka has stopped.
-function over() {
-  if (answered) return;
-  question.hidden = true;
-  document.getElementById("notice").hidden = false;
-}
-fetch(location.pathname + "/watch").then(over, over);
+// The request ends when the question is over, or when kalka has stopped. A browser
+// may keep a page that was left, with its requests, so this one is ended by hand.
+addEventListener("pageshow", () => {
+  const leaving = new AbortController();
+  addEventListener("pagehide", () => leaving.abort(), { once: true });
+  function over() {
+    if (answered || leaving.signal.aborted) return;
+    question.hidden = true;
+    document.getElementById("notice").hidden = false;
+  }
+  fetch(location.pathname + "/watch", { signal: leaving.signal }).then(over, over);
+});
