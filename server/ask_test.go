@@ -174,6 +174,20 @@ func TestAQuestionExpires(t *testing.T) {
 	})
 }
 
+func TestProgressIsReportedWhileAFormIsOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b till
+		slow := func(servertest.Form) servertest.Reply { time.Sleep(62 * time.Second); return yes }
+		c := servertest.Connect(t, b.service(consent), servertest.Options{Era: servertest.Legacy, Person: slow})
+		reports := c.OK("pay", transferArgs).Progress
+		assert.Assert(t, is.Len(reports, 12))
+		for i, report := range reports {
+			assert.Equal(t, report.Done, i+1)
+		}
+		assert.Equal(t, b.paid.Load(), int32(1))
+	})
+}
+
 func TestAClientThatCannotAsk(t *testing.T) {
 	servertest.EachEra(t, func(t *testing.T, era servertest.Era) {
 		var b till
