@@ -33,7 +33,7 @@ func (t tools) pay(ctx context.Context, a payArgs) (pay.Receipt, error) {
 	receipt, err := pay.Run(ctx, t.Session, pay.Payment{Amount: a.Amount, Force: a.Force, Level: bank.Bearer,
 		Quote: func(ctx context.Context, d *pay.Desk) (pay.Quote, error) { return t.quote(ctx, d, a) }})
 	if e, ok := errors.AsType[*server.Error](err); ok && receipt.AttemptID != "" && receipt.Status.Open() {
-		err = e.Then("If ticket_qr shows a ticket, the order is paid. If it does not, that proves nothing.")
+		err = e.Then("If ticket_qr shows a ticket, the order is paid, and that settles the attempt. If it does not, that proves nothing.")
 	}
 	if receipt.Status == payment.Paid {
 		receipt.Next = "Call ticket_qr for the ticket. It may take a minute to appear."

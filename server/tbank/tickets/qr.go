@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
 
 type ticketArgs struct {
@@ -44,6 +45,9 @@ func (t tools) ticket(ctx context.Context, a ticketArgs) (ticket, error) {
 	if !found {
 		return ticket{}, server.Errorf("NO_TICKET", "The bank does not list that order. It may be unpaid, or its payment may not have come through yet.").
 			Then("If it was just paid, try again in a minute. Do not pay again.")
+	}
+	if paymentID := bank.Text(row.PaymentID); paymentID != "" {
+		pay.NotePaid(ctx, t.Session, a.OrderID, string(paymentID))
 	}
 	out := ticket{
 		OrderID: a.OrderID, Status: bank.Text(row.Status), Event: bank.Text(row.Event), Venue: cmp.Or(bank.Text(row.Venue), bank.Text(row.ForeignVenue)),

@@ -56,15 +56,8 @@ type payResult struct {
 // pay also settles the last attempt at an order that it finds paid, unless an earlier one paid it.
 func (t tools) pay(ctx context.Context, a payArgs) (payResult, error) {
 	result, err := t.payOrList(ctx, a)
-	if !errors.Is(err, errPaid) {
-		return result, err
-	}
-	// If the journal cannot be read or written, the attempt stays open, which is the safe side.
-	journal := pay.JournalOf(t.Session)
-	attempts, _ := journal.WithRef(pay.RefOrder, string(a.OrderID))
-	known := slices.ContainsFunc(attempts, func(a payment.Attempt) bool { return a.State == payment.Paid })
-	if len(attempts) > 0 && !known {
-		_, _ = journal.Correct(ctx, attempts[len(attempts)-1].ID, payment.Outcome{State: payment.Paid}, payment.ByRecords)
+	if errors.Is(err, errPaid) {
+		pay.NotePaid(ctx, t.Session, a.OrderID, "")
 	}
 	return result, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/payment"
@@ -62,7 +63,23 @@ func ReadRecords(ctx context.Context, s *bank.Session, a payment.Attempt) (Recor
 	if r, ok := byPaymentID(debits, a); ok {
 		return r, nil
 	}
-	return bySum(JournalOf(s), debits, a)
+	return bySum(JournalOf(s), debits, a), nil
+}
+
+// NotePaid settles or corrects the last attempt at an order that the bank shows paid,
+// unless an earlier one paid it. paymentID is the order's, or "" if it names none.
+// If the journal cannot be read or written, the attempt stays as it is.
+func NotePaid(ctx context.Context, s *bank.Session, order upstream.ID, paymentID string) {
+	j := JournalOf(s)
+	attempts, _ := j.WithRef(RefOrder, string(order))
+	attempts = slices.DeleteFunc(attempts, func(a payment.Attempt) bool {
+		own := a.Refs[RefPayment]
+		return own != "" && paymentID != "" && own != paymentID
+	})
+	known := slices.ContainsFunc(attempts, func(a payment.Attempt) bool { return a.State == payment.Paid })
+	if len(attempts) > 0 && !known {
+		_, _ = j.Correct(ctx, attempts[len(attempts)-1].ID, payment.Outcome{State: payment.Paid}, payment.ByRecords)
+	}
 }
 
 func byPaymentID(debits []bank.Operation, a payment.Attempt) (Records, bool) {
@@ -81,23 +98,10 @@ func byPaymentID(debits []bank.Operation, a payment.Attempt) (Records, bool) {
 
 // bySum finds the debits that fit the account and the sum, less those known to be
 // another payment's. They prove nothing, but one is enough to doubt a refusal.
-func bySum(j *payment.Journal, debits []bank.Operation, a payment.Attempt) (Records, error) {
-	debits = slices.DeleteFunc(debits, func(o bank.Operation) bool { return !fits(o, a) })
-	if len(debits) == 0 {
-		return Records{Match: NotFound}, nil
-	}
-	attempts, err := j.Attempts()
-	if err != nil {
-		return Records{Match: NotChecked}, err
-	}
-	owned := map[server.Text]bool{}
-	for _, other := range attempts {
-		owned[server.Text(other.Refs[RefPayment])] = true
-	}
-	r := Records{Match: NotFound}
-	r.Operations = slices.DeleteFunc(debits, func(o bank.Operation) bool { return o.PaymentID != "" && owned[o.PaymentID] })
+func bySum(j *payment.Journal, debits []bank.Operation, a payment.Attempt) Records {
+	r := Records{Operations: slices.DeleteFunc(debits, func(o bank.Operation) bool { return !fits(o, a) || isExplained(j, o) })}
 	if len(r.Operations) == 0 {
-		return r, nil
+		return Records{Match: NotFound}
 	}
 	if a.State == payment.Failed {
 		r.Outcome.State = payment.Unknown
@@ -107,7 +111,16 @@ func bySum(j *payment.Journal, debits []bank.Operation, a payment.Attempt) (Reco
 	if len(r.Operations) > 1 {
 		r.Match = Ambiguous
 	}
-	return r, nil
+	return r
+}
+
+// isExplained reports whether a debit has the payment id of an attempt.
+func isExplained(j *payment.Journal, o bank.Operation) bool {
+	if o.PaymentID == "" {
+		return false
+	}
+	attempts, _ := j.WithRef(RefPayment, string(o.PaymentID)) // an attempt that cannot be read explains nothing
+	return len(attempts) > 0
 }
 
 // fits reports whether a debit has an attempt's sum and account. An attempt that
