@@ -24,10 +24,10 @@ func (p Payment) ask(ctx context.Context, q Quote, before []earlier) error {
 	if !p.Asker.CanAsk(ctx) {
 		return p.cannotAsk()
 	}
-	agreed := agreement{binding: q.binding(), ground: asked, memo: p.Memo}
+	agreed := agreement{binding: q.binding(), ground: asked, memo: p.Memo, warned: map[string]State{}}
 	for _, e := range before {
 		if e.isRepeat() {
-			agreed.warned = append(agreed.warned, e.ID)
+			agreed.warned[e.ID] = e.State
 		}
 		q.Request.Earlier = append(slices.Clip(q.Request.Earlier), e.Shown(e.isRepeat()))
 	}
@@ -74,4 +74,18 @@ func (a Attempt) Shown(repeat bool) consent.Attempt {
 		state = locale.Words{RU: "деньги могли уйти", EN: "the money may have left"}
 	}
 	return consent.Attempt{ID: a.ID, Started: a.Started, Amount: a.Amount, State: state, Repeat: repeat}
+}
+
+// OpenBeside returns the other open attempts, as the question about a held one
+// names them. One that is held too has moved no money, so it is no repeat.
+func (j *Journal) OpenBeside(held Attempt) ([]consent.Attempt, error) {
+	q := Quote{Amount: held.Amount, Currency: held.Currency, Key: held.Key, Refs: held.Refs, Payees: held.Payees, Goods: held.Goods}
+	before, err := j.earlier(Limits{PaidBlocksFor: Day}, q)
+	var shown []consent.Attempt
+	for _, e := range before {
+		if e.ID != held.ID && e.State.Open() {
+			shown = append(shown, e.Shown(e.isRepeat() && e.State != Held))
+		}
+	}
+	return shown, err
 }

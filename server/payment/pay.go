@@ -46,8 +46,8 @@ type agreement struct {
 	binding binding
 	ground  ground
 	memo    any
-	// warned lists the attempts that the question named as repeats.
-	warned []string
+	// warned has the attempts that the question named as repeats, and the state that it showed for each.
+	warned map[string]State
 }
 
 type ground int
@@ -124,8 +124,8 @@ func (p Payment) admit(j *Journal, q Quote) ([]earlier, error) {
 // Otherwise it returns the question to the person, or why nothing can be paid.
 func (p Payment) stands(ctx context.Context, j *Journal, agreed agreement, q Quote, before []earlier) error {
 	if agreed.ground == asked {
-		unwarned := func(e earlier) bool { return e.isRepeat() && !slices.Contains(agreed.warned, e.ID) }
-		if slices.ContainsFunc(before, unwarned) { // it was made while the question was open
+		unwarned := func(e earlier) bool { return e.isRepeat() && agreed.warned[e.ID] != e.State }
+		if slices.ContainsFunc(before, unwarned) { // it was made, or went further, while the question was open
 			return p.ask(ctx, q, before)
 		}
 		return nil

@@ -81,12 +81,13 @@ func TestOvertakenHoldNeedsAYes(t *testing.T) {
 	r.Sent()
 	has(t, c.OK("confirm_payment", withCode(first, standin.PaymentOTP)), "status", "paid")
 
-	// The other one is paid while the dialog, which did not name it, is open.
+	// The other one is paid while the dialog, which named it as held, is open.
 	first, second = holdTwice("50002")
 	slow := r.Serve(servertest.Options{Manual: true, Person: servertest.Accept})
 	state := slow.Call("confirm_payment", attemptArg(second)).State
 	c.OK("confirm_payment", withCode(first, standin.PaymentOTP))
-	assert.Equal(t, slow.Resume("confirm_payment", attemptArg(second), state, servertest.Reply{Action: "accept"}.With("code", standin.PaymentOTP)).Code(), "QUOTE_CHANGED")
+	typed := servertest.Reply{Action: "accept"}.With("code", standin.PaymentOTP).With("confirm", true)
+	assert.Equal(t, slow.Resume("confirm_payment", attemptArg(second), state, typed).Code(), "QUOTE_CHANGED")
 	assert.Equal(t, len(r.Charges()), 3)
 }
 

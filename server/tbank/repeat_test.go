@@ -1,7 +1,9 @@
 package tbank_test
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -73,6 +75,38 @@ func TestAPaymentMadeWhileTheQuestionIsOpenIsAskedAbout(t *testing.T) {
 	assert.Equal(t, len(r.Charges()), 1)
 }
 
+// A yes to "it awaits a code" is no yes to "it is paid".
+func TestARepeatThatIsPaidWhileTheQuestionIsOpenIsAskedAboutAgain(t *testing.T) {
+	r, c := startPaying(t)
+	r.SetBalance(standin.Current, decimal.New(1, 6))
+	held := c.OK("transfer", toFriend("50001")).Get("attempt_id")
+	slow := r.Serve(servertest.Options{Manual: true, Person: servertest.Accept})
+	forced, yes := toFriend("50001", `,"force":true`), servertest.Reply{Action: "accept"}.With("confirm", true)
+	first := slow.Call("transfer", forced)
+	assert.Check(t, is.Regexp(`ПОВТОР.*ждёт кода`, first.Forms[0].Message))
+	c.OK("confirm_payment", withCode(held, standin.PaymentOTP))
+
+	again := slow.Resume("transfer", forced, first.State, yes)
+	assert.Assert(t, is.Len(again.Forms, 1), again.Text)
+	assert.Check(t, is.Regexp(`ПОВТОР.*оплачен`, again.Forms[0].Message))
+	assert.Check(t, is.Len(journal(t, r), 1))
+	has(t, slow.Resume("transfer", forced, again.State, yes), "status", "held")
+}
+
+func TestTheQuestionForACodeNamesOpenAttempts(t *testing.T) {
+	r, c := startPaying(t)
+	r.SetBalance(standin.Current, decimal.New(1, 6))
+	c.OK("transfer", toFriend("100"))
+	dropAnswers(r)
+	lost := lostAttempt(c, "transfer", toFriend("49900"))
+	r.Intercept(nil)
+	twin := c.OK("transfer", toFriend("50001")).Get("attempt_id")
+	held := c.OK("transfer", toFriend("50001", `,"force":true`)).Get("attempt_id")
+	wary := r.Serve(servertest.Options{Person: servertest.Decline})
+	wary.Fails("confirm_payment", attemptArg(held), "NOT_CONFIRMED")
+	assert.Check(t, is.Regexp(`^Подтвердить платёж .*\nПОВТОР.*могли уйти.*`+lost+`.*\nНе завершён.*`+twin+`.*\nСписать с`, lastDialog(wary)))
+}
+
 func TestWithNobodyToAskAnOpenAttemptBlocks(t *testing.T) {
 	r, _ := startPaying(t)
 	mute := r.Serve(servertest.Options{}, "TBANK_CONFIRM_ABOVE=300")
@@ -136,6 +170,41 @@ func TestTheRecordsAreReadAfterARefusal(t *testing.T) {
 	failed := c.Fails("transfer", toFriend("200"), "SERVICE_ERROR").Get("error.details.attempt_id")
 	r.Intercept(nil)
 	has(t, c.OK("payment_status", attemptArg(failed)), "status", "unknown", "status_from", "records", "in_operations", "likely")
+}
+
+func TestDamageToAnOldAttemptHidesNoDebit(t *testing.T) {
+	r, c := startPaying(t)
+	c.OK("transfer", toFriend("7"))
+	backdate(t, r, 25*time.Hour)
+	path := payment.JournalOf(r.Pack).Path()
+	data, err := os.ReadFile(path)
+	assert.NilError(t, err)
+	assert.NilError(t, os.WriteFile(path, bytes.Replace(data, []byte(`"amount":"7"`), []byte(`"amount":"?"`), 1), 0o600))
+	tap(r, func(p passage) {
+		if !p.has(contracts.Money) {
+			p.pass()
+			return
+		}
+		p.deliver()
+		p.reply(200, "application/json", `{"resultCode":"INSUFFICIENT_FUNDS"}`)
+	})
+	lostAttempt(c, "transfer", toFriend("100"))
+}
+
+func TestATicketSettlesItsAttempt(t *testing.T) {
+	r, c := startTravel(t)
+	booked := c.OK("cinema_book", filmSeat(c, 0))
+	order := fmt.Sprintf(`"order_id":%q`, booked.Get("order_id"))
+	dropAnswers(r)
+	id := lostAttempt(c, "ticket_pay", fmt.Sprintf(`{%s,"amount":%q,"nfs_payment_token":%q}`, order, booked.Get("total.amount"), booked.Get("nfs_payment_token")))
+	r.Intercept(nil)
+	c.OK("ticket_qr", "{"+order+"}")
+	assert.Equal(t, journal(t, r)[0].State, payment.Paid)
+
+	_, err := payment.JournalOf(r.Pack).Correct(t.Context(), id, payment.Outcome{State: payment.Failed}, payment.ByPerson)
+	assert.NilError(t, err)
+	c.OK("ticket_qr", "{"+order+"}")
+	assert.Equal(t, journal(t, r)[0].State, payment.Paid)
 }
 
 func TestAPaidAttemptThatTheBankListsAsFailed(t *testing.T) {

@@ -23,8 +23,8 @@ const passIt = "If the client cannot show a text field, ask the user for the cod
 // repeats is kept with the question. It holds the other attempts at the same payment that the question names.
 type repeats []payment.Attempt
 
-func (r repeats) has(a payment.Attempt) bool {
-	return slices.ContainsFunc(r, func(named payment.Attempt) bool { return named.ID == a.ID })
+func (r repeats) has(id string) bool {
+	return slices.ContainsFunc(r, func(named payment.Attempt) bool { return named.ID == id })
 }
 
 // code returns the code that the tool was given, or else the one that the person
@@ -74,10 +74,26 @@ func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) erro
 			consent.NewLine("Попытка", "Attempt", held.ID),
 		},
 	}
-	for _, other := range others {
-		r.Earlier = append(r.Earlier, other.Shown(true))
+	r.Earlier, err = t.earlier(held, others)
+	if err != nil {
+		return err
 	}
 	return asker.Ask(repeats(others), r)
+}
+
+// earlier returns the attempts that the question names, with those that have overtaken the held one first.
+func (t tools) earlier(held payment.Attempt, overtaking repeats) ([]consent.Attempt, error) {
+	var shown []consent.Attempt
+	for _, a := range overtaking {
+		shown = append(shown, a.Shown(true))
+	}
+	others, err := t.journal.OpenBeside(held)
+	for _, a := range others {
+		if !overtaking.has(a.ID) {
+			shown = append(shown, a)
+		}
+	}
+	return shown, err
 }
 
 var codePattern = lazyregexp.New(`^[0-9A-Za-z]+$`)

@@ -45,7 +45,7 @@ func (t tools) confirm(ctx context.Context, a confirmArgs) (pay.Receipt, error) 
 		if err != nil {
 			return payment.Charge{}, err
 		}
-		if slices.ContainsFunc(others, func(a payment.Attempt) bool { return !named.has(a) }) {
+		if slices.ContainsFunc(others, func(a payment.Attempt) bool { return !named.has(a.ID) }) {
 			return payment.Charge{}, server.Errorf(payment.QuoteChanged, "Nothing was sent: another attempt at the same payment has been sent meanwhile. See payment_attempts, and tell the user.")
 		}
 		return t.prepare(ctx, held, code)
