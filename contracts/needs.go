@@ -13,6 +13,8 @@ type Reads struct {
 	byPath  map[string][]*Contract
 	byNoun  map[string][]*Contract
 	byRoute map[string]*Contract
+	// prefixes counts the reads by the first part of their selectors, such as app in app.getOrder.
+	prefixes map[string]int
 }
 
 // maxPerNoun is the most reads that are compared with a write for one of its nouns.
@@ -21,6 +23,7 @@ const maxPerNoun = 32
 // IndexReads returns the reads in a set of contracts that could check a write.
 func IndexReads(set []*Contract) *Reads {
 	r := &Reads{byPath: map[string][]*Contract{}, byNoun: map[string][]*Contract{}, byRoute: map[string]*Contract{}}
+	r.prefixes = map[string]int{}
 	for _, c := range set {
 		v := c.Active()
 		if c.Effect != Read || c.Hidden || v.Answer == nil {
@@ -28,6 +31,7 @@ func IndexReads(set []*Contract) *Reads {
 		}
 		path := v.Route.Host + "/" + strings.Join(pathWords(v.Route), "/")
 		r.byPath[path], r.byRoute[v.Route.Key()] = append(r.byPath[path], c), c
+		r.prefixes[tagPrefix(v.Route)]++
 		for _, noun := range v.Route.Nouns() {
 			if len(r.byNoun[noun]) < maxPerNoun {
 				r.byNoun[noun] = append(r.byNoun[noun], c)
@@ -35,6 +39,24 @@ func IndexReads(set []*Contract) *Reads {
 		}
 	}
 	return r
+}
+
+func tagPrefix(route fixtures.Route) string {
+	prefix, _, dotted := strings.Cut(route.Tag, ".")
+	if !dotted {
+		return ""
+	}
+	return prefix
+}
+
+// nouns returns what a route is about. A prefix that all of several reads have
+// names the service, and says nothing.
+func (r *Reads) nouns(route fixtures.Route) []string {
+	const several = 3
+	if prefix := tagPrefix(route); prefix != "" && len(r.prefixes) == 1 && r.prefixes[prefix] >= several {
+		route.Tag = route.Tag[len(prefix):]
+	}
+	return route.Nouns()
 }
 
 // near returns the reads that a variant has a link to, those on its path and
@@ -80,7 +102,7 @@ func (r *Reads) Needs(write *Contract) []string {
 	}
 	closest := NearestRead(write, reads)
 	if closest == nil && versioned == nil {
-		closest = write.closestRead(reads)
+		closest = r.closest(write, reads)
 	}
 	return slices.Compact(operations(closest, versioned))
 }
@@ -95,11 +117,11 @@ func operations(list ...*Contract) []string {
 	return names
 }
 
-func (c *Contract) closestRead(reads []*Contract) *Contract {
+func (r *Reads) closest(write *Contract, reads []*Contract) *Contract {
 	var closest *Contract
 	best := 0.0
 	for _, read := range reads {
-		if score := c.closeness(read); score > best {
+		if score := r.closeness(write, read); score > best {
 			closest, best = read, score
 		}
 	}
@@ -108,7 +130,7 @@ func (c *Contract) closestRead(reads []*Contract) *Contract {
 
 // closeness rates how far a read is about the thing that c writes. It is 0 if
 // the two have neither a link nor a noun in common.
-func (c *Contract) closeness(read *Contract) float64 {
+func (r *Reads) closeness(c, read *Contract) float64 {
 	const takesID, givesID, nouns, fields = 4, 2, 3, 2
 	v, theirs := c.Active(), read.Active()
 	linked := func(kind fixtures.LinkKind) bool {
@@ -124,7 +146,7 @@ func (c *Contract) closeness(read *Contract) float64 {
 		score += givesID
 	}
 	if v.Route.Host == theirs.Route.Host {
-		score += nouns * overlap(v.Route.Nouns(), theirs.Route.Nouns())
+		score += nouns * overlap(r.nouns(v.Route), r.nouns(theirs.Route))
 	}
 	if score == 0 {
 		return 0

@@ -71,15 +71,35 @@ func (ed *editor) setEffect(c *contracts.Contract, value string) error {
 	if was == contracts.Read && effect != contracts.Read {
 		ed.replaceNeed(c.Operation)
 	}
+	if was != contracts.Read && effect == contracts.Read {
+		ed.offerRead(c)
+	}
 	if !effect.Gated() {
 		c.Needs = nil
 		return nil
 	}
 	others := slices.DeleteFunc(slices.Clone(ed.Contracts), func(other *contracts.Contract) bool { return other.Operation == c.Operation })
-	if read := contracts.NearestRead(c, others); read != nil && !was.Gated() {
-		c.Needs = []string{read.Operation}
+	if !was.Gated() {
+		c.Needs = contracts.IndexReads(others).Needs(c)
 	}
 	return nil
+}
+
+// offerRead gives a new read to the traced writes that it can check, and that were
+// left without one only because none was known.
+func (ed *editor) offerRead(read *contracts.Contract) {
+	before, after := contracts.IndexReads(ed.Contracts), contracts.IndexReads(append(slices.Clone(ed.Contracts), read))
+	for _, c := range ed.Contracts {
+		unchecked := c.Effect.Gated() && len(c.Needs) == 0 && c.Active().Traced()
+		if !unchecked || c.Operation == read.Operation || before.Needs(c) != nil {
+			continue
+		}
+		if needs := after.Needs(c); needs != nil {
+			checked := *c
+			checked.Needs = needs
+			ed.edits = append(ed.edits, &Edit{Operation: c.Operation, Before: c, After: &checked})
+		}
+	}
 }
 
 func (ed *editor) onMoneyRoute(c *contracts.Contract) bool {

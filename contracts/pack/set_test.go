@@ -79,3 +79,12 @@ func TestSetRefuses(t *testing.T) {
 	_, err = builtin.Set(t.Context(), "cart_get", "effect", "write")
 	assert.ErrorContains(t, err, "built in")
 }
+
+func TestANewReadChecksTheWritesThatHadNone(t *testing.T) {
+	t.Parallel()
+	r := shopRig(t)
+	r.set("get_cart", "effect", "write")
+	assert.Equal(t, len(r.open().Contract(addItem).Needs), 0)
+	r.set("get_cart", "effect", "read")
+	assert.DeepEqual(t, r.open().Contract(addItem).Needs, []string{"get_cart"})
+}
