@@ -116,10 +116,18 @@ func (c *Contract) acceptLinks(v *Variant, f *fixtures.Fixture, sent *fixtures.O
 		c.Args.Field(argBody).listBrackets()
 	}
 	for _, l := range v.Links {
+		if l.Form == fixtures.FormFirst && hasMoreItems(sent.Body.At(l.To[1:])) {
+			continue
+		}
 		if arg := v.argAt(l.To); c.Fills(l) && len(arg) > 0 {
 			c.Args.leaveOut(arg)
 		}
 	}
+}
+
+// hasMoreItems reports whether some lists had more than one item.
+func hasMoreItems(list *fixtures.Shape) bool {
+	return list.Step(fixtures.Step{Into: fixtures.IntoItems}).Present() > list.Present()
 }
 
 // asSent makes required the parameters of a query that were always sent. One

@@ -52,7 +52,7 @@ func (p *Pack) saveSession(ctx context.Context, t *Traffic) (SavedSession, error
 	if err != nil {
 		return SavedSession{}, err
 	}
-	saved := SavedSession{LoggedIn: p.LoggedIn(found) && !session.Sanitised(found, p.Manifest.Capture.LoggedIn), Credentials: credentials}
+	saved := SavedSession{LoggedIn: p.LoggedIn(found) && !session.Sanitised(found, p.Manifest.Capture.LoggedIn), Credentials: credentials + len(found.Values)}
 	keep := !saved.LoggedIn && p.LoggedIn(had)
 	if keep && !p.Manifest.Login { // where kalka logs in, traffic never shows the login, and still shows the device
 		return saved, p.saveDefaults(ctx, defaults)

@@ -69,7 +69,7 @@ func (b builder) addGraphQL(base *contracts.Composite, given jsontext.Value) {
 }
 
 // addJSONRPC gives a request an id unless it was recorded as a notification.
-// The request goes alone, so any id will do.
+// The request goes alone, so any id will do that the answer can echo without drift.
 func (b builder) addJSONRPC(base *contracts.Composite, part string) {
 	style := b.variant.Call
 	if !style.Is(fixtures.JSONRPC) || part != fixtures.PartBody {
@@ -80,11 +80,18 @@ func (b builder) addJSONRPC(base *contracts.Composite, part string) {
 	}
 	switch id := b.contract.Args.Field(fixtures.PartBody).Field("id"); {
 	case id == nil:
-	case id.Kind == contracts.TypeString, id.Kind == contracts.TypeUUID:
+	case isDigitsID(b.variant.Answer.Field("id")):
+		base.Add("id", contracts.Quote("1"))
+	case id.Kind == contracts.TypeString, id.Kind == contracts.TypeUUID, id.Kind == contracts.TypeID:
 		base.Add("id", contracts.Quote(b.uuid))
 	default:
 		base.Add("id", jsontext.Value("1"))
 	}
+}
+
+// isDigitsID reports whether an id was always a number inside a string.
+func isDigitsID(id *fixtures.Shape) bool {
+	return id.Present() > 0 && id.Count(fixtures.Digits) == id.Present()
 }
 
 // nested returns a value inside an object for each field of a path.

@@ -23,6 +23,10 @@ type Hint struct {
 	Required bool
 	Default  jsontext.Value
 	Choices  []string // the values that were seen; there may be others
+	// Leading says that kalka puts a credential before the items of a list.
+	Leading bool
+	// Positions outlines a list of params whose items go by position, such as [string, number].
+	Positions string
 	// Source is the operation that gives the value, at Field in its result.
 	Source string
 	Field  fixtures.Path
@@ -32,7 +36,7 @@ type Hint struct {
 // If the pack or the vault cannot be read, that is left for a call to report.
 func (c *Client) Hints(ctx context.Context, operation string) []Hint {
 	p, err := c.Pack(ctx)
-	if err != nil || p.Contract(operation) == nil || len(p.Contract(operation).Active().Links) == 0 {
+	if err != nil || p.Contract(operation) == nil || !p.Contract(operation).Active().Traced() {
 		return nil
 	}
 	secrets, err := c.secrets(p)
@@ -46,6 +50,21 @@ func (c *Client) Hints(ctx context.Context, operation string) []Hint {
 			hints = append(hints, hintOf(p, contract, group, secrets))
 		}
 	}
+	return withPositions(hints, contract, secrets)
+}
+
+// withPositions adds the outline of an RPC call's params.
+func withPositions(hints []Hint, c *contracts.Contract, secrets *vault.Secrets) []Hint {
+	arg := fixtures.Path{{Name: fixtures.PartBody}, {Name: "params"}}
+	positions := fixtures.Text(jsontext.Value(secrets.Defaults[c.Active().Route.PositionsKey()]))
+	if positions == "" || c.ArgAt(arg) == nil {
+		return hints
+	}
+	i := slices.IndexFunc(hints, func(h Hint) bool { return slices.Equal(h.Arg, arg) })
+	if i < 0 {
+		return append(hints, Hint{Arg: arg, Positions: positions})
+	}
+	hints[i].Positions, hints[i].Hidden = positions, hints[i].Leading && positions == "[]"
 	return hints
 }
 
@@ -68,6 +87,9 @@ func hintOf(p *pack.Pack, c *contracts.Contract, group []fixtures.Link, secrets 
 		h.Source, h.Field = sourceOf(p, group)
 	case fixtures.LinkID:
 		h.Source, h.Field = sourceOf(p, group)
+	case fixtures.LinkToken:
+		h.Leading = l.Form == fixtures.FormFirst
+		h.Filled = h.Filled && !h.Leading
 	default:
 	}
 	return h

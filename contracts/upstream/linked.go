@@ -127,13 +127,30 @@ func (b builder) argsWithTokens() (jsontext.Value, error) {
 			value = madeUp
 		}
 		switch {
-		case value == "" && !given:
+		case value == "" && (!given || l.Form == fixtures.FormFirst):
 			return nil, errNoToken{arg}
+		case l.Form == fixtures.FormFirst:
+			args = contracts.WithArgument(args, arg, withFirst(value, arg.First(args)))
 		case value != "" && (!given || l.AntiForgery()):
 			args = contracts.WithArgument(args, arg, b.contract.AsArg(arg, contracts.Quote(value)))
 		}
 	}
 	return args, nil
+}
+
+// withFirst returns a list with a credential such as token:s3cret before its items.
+// A caller who knows the protocol may have put a guess there, which gives way.
+func withFirst(credential string, list jsontext.Value) jsontext.Value {
+	label, _, _ := strings.Cut(credential, ":")
+	out, first := contracts.NewComposite('['), true
+	out.Add("", contracts.Quote(credential))
+	for _, item := range fixtures.Members(list) {
+		if !first || !strings.HasPrefix(fixtures.Text(item), label+":") {
+			out.Add("", item)
+		}
+		first = false
+	}
+	return out.Value()
 }
 
 // errNoToken is the cause when the session lacks a value that a request takes from it.

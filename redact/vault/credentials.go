@@ -45,8 +45,11 @@ func appendCredentials(found []string, name, value string) []string {
 		}
 	case redact.IsSecretName(name):
 		found = append(found, value)
-		// The token of "Bearer TOKEN" also travels alone.
+		// The token of "Bearer TOKEN" or "token:TOKEN" also travels alone.
 		if _, token, ok := strings.Cut(value, " "); ok && !strings.Contains(token, " ") {
+			found = append(found, token)
+		}
+		if label, token, ok := strings.Cut(value, ":"); ok && redact.IsSecretName(label) {
 			found = append(found, token)
 		}
 	case isOpaque(value) && !describesClient(name):

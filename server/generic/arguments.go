@@ -166,6 +166,12 @@ func (l listing) explained(a argument) *schema.Schema {
 	case h.Source != "" && !l.isEchoed(h):
 		notes = append(notes, "Take "+source(h)+".")
 	}
+	if h.Positions != "" {
+		notes = append(notes, "It goes by position, and was recorded as "+redact.Clean(h.Positions, maxDefault)+".")
+	}
+	if h.Leading {
+		notes = append(notes, "Leave out the credential that comes first: it is filled in.")
+	}
 	if members := closedSet(h.Choices); members != nil && s.Kind == schema.String {
 		s.Enum = members
 	} else if len(h.Choices) > 0 {

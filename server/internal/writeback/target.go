@@ -60,6 +60,9 @@ func FindTarget(write *contracts.Contract, reads []*contracts.Contract) *Target 
 			continue
 		}
 		for _, sent := range parts(body, fixtures.Path{{Name: fixtures.PartBody}}, false) {
+			if len(sent.at) == 1 && write.Active().Call.Is(fixtures.JSONRPC) {
+				continue // its id and jsonrpc are in every answer too, and are no object's
+			}
 			for _, held := range parts(read.ResultType(), nil, rel.mayPickItem) {
 				t := &Target{Form: Form{Sent: sent.t, Held: held.t}, Read: read.Operation, Body: sent.at, Answer: held.at, ownPath: rel.ownPath}
 				if c, fits := rel.rate(t); fits {
