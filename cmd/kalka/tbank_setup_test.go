@@ -35,7 +35,10 @@ func TestTBankSetupIsAllThatIsNeeded(t *testing.T) {
 	assert.Check(t, is.Contains(set.stdout, `"mcpServers"`))
 	assert.Check(t, !strings.Contains(set.output(), standin.Password))
 	assert.Check(t, is.Contains(c.bank.Take()[1].Form.Get("fingerprint"), `"screenResolution":"1179*2556"`))
-	assert.Check(t, is.Contains(c.ok("status", "tbank", "--stand-in").stdout, "can         transfer, pay bills and buy tickets, up to 50000 RUB at once and 150000 RUB a day"))
+	status := c.ok("status", "tbank", "--stand-in").stdout
+	assert.Check(t, is.Contains(status, "can         transfer and buy tickets, up to 50000 RUB at once and 150000 RUB a day"))
+	assert.Check(t, is.Contains(status, "cannot      pay bills: bill_pay has a request that is only assumed; run: kalka contracts accept --pack tbank --stand-in bill_pay"))
+	assert.Check(t, !strings.Contains(status, "kalka capture"), "no site teaches the bank's app")
 
 	client := c.serve(servertest.Options{Person: servertest.Accept}, "tbank", "--upstream", c.url)
 	now := time.Now()

@@ -37,6 +37,8 @@ func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
 		return &Unverified{c.Operation, "is recorded as absent from this account", p.Command("contracts reset", c.Operation)}
 	case !v.Known():
 		return &Unverified{c.Operation, "has no known route", p.TeachCommand(c.Operation)}
+	case c.Effect.Gated() && v.Evidence.Request == contracts.Assumed && p.Manifest.Login: // it has no site to be taught from
+		return &Unverified{c.Operation, "has a request that is only assumed", p.Command("contracts accept", c.Operation)}
 	case c.Effect.Gated() && v.Evidence.Request == contracts.Assumed:
 		return &Unverified{c.Operation, "has a request that is only assumed", p.TeachCommand(c.Operation)}
 	case unbound >= 0:

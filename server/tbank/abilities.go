@@ -26,7 +26,7 @@ func Abilities(p *pack.Pack) ([]setup.Ability, error) {
 		read.What += ", until this session ends: it cannot be renewed"
 	}
 
-	paying := setup.Ability{What: "transfer, pay bills and buy tickets", Lacks: read.Lacks, Next: read.Next}
+	paying := setup.Ability{What: "transfer and buy tickets", Lacks: read.Lacks, Next: read.Next}
 	journal := payment.JournalOf(p)
 	if _, err := journal.Ceiling(pay.Limits); err == nil {
 		paying.What += fmt.Sprintf(", up to %s RUB at once and %s RUB a day", config.String(pay.SettingMaxTotal), config.String(pay.SettingMaxDaily))
@@ -38,7 +38,11 @@ func Abilities(p *pack.Pack) ([]setup.Ability, error) {
 	if _, err := browser.Find(config.String(pack.SettingBrowser)); err != nil && paying.Lacks == "" {
 		groceries.Lacks, groceries.Next = "the checkout needs Chrome or Chromium", p.Command("config", pack.SettingBrowser, "PATH")
 	}
-	abilities := []setup.Ability{read, paying, groceries}
+	bills := setup.Ability{What: "pay bills", Lacks: paying.Lacks, Next: paying.Next}
+	if closed := p.Unverified(p.Contract("bill_pay")); closed != nil && paying.Lacks == "" {
+		bills.Lacks, bills.Next = closed.Error(), closed.Next
+	}
+	abilities := []setup.Ability{read, paying, bills, groceries}
 
 	attempts, err := journal.Recent()
 	if open := len(slices.DeleteFunc(attempts, func(a payment.Attempt) bool { return !a.State.Open() })); open > 0 {
