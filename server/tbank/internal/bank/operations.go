@@ -38,6 +38,9 @@ type Operation struct {
 // InnerProvider is the provider of a transfer between the person's own accounts.
 const InnerProvider = "transfer-inner"
 
+// postingSource marks a row that is a posting, whether or not it has the day of the debit.
+const postingSource = "Prime"
+
 type operationRow = accountapi.OperationsResultItem
 
 // Operations returns those operations of a period that keep accepts, each once
@@ -92,7 +95,8 @@ func operationOf(row operationRow) Operation {
 	if original.Currency != moved.Currency || !original.Amount.Number().Equal(moved.Amount.Number()) {
 		o.Original = original
 	}
-	_, posted := row.Debited.Get()
+	_, debited := row.Debited.Get()
+	posted := debited || row.Source.Or("") == postingSource
 	o.Unposted = !posted && !o.OutsideCard && !o.Failed()
 	return o
 }

@@ -46,6 +46,7 @@ type OperationsResultItem struct {
 	Brand            upstream.Optional[string]                            `json:"brand,omitzero"`
 	PaymentID        upstream.Optional[upstream.ID]                       `json:"payment_id,omitzero"`
 	Provider         upstream.Optional[string]                            `json:"provider,omitzero"`
+	Source           upstream.Optional[string]                            `json:"source,omitzero"`
 }
 
 // OperationsResultItemAmount is [].amount in [OperationsResult].
