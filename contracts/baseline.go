@@ -1,6 +1,7 @@
 package contracts
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -17,6 +18,13 @@ func (ch *Checked) TeachesBaseline() bool {
 	return ch.teaches && len(ch.Findings.Only(Breaking, Warning)) == 0
 }
 
+// A baselineChecker compares an answer with a baseline, which is its was.
+type baselineChecker struct {
+	resultChecker
+	sometimes []string
+	accepted  *fixtures.Shape
+}
+
 // checkBaseline adds to the findings of the declared result.
 func (ch *Checked) checkBaseline(declared *resultChecker) {
 	if ch.Variant.Baseline == nil {
@@ -26,10 +34,15 @@ func (ch *Checked) checkBaseline(declared *resultChecker) {
 	if ch.teaches = was == nil; ch.teaches {
 		return
 	}
-	rc := &resultChecker{root: declared.root, was: was, now: declared.now}
+	rc := &baselineChecker{
+		resultChecker: resultChecker{root: declared.root, was: was, now: declared.now},
+		sometimes:     ch.Contract.Sometimes,
+		accepted:      ch.Variant.Answer,
+	}
 	for _, u := range rc.root.All() {
 		if !u.Unbound {
-			rc.againstBaseline(u, slices.Contains(ch.Contract.Sometimes, u.Field.String()))
+			rc.againstBaseline(u)
+			rc.guessAgain(u, declared.findings)
 			ch.teaches = ch.teaches || rc.showsMore(u)
 		}
 	}
@@ -47,7 +60,7 @@ func (ch *Checked) checkBaseline(declared *resultChecker) {
 }
 
 // againstBaseline follows the way from u's parent to its source.
-func (rc *resultChecker) againstBaseline(u *Use, sometimes bool) {
+func (rc *baselineChecker) againstBaseline(u *Use) {
 	for depth := len(u.Source) - len(u.Steps) + 1; depth <= len(u.Source); depth++ {
 		at := u.Source[:depth]
 		was, now := rc.was.At(at), rc.now.At(at)
@@ -55,9 +68,10 @@ func (rc *resultChecker) againstBaseline(u *Use, sometimes bool) {
 			return
 		}
 		if len(now.Types()) == 0 {
-			rc.vanished(u, at, sometimes)
+			rc.vanished(u, at)
 			return
 		}
+		rc.partlyRenamed(u, at)
 	}
 	was, now := rc.was.At(u.Source), rc.now.At(u.Source)
 	for _, jsonType := range now.Types() {
@@ -83,29 +97,68 @@ func hasValues(s *fixtures.Shape) bool {
 }
 
 // vanished judges a place that had values, and now has none.
-func (rc *resultChecker) vanished(u *Use, at fixtures.Path, sometimes bool) {
+func (rc *baselineChecker) vanished(u *Use, at fixtures.Path) {
 	objects := rc.now.At(at[:len(at)-1]).Count(fixtures.Object)
 	if !u.Type.Optional || at[len(at)-1].Into != fixtures.IntoField || objects == 0 {
 		return // the declared result has judged it, or there is nothing that could hold it
 	}
-	was, likely := rc.was.At(at), rc.likely(u)
-	always := !sometimes && was.Absent() == 0 && was.Count(fixtures.Null) == 0
-	nulls := rc.now.At(at).Count(fixtures.Null)
-	switch {
-	case nulls > 0 && always:
-		rc.report(u, FieldNowNullable, at, MendAccept, rc.expected(u, at), "null in "+samples(nulls))
-	case nulls > 0:
+	missed := rc.isMissed(u, at, objects)
+	if nulls := rc.now.At(at).Count(fixtures.Null); nulls > 0 {
+		if missed {
+			rc.report(u, FieldNowNullable, at, MendAccept, rc.expected(u, at), "null in "+samples(nulls))
+		}
+		return
+	}
+	switch likely := rc.newSource(u, at, missed); {
 	case likely != "":
 		rc.report(u, FieldRemoved, at, MendBind, rc.expected(u, at), "absent in "+samples(objects)).Likely = likely
-	case always:
+	case missed:
 		rc.report(u, FieldRemoved, at, MendAccept, rc.expected(u, at), "absent in "+samples(objects))
+	}
+}
+
+// A field that a few odd rows have lacked is still expected, if no more than
+// rareShare of them did, and so many could now lack it only by less than leastChance.
+const (
+	rareShare   = 0.2
+	leastChance = 0.001
+)
+
+// isMissed reports whether it is drift in itself that none of some objects has a value at a place.
+func (rc *baselineChecker) isMissed(u *Use, at fixtures.Path, objects int) bool {
+	if slices.Contains(rc.sometimes, u.Field.String()) {
+		return false
+	}
+	lacking := func(s *fixtures.Shape) int { return s.Absent() + s.Count(fixtures.Null) }
+	was := rc.was.At(at)
+	if lacking(was) == 0 {
+		return true
+	}
+	accepted, acceptedHolder := rc.accepted.At(at), rc.accepted.At(at[:len(at)-1])
+	if lacking(accepted) > 0 || accepted == nil && acceptedHolder.Count(fixtures.Object) > 0 {
+		return false
+	}
+	part := float64(lacking(was)) / float64(was.Absent()+was.Present())
+	return part <= rareShare && math.Pow(part, float64(objects)) < leastChance
+}
+
+// partlyRenamed reports a field that was always there, and has another name in
+// some rows. Learning such an answer would hide the rest of the change for good.
+func (rc *baselineChecker) partlyRenamed(u *Use, at fixtures.Path) {
+	now := rc.now.At(at)
+	if !u.Type.Optional || now.Absent() == 0 || rc.was.At(at).Absent() > 0 || slices.Contains(rc.sometimes, u.Field.String()) {
+		return
+	}
+	if other := rc.newName(at, false); other != nil && rc.now.At(other).Present() == now.Absent() {
+		got := "absent in " + share(now.Absent(), now.Absent()+now.Present()) + ", and as many have the new field " + other.String()
+		rc.report(u, FieldNowOptional, at, MendAccept, rc.expected(u, at), got)
 	}
 }
 
 // showsMore reports whether a place on the way to u is, or holds, something that
 // the baseline has not seen. New neighbours count, so that they are not later
 // taken for a field's new name.
-func (rc *resultChecker) showsMore(u *Use) bool {
+func (rc *baselineChecker) showsMore(u *Use) bool {
 	for depth := len(u.Source) - len(u.Steps); depth < len(u.Source); depth++ {
 		holder, step := u.Source[:depth], u.Source[depth]
 		was, now := rc.was.At(holder), rc.now.At(holder)

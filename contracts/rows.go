@@ -95,7 +95,9 @@ func (ch *Checked) Usable(body har.Body) (jsontext.Value, LeftOut) {
 	_, payload := ch.Variant.Envelope().Unwrap(doc)
 	for _, list := range ch.rowLists() {
 		sieve := rowSieve{list: list, was: ch.Variant.Answer}
-		if sifted := sieve.below(doc, payload.Then(list.Source...)); sieve.kept > 0 {
+		sifted := sieve.below(doc, payload.Then(list.Source...))
+		// A row keeps its use when a list inside it is left empty.
+		if sieve.kept > 0 || slices.ContainsFunc(list.Source, fixtures.Step.Repeats) {
 			doc, left.Rows = sifted, left.Rows+sieve.dropped
 		}
 	}

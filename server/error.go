@@ -114,7 +114,11 @@ func (e *Error) steps() string {
 		text += "\n  " + step(next)
 	}
 	if others := report.Alternatives(e.Findings); len(others) > 0 && len(e.Next) > 0 {
-		text += "\nOr in its place (with --also, the old shape stays accepted too):"
+		text += "\nOr in its place"
+		if slices.ContainsFunc(slices.Concat(e.Next, others), func(s string) bool { return strings.Contains(s, " --also ") }) {
+			text += " (with --also, the old shape stays accepted too)"
+		}
+		text += ":"
 		for _, other := range others {
 			text += "\n  " + step(other)
 		}

@@ -77,6 +77,7 @@ func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findin
 			f.Next = fmt.Sprintf("if this answer was an odd one, run: %s; if the field has moved, run: %s",
 				at.Command("contracts reset", "--pending", f.Operation), at.Command("contracts bind", f.Operation, f.Used, "NEW_PATH"))
 		}
+		f.Otherwise = p.otherMend(at, *f, findings)
 		if f.Severity == contracts.Breaking && f.Mend == contracts.MendAccept && p.hasCases(f) {
 			f.Otherwise = at.Command("contracts accept", "--also", f.Operation)
 			if f.Variation {

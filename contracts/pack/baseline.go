@@ -112,6 +112,44 @@ func (p *Pack) learnBaselines(ctx context.Context, checked []*contracts.Checked)
 	}
 }
 
+// restartBaseline puts an answer in the place of a variant's baseline, if it has
+// one. Joined with the answers from before a rename, the new name would pass for
+// one that is often absent.
+func (p *Pack) restartBaseline(ctx context.Context, ch *contracts.Checked) error {
+	name := baselineName(ch.Contract, ch.Variant)
+	if !p.hasBaseline(ch.Contract, ch.Variant) || p.readBaseline(name) == nil || ch.Fixture.Requests() != nil {
+		return nil
+	}
+	outline := *p.outlineOf(ch)
+	outline.Time = time.Time{}
+	return changeFindings(ctx, p.baselineDir(), func(c *store.Change) error {
+		c.Put(store.Fixture, name, &outline)
+		return nil
+	})
+}
+
+// otherMend returns the second way to settle an optional field that a baseline
+// misses: only a person can tell whether it is gone or has moved. It returns "" for
+// any other finding, and if the operation has more, which may need both commands.
+func (p *Pack) otherMend(at location, f contracts.Finding, all contracts.Findings) string {
+	c := p.Contract(f.Operation)
+	if c == nil || f.Rule != contracts.FieldRemoved || f.Severity != contracts.Breaking || !p.hasBaseline(c, c.Active()) {
+		return ""
+	}
+	rival := func(other contracts.Finding) bool {
+		return other.Severity == contracts.Breaking && other.Operation == f.Operation && other.Key() != f.Key()
+	}
+	root, _ := c.Uses(c.Active()) // loading has checked it
+	optional := slices.ContainsFunc(root.All(), func(u *contracts.Use) bool { return u.Type.Optional && u.Field.String() == f.Used })
+	switch {
+	case !optional || slices.ContainsFunc(all, rival):
+		return ""
+	case f.Mend == contracts.MendAccept:
+		return at.Command("contracts bind", f.Operation, f.Used, "NEW_PATH")
+	}
+	return at.Command("contracts accept", f.Operation)
+}
+
 // forgetBaselines removes an operation's, and reports whether it had any.
 func (p *Pack) forgetBaselines(ctx context.Context, c *contracts.Contract) (had bool, err error) {
 	if !p.Builtin() || !store.Exists(p.baselineDir()) {

@@ -39,7 +39,8 @@ func (p *Pack) Bind(ctx context.Context, operation string, field, source fixture
 		if newest == nil {
 			return nil // there is no traffic to check it against; the first call will
 		}
-		left := contracts.Check(e.After, newest).Findings.Only(contracts.Breaking, contracts.Warning)
+		checked := contracts.Check(e.After, newest)
+		left := checked.Findings.Only(contracts.Breaking, contracts.Warning)
 		if i := slices.IndexFunc(left, func(f contracts.Finding) bool { return refutes(f, source) }); i >= 0 {
 			return fmt.Errorf("%s cannot be read from %s, so nothing was changed: in the newest traffic %s is %s, where %s is expected",
 				field, source, left[i].Field, left[i].Got, left[i].Expected)
@@ -48,7 +49,10 @@ func (p *Pack) Bind(ctx context.Context, operation string, field, source fixture
 			e.Left = ed.Advise(left.Only(contracts.Breaking))
 			return nil
 		}
-		return ed.acceptVariant(e, moved, false)
+		if err := ed.acceptVariant(e, moved, false); err != nil || len(samples) == 0 {
+			return err
+		}
+		return ed.restartBaseline(ctx, checked)
 	})
 	if err != nil {
 		return nil, err

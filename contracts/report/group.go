@@ -56,6 +56,9 @@ func meaningOf(alternative string) string {
 	if strings.Contains(alternative, " --also ") {
 		return "if the old form still occurs too"
 	}
+	if strings.Contains(alternative, " bind ") {
+		return "if the field has only moved"
+	}
 	return "if the old form is gone"
 }
 

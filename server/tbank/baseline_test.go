@@ -1,7 +1,9 @@
 package tbank_test
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -28,6 +30,63 @@ func TestARenamedOptionalFieldWithholdsTheTotal(t *testing.T) {
 	_, err := r.Pack.Bind(t.Context(), "operations", status, state)
 	assert.NilError(t, err)
 	has(t, c.OK("list_operations", month), "spent.0", rub("2652.50"))
+
+	// The new name is guarded as the old one was.
+	r.Drift("/v1/operations", 200, sound)
+	has(t, c.Call("list_operations", month), "spent", "", "finding.findings.0.field", "[].state", "finding.findings.0.likely", "[].status")
+}
+
+func TestOperationsAfterASoundAnswer(t *testing.T) {
+	const accept, bind = "kalka contracts accept --pack tbank --stand-in operations", "kalka contracts bind --pack tbank --stand-in operations '[].status' "
+	const first = "finding.findings.0."
+	right := []string{"spent.0", rub("2652.50")}
+	for name, change := range map[string]struct {
+		pattern, with string
+		want          []string
+	}{
+		"rows of another kind":             {`"card": "\d+"`, `"message": "За обед"`, right},
+		"several other fields":             {`"card": "\d+"`, `"agreement": "77", "message": "За обед"`, right},
+		"a like word elsewhere":            {`"paymentId": ("\d+")`, `"kind": {"id": true}`, right},
+		"postings with no day":             {`"debitingTime": \{[^}]*\}`, `"isSuspicious": false`, right},
+		"a rare field renamed":             {`"card"`, `"plastic"`, []string{first + "likely", "[].plastic"}},
+		"no times":                         {`"operationTime": \{[^}]*\}, `, "", []string{first + "field", "[].operationTime"}},
+		"gone, or moved":                   {`"status": "\w+", `, "", []string{first + "next", accept, first + "otherwise", bind + "NEW_PATH"}},
+		"renamed beside another new field": {`"status"`, `"kind": "A", "state"`, []string{first + "next", bind + "'[].state'", first + "otherwise", accept}},
+		"renamed in one row":               {`"status": "FAILED"`, `"state": "FAILED"`, []string{"spent", "", first + "rule", "FIELD_NOW_OPTIONAL"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, c := banktest.Start(t)
+			sound, month := madeUp(t, "operations.json"), "{"+march+"}"
+			r.Answer("/v1/operations", 200, sound)
+			c.OK("list_operations", month)
+			changed := regexp.MustCompile(change.pattern).ReplaceAllString(sound, change.with)
+			assert.Assert(t, changed != sound)
+			r.Drift("/v1/operations", 200, changed)
+			has(t, c.Call("list_operations", month), change.want...)
+		})
+	}
+}
+
+func TestOneOddRowDoesNotExcuseAFieldForGood(t *testing.T) {
+	r, c := banktest.Start(t)
+	sound, month := madeUp(t, "operations.json"), "{"+march+"}"
+	r.Answer("/v1/operations", 200, strings.Replace(sound, `"status": "OK", `, "", 1))
+	c.OK("list_operations", month)
+
+	r.Drift("/v1/operations", 200, regexp.MustCompile(`"status": "\w+", `).ReplaceAllString(sound, ""))
+	has(t, c.Call("list_operations", month), "spent", "", "finding.findings.0.field", "[].status")
+	_, err := r.Pack.Accept(t.Context(), "operations")
+	assert.NilError(t, err)
+	c.OK("list_operations", month)
+}
+
+func TestAKnownFieldIsNoNewPlace(t *testing.T) {
+	r, c := banktest.Start(t)
+	const account = `[{"id":"1","accountType":"Current","name":%s,"tariff":{"name":"B"}}]`
+	r.Answer("/v1/accounts_light", 200, ok(fmt.Sprintf(account, `"A"`)))
+	c.OK("list_accounts", "")
+	r.Drift("/v1/accounts_light", 200, ok(fmt.Sprintf(account, `["A"]`)))
+	has(t, c.Call("list_accounts", ""), "finding.findings.0.field", "[].name", "finding.findings.0.likely", "")
 }
 
 func TestAVanishedFieldIsAcceptedOnce(t *testing.T) {
@@ -54,6 +113,10 @@ func TestAnOddRowIsLeftOutAndCounted(t *testing.T) {
 
 	r.Answer("/v1/accounts_light", 200, ok(`[{"id":"1","accountType":"Current","cards":[{"id":"7"},{"name":"no id"}]}]`))
 	has(t, c.OK("list_cards", ""), "cards.#", "1", "left_out.0.rows", "1")
+
+	// An account is of use with none of its cards.
+	r.Answer("/v1/accounts_light", 200, ok(`[{"id":"1","accountType":"Current","cards":[{"name":"no id"}]},{"id":"2","accountType":"Saving"}]`))
+	has(t, c.OK("list_accounts", ""), "accounts.#", "2", "left_out.0.rows", "1", "left_out.0.findings.0.field", "[].cards[].id")
 
 	// Each row lacks something, so none is left.
 	r.Answer("/v1/accounts_light", 200, ok(`[{"id":"1"},{"accountType":"Current"}]`))
