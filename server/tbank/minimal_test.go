@@ -29,7 +29,7 @@ func TestMinimalTools(t *testing.T) {
 	r := banktest.New(t)
 	c := r.Serve(servertest.Options{}, banktest.Minimal)
 	assert.DeepEqual(t, c.Names(), []string{"get_balances", "list_accounts", "list_operations"})
-	has(t, c.OK("list_accounts", ""), "accounts.#", "4")
+	has(t, c.OK("list_accounts", ""), "accounts.#", "5")
 	has(t, c.OK("get_balances", `{"account_id":"0055500012"}`), "own_money.0", usd("310.07"))
 	has(t, c.OK("list_operations", lastDays(31, `,"account_id":"5001234567","limit":4`)),
 		"matching_received", "6", "truncated", "true", "next_offset", "4", "coverage", "bank_completeness_unknown", "operations.0.amount", "-1249.90")

@@ -187,6 +187,7 @@ func TestChoosingTheBank(t *testing.T) {
 	c.Fails("transfer", to(standin.Friend, ""), "RECIPIENT_NOT_RESOLVED")
 	r.Intercept(nil)
 	r.SetBalance(standin.Current, decimal.Zero)
+	r.SetBalance(standin.Credit, decimal.Zero)
 	c.Fails("transfer", to(standin.Friend, ""), "NO_SOURCE_ACCOUNT")
 	assert.Check(t, is.Len(arrivals(r, "/v1/pay"), 0))
 }
@@ -197,6 +198,7 @@ func TestPickers(t *testing.T) {
 	servertest.EachEra(t, func(t *testing.T, era servertest.Era) {
 		r := banktest.New(t)
 		r.SetBalance(standin.Second, decimal.NewFromInt(500))
+		r.SetBalance(standin.Credit, decimal.Zero) // or it would be the last choice
 		stray := r.Serve(servertest.Options{Era: era, Person: func(f servertest.Form) servertest.Reply { return servertest.Accept(f).With("choice", "20000000011") }})
 		if result, err := stray.Try(t.Context(), "transfer", args); err == nil { // the client's own library may refuse it first
 			assert.Equal(t, result.Code(), "NOT_CONFIRMED")
