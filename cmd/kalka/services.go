@@ -37,7 +37,7 @@ type service struct {
 	setup  func(ctx context.Context, p *pack.Pack, env setup.Env) error
 	paying string
 	// abilities, which may be nil, says what a person can do now.
-	abilities func(p *pack.Pack) ([]setup.Ability, error)
+	abilities func(ctx context.Context, p *pack.Pack) ([]setup.Ability, error)
 	// checkSetting, which may be nil, refuses a value that the service cannot obey.
 	checkSetting func(key, value string) error
 	// variables names those of the environment that its server reads, for kalka mcp-config.

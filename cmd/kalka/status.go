@@ -64,7 +64,7 @@ func printStatus(ctx context.Context, w io.Writer, p *pack.Pack) {
 		row("generation", "%s", generation)
 	}
 	if abilities := services[p.Ref()].abilities; abilities != nil {
-		all, err := abilities(p)
+		all, err := abilities(ctx, p)
 		for _, a := range all {
 			if a.Lacks == "" {
 				row("can", "%s", a.What)

@@ -1,6 +1,8 @@
 package tbank
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,7 +15,7 @@ import (
 )
 
 // Abilities says what a person can do with the pack as it stands. It calls nothing.
-func Abilities(p *pack.Pack) ([]setup.Ability, error) {
+func Abilities(ctx context.Context, p *pack.Pack) ([]setup.Ability, error) {
 	config, err := p.Config()
 	if err != nil {
 		return nil, err
@@ -39,14 +41,32 @@ func Abilities(p *pack.Pack) ([]setup.Ability, error) {
 		groceries.Lacks, groceries.Next = "the checkout needs Chrome or Chromium", p.Command("config", pack.SettingBrowser, "PATH")
 	}
 	bills := setup.Ability{What: "pay bills", Lacks: paying.Lacks, Next: paying.Next}
-	if closed := p.Unverified(p.Contract("bill_pay")); closed != nil && paying.Lacks == "" {
-		bills.Lacks, bills.Next = closed.Error(), closed.Next
+	abilities := []setup.Ability{
+		read,
+		unlessBlocked(ctx, p, paying, "transfer_pay"),
+		unlessBlocked(ctx, p, bills, "bill_pay"),
+		unlessBlocked(ctx, p, groceries, "grocery_web_pay"),
 	}
-	abilities := []setup.Ability{read, paying, bills, groceries}
 
 	attempts, err := journal.Recent()
 	if open := len(slices.DeleteFunc(attempts, func(a payment.Attempt) bool { return !a.State.Open() })); open > 0 {
 		abilities = append(abilities, setup.Ability{What: "repeat a payment that has not ended", Lacks: fmt.Sprintf("%d in the journal", open), Next: p.Command("attempts")})
 	}
 	return abilities, err
+}
+
+// unlessBlocked returns an ability as lacking if the write gate would refuse its payment.
+func unlessBlocked(ctx context.Context, p *pack.Pack, a setup.Ability, operation string) setup.Ability {
+	if a.Lacks != "" {
+		return a
+	}
+	findings, err := p.Blockers(ctx, p.Contract(operation))
+	closed, isClosed := errors.AsType[*pack.Unverified](err)
+	switch {
+	case isClosed:
+		a.Lacks, a.Next = closed.Error(), closed.Next
+	case err != nil || len(findings) > 0:
+		a.Lacks, a.Next = operation+" is blocked", p.Command("contracts verify")
+	}
+	return a
 }

@@ -11,6 +11,7 @@ import (
 	is "gotest.tools/v3/assert/cmp"
 
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/server/tbank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/banktest"
 )
 
@@ -90,14 +91,17 @@ func TestAKnownFieldIsNoNewPlace(t *testing.T) {
 }
 
 func TestAVanishedFieldIsAcceptedOnce(t *testing.T) {
-	r, c := banktest.Start(t)
+	r, c := startPaying(t)
 	const named, bare = `[{"id":"1","accountType":"Current","name":"A","moneyAmount":{"value":5}}]`, `[{"id":"1","accountType":"Current"}]`
 	r.Answer("/v1/accounts_light", 200, ok(named))
 	c.OK("list_accounts", "")
 
 	r.Drift("/v1/accounts_light", 200, ok(bare))
 	has(t, c.Call("list_accounts", ""), "finding.findings.#", "1", "finding.findings.0.field", "[].name") // a balance is sometimes absent
-	_, err := r.Pack.Accept(t.Context(), "accounts")
+	abilities, err := tbank.Abilities(t.Context(), r.Pack)
+	assert.NilError(t, err)
+	assert.Equal(t, abilities[1].Lacks, "transfer_pay is blocked")
+	_, err = r.Pack.Accept(t.Context(), "accounts")
 	assert.NilError(t, err)
 	for _, answer := range []string{bare, named, bare} {
 		r.Drift("/v1/accounts_light", 200, ok(answer))
