@@ -52,7 +52,7 @@ func TestTBankSetupIsAllThatIsNeeded(t *testing.T) {
 	assert.Equal(t, c.bank.Charges()[0].Account+" "+c.bank.Balance(standin.Savings).String(), standin.Credit+" 1500")
 	train := client.OK("train_search", `{"origin":"Москва","destination":"Санкт-Петербург","date":"2031-05-01"}`).Get("trains.0.train_id")
 	order := client.OK("train_book", fmt.Sprintf(`{"train_id":%q,"seats":"3/2"}`, train)).Get("order_id")
-	assert.Equal(t, client.OK("train_pay", fmt.Sprintf(`{"order_id":%q,"card_id":%q}`, order, standin.PageCard)).Get("status"), "paid")
+	assert.Equal(t, client.OK("train_pay", fmt.Sprintf(`{"order_id":%q,"card_id":%q}`, order, standin.PageCard)).Get("payment.status"), "paid")
 	offer := client.OK("flight_search", `{"from_code":"Москва","to_code":"Yekaterinburg","date":"2031-05-01"}`).Get("offers.0.offer_id")
 	assert.Equal(t, client.OK("flight_book", fmt.Sprintf(`{"offer_id":%q}`, offer)).Get("status"), "paid")
 	assert.Check(t, is.Len(c.bank.Complaints(), 0))
