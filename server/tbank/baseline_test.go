@@ -88,6 +88,13 @@ func TestAKnownFieldIsNoNewPlace(t *testing.T) {
 	c.OK("list_accounts", "")
 	r.Drift("/v1/accounts_light", 200, ok(fmt.Sprintf(account, `["A"]`)))
 	has(t, c.Call("list_accounts", ""), "finding.findings.0.field", "[].name", "finding.findings.0.likely", "")
+
+	// The person can do without the field.
+	name, _ := fixtures.ParsePath("[].name")
+	none, _ := fixtures.ParsePath("[].none")
+	_, err := r.Pack.Bind(t.Context(), "accounts", name, none)
+	assert.NilError(t, err)
+	has(t, c.OK("list_accounts", ""), "accounts.#", "1")
 }
 
 func TestAVanishedFieldIsAcceptedOnce(t *testing.T) {
