@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/internal/russian"
 	"github.com/kalka-mcp/kalka/server/internal/sums"
@@ -48,7 +47,8 @@ type optionView struct {
 	Doubt    string           `json:"doubt,omitzero"`
 	Note     string           `json:"note,omitzero"`
 
-	match int // the higher, the better its name fits
+	match int    // the higher, the better its name fits
+	kind  string // the word of its name that narrows what was asked for, if any
 }
 
 type plannedView struct {
@@ -119,13 +119,21 @@ func (v *visit) optionsFor(ctx context.Context, store upstream.ID, item planItem
 	if len(queries) == 0 {
 		queries = []string{item.Query}
 	}
-	for _, query := range queries {
+	// What the first word alone finds may be another thing, which the other words then mend.
+	others := otherWords(item.Query)
+	queries = slices.Insert(queries, min(2, len(queries)), others...)
+	seen := map[server.Text]bool{}
+	for i, query := range queries {
 		found, err := v.api.Search(ctx, api.SearchArgs{StoreID: store, Query: query, Limit: matchesPerItem})
 		if err != nil {
 			return o, err
 		}
 		for _, p := range found.Products {
 			product := showProduct(p)
+			if seen[product.ID] {
+				continue
+			}
+			seen[product.ID] = true
 			v.listed.note(product)
 			option := optionOf(product, item)
 			enough := product.Stock.IsAbsent() || !option.Quantity.Number().GreaterThan(product.Stock.Number())
@@ -135,7 +143,9 @@ func (v *visit) optionsFor(ctx context.Context, store upstream.ID, item planItem
 				o.soldOut = &option
 			}
 		}
-		if len(o.inStock) > 0 {
+		hasThing := slices.ContainsFunc(o.inStock, func(option optionView) bool { return option.Doubt != doubtOtherThing })
+		wordsLeft := i > 0 && i <= len(others)
+		if hasThing || len(o.inStock) > 0 && !wordsLeft {
 			break
 		}
 	}
@@ -162,38 +172,8 @@ func optionOf(p productView, item planItem) optionView {
 		o.Cost = roubles(each.Number().Mul(quantity).Round(2))
 	}
 	o.match, o.Doubt = matchName(item.Query, string(p.Name+" "+p.Size))
-	o.Doubtful = o.Doubt != ""
+	o.Doubtful, o.kind = o.Doubt != "", unaskedKind(item.Query, string(p.Name))
 	return o
-}
-
-var numberAndUnit = lazyregexp.New(`(\d)(\pL)`)
-
-// matchName rates a product's name against a query, and says why the person should
-// look at it, if they should. A name begins with what the thing is: «Шоколад
-// молочный» is chocolate, whatever else it mentions.
-func matchName(query, name string) (match int, doubt string) {
-	split := func(text string) []string { return russian.Words(numberAndUnit.ReplaceAllString(text, "$1 $2")) }
-	asked, words := split(query), split(name)
-	has := func(words []string, word string, same func(a, b string) bool) bool {
-		return slices.ContainsFunc(words, func(other string) bool { return same(word, other) })
-	}
-	exact := 0
-	for _, word := range asked {
-		if has(words, word, russian.SameStem) {
-			exact++
-			match += 2
-		} else if has(words, word, russian.SameWord) {
-			match++
-		}
-	}
-	if len(words) == 0 || !has(asked, words[0], russian.SameStem) {
-		return match, "Its name begins with another thing than was asked for."
-	}
-	match += 2 * len(asked)
-	if exact < len(asked) {
-		return match, "Its name has only some of the words that were asked for."
-	}
-	return match, ""
 }
 
 func costOfPicks(list []options) (sum decimal.Decimal) {
@@ -233,6 +213,10 @@ func (o options) show(query string) plannedView {
 	switch {
 	case len(o.inStock) > 0:
 		view.Pick, view.Alternatives = &o.inStock[0], o.inStock[1:min(len(o.inStock), 1+mostAlternatives)]
+		otherKind := func(other optionView) bool { return other.match == view.Pick.match && other.kind != view.Pick.kind }
+		if !view.Pick.Doubtful && view.Pick.kind != "" && slices.ContainsFunc(o.inStock, otherKind) {
+			view.Pick.Doubtful, view.Pick.Doubt = true, "The words fit several kinds of it, and do not say which."
+		}
 		if o.soldOut != nil && o.soldOut.match > view.Pick.match {
 			view.Pick.Doubtful, view.Pick.Doubt = true, "A better match, product "+word(o.soldOut.ID)+", is out of stock."
 		}

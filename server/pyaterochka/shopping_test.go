@@ -47,6 +47,22 @@ func TestPlanning(t *testing.T) {
 	assert.Equal(t, r.shop.Writes(), 0)
 }
 
+func TestPlanningInAShoppersWords(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	for query, want := range map[string]string{
+		"чёрный хлеб": "Хлеб true", "растительное масло": "Масло true", "масло": "Масло true", "паста": "Паста true",
+		"зубная паста": "Паста ", "сыр": "Сыр ", "лук": "Лук ",
+	} {
+		plan := r.OK("plan_shopping", items(`{"query":"`+query+`"}`))
+		thing, _, _ := strings.Cut(plan.Get("items.0.pick.name"), " ")
+		assert.Check(t, is.Equal(thing+" "+plan.Get("items.0.pick.doubtful"), want), query)
+	}
+	assert.Equal(t, r.OK("plan_shopping", items(`{"query":"молоко 1 л"}`)).Get("items.0.pick.product_id"), "2000001")
+	cheapest := r.OK("plan_shopping", `{"items":[{"query":"сыр"}],"budget":150}`)
+	assert.Equal(t, cheapest.Get("items.0.pick.name")+" "+cheapest.Get("items.0.pick.doubtful"), "Сыр плавленый Макетный 200г true")
+}
+
 func TestMatchingNames(t *testing.T) {
 	for _, tc := range []struct {
 		query, name string
@@ -60,6 +76,17 @@ func TestMatchingNames(t *testing.T) {
 		{"яблоки", "Пирог с яблоками", false},
 		{"хлеб", "Хлебцы гречневые", false},
 		{"хлеб", "", false},
+		{"молоко 1 л", "Молоко 2.5% 1.4л", false},
+		{"молоко 2 л", "Молоко 2.5% 1л", false},
+		{"молоко 2,3%", "Молоко 3.2% 1л", false},
+		{"молоко 3,2", "Молоко 3.2% 1л", true},
+		{"2 литра сока", "Сок 2000мл", true},
+		{"рис 0,9 кг", "Рис 900г", true},
+		{"яйца С0", "Яйца С1 10шт", false},
+		{"чай 25 пакетиков", "Чай 25 пакетиков 50г", true},
+		{"сельдь без масла", "Сельдь в масле", false},
+		{"йогурт с сахаром", "Йогурт без сахара", false},
+		{"йогурт без сахара", "Йогурт греческий без сахара", true},
 	} {
 		_, doubt := matchName(tc.query, tc.name)
 		assert.Check(t, (doubt == "") == tc.sure, "%v", tc)
