@@ -149,14 +149,7 @@ func TestEveryToolThatIsCalledReadyWorks(t *testing.T) {
 	r := emptyRig(t, standin.Options{NoCart: true})
 	var ready []int
 	for _, cue := range []string{"delivery address", "Search for", "time slot", "Let it through", "Which sum", "Now press Pay", "press of Pay", "assistant may pay", "the same sum"} {
-		person, err := r.setUp(func(s *sitting) {
-			s.Instead = func(text string) bool {
-				if strings.Contains(text, cue) {
-					s.stop()
-				}
-				return strings.Contains(text, cue)
-			}
-		})
+		person, err := r.setUp(stopAt(cue))
 		assert.ErrorIs(t, err, setup.ErrStopped, person.Screen)
 		assert.Check(t, !strings.Contains(person.Screen, "new cart"), "the site has shown how it starts one")
 		ready = append(ready, r.tryReadyTools())
@@ -263,6 +256,54 @@ func TestSettingUpOtherAccountsAndAfterDrift(t *testing.T) {
 			r.orderTwice()
 		})
 	}
+}
+
+// stopAt ends a sitting at the first step or question with a cue.
+func stopAt(cue string) func(*sitting) {
+	return func(s *sitting) {
+		s.Instead = func(text string) bool {
+			if strings.Contains(text, cue) {
+				s.stop()
+			}
+			return strings.Contains(text, cue)
+		}
+	}
+}
+
+func TestGoingOnAfterAStop(t *testing.T) {
+	t.Parallel()
+	r := emptyRig(t, standin.Options{NoCart: true})
+	_, err := r.setUp(stopAt("time slot"))
+	assert.ErrorIs(t, err, setup.ErrStopped)
+	person, err := r.setUp(stopAt("Now press Pay"))
+	assert.ErrorIs(t, err, setup.ErrStopped)
+	_, sums, _ := strings.Cut(strings.NewReplacer(",", "", " ", "").Replace(person.Screen), "Whichsum")
+	assert.Check(t, sums != "" && !strings.Contains(sums, standin.Flat) && !strings.Contains(sums, standin.SavedCard), sums)
+
+	// Whoever stopped at Pay may press it as soon as the window opens, and it may look like a choice of delivery.
+	person, err = r.setUp(func(s *sitting) {
+		s.Instead = func(text string) bool {
+			if !strings.Contains(text, "open the checkout") {
+				s.stop()
+				return true
+			}
+			r.shop.Act(standin.OpenCheckout, func(sent standin.Request) {
+				if !strings.Contains(sent.URL, "payment-methods") {
+					s.Send(sent)
+				}
+			})
+			cart := r.OK("view_cart", "").Get("cart_id")
+			s.Send(standin.Request{
+				Method: http.MethodPost, URL: "https://5d.5ka.ru/api/orders/v1/orders/" + cart + "/state",
+				Headers: map[string]string{"Content-Type": "application/json"}, Body: `{"delivery_type":"express"}`,
+			})
+			s.Type("")
+			s.Type("")
+			return true
+		}
+	})
+	assert.ErrorIs(t, err, setup.ErrStopped)
+	assert.Check(t, strings.Contains(person.Screen, "Now press Pay") && !strings.Contains(person.Screen, "Let it through"), person.Screen)
 }
 
 func TestAPreviewThatDiffersLeavesPayingOff(t *testing.T) {

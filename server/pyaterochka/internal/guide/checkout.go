@@ -312,6 +312,12 @@ func (co *checkout) method(context.Context) error {
 
 func (co *checkout) sums(ctx context.Context) error {
 	l := co.ledger()
+	// A flat or the id of a card can look like a sum, above all in a cart whose goods have not changed.
+	for _, field := range []string{"flat", "interval_id", "payment_method_id"} {
+		if at := co.cart[field]; at != nil {
+			l.sums = slices.DeleteFunc(l.sums, func(n sum) bool { return slices.Equal(n.at, *at) })
+		}
+	}
 	total, err := co.findTotal(ctx, co.survey, l)
 	if err != nil {
 		return err

@@ -161,7 +161,9 @@ func Run(ctx context.Context, p *pack.Pack, shop Shop, env setup.Env) (err error
 	if resumedAt > begun {
 		g.Say(noteResuming)
 	}
-	g.offered[opSelect] = resumedAt >= checkoutLearned
+	for operation := range actions { // the person may have been asked to press Pay in the last sitting
+		g.offered[operation] = resumedAt >= checkoutLearned
+	}
 	if resumedAt == cartLearned || resumedAt == checkoutLearned {
 		if err := g.take(ctx, stepReturn); err != nil {
 			return err

@@ -114,12 +114,12 @@ func (g *guide) findTotal(ctx context.Context, s *survey, l ledger) (fixtures.Pa
 		return nil, obstacle(whyNoTotal, nil)
 	}
 	totals = slices.DeleteFunc(totals, func(n sum) bool { return !n.now.Equal(amounts[i]) })
-	return s.onlyTotal(totals)
+	return s.onlyTotal(l, totals)
 }
 
 // onlyTotal picks among places that all hold the sum on the page. Any of them may
 // part from it later, so it refuses to guess.
-func (s *survey) onlyTotal(equal []sum) (fixtures.Path, error) {
+func (s *survey) onlyTotal(l ledger, equal []sum) (fixtures.Path, error) {
 	isSource := func(n sum, field string) bool { return slices.Equal(n.at, s.source(opGet, field)) }
 	if i := slices.IndexFunc(equal, func(n sum) bool { return isSource(n, "basket.total") }); i >= 0 {
 		return equal[i].at, nil
@@ -129,6 +129,10 @@ func (s *survey) onlyTotal(equal []sum) (fixtures.Path, error) {
 		return mentions(n.at.Name(), "before without old prev previous last subtotal goods items max min limit estimated")
 	}
 	unnamed := func(n sum) bool { return !mentions(n.at.Name(), "final pay payable due grand") }
+	// What is named like a part, and has always been the goods alone, is the total only while delivery is free.
+	equal = slices.DeleteFunc(equal, func(n sum) bool {
+		return partial(n) && l.everywhere(func(i int) bool { return n.values[i].Number().Equal(l.goods[i]) })
+	})
 	for _, unlikely := range []func(sum) bool{partial, unnamed} {
 		if len(equal) > 1 {
 			equal = slices.DeleteFunc(equal, unlikely)
