@@ -15,9 +15,10 @@ var pyaterochkaService = service{
 	open: func(p *pack.Pack, opts upstream.Options, _ serviceEnv) (server.Service, error) {
 		return pyaterochka.New(p, opts)
 	},
-	setup:   pyaterochka.Setup,
-	paying:  "checkout",
-	standIn: func() http.Handler { return standin.New(standin.Options{}) },
+	setup:     pyaterochka.Setup,
+	abilities: pyaterochka.Abilities,
+	paying:    "checkout",
+	standIn:   func() http.Handler { return standin.New(standin.Options{}) },
 	prepareDemo: func(ctx context.Context, p *pack.Pack, _ upstream.Options) error {
 		return pyaterochka.PrepareDemo(ctx, p)
 	},

@@ -50,6 +50,28 @@ func TestOnboarding(t *testing.T) {
 	assert.Check(t, is.Contains(status.Get("ready_tools"), "add_to_cart"))
 }
 
+func TestAbilities(t *testing.T) {
+	t.Parallel()
+	lacking := func(p *pack.Pack) (next []string) {
+		abilities, err := Abilities(t.Context(), p)
+		assert.NilError(t, err)
+		for _, a := range abilities {
+			if a.Lacks != "" {
+				next = append(next, a.Next)
+			}
+		}
+		return next
+	}
+	p, err := pack.Open("pyaterochka", pack.HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	assert.DeepEqual(t, lacking(p), slices.Repeat([]string{"kalka setup pyaterochka"}, len(abilityTools)))
+
+	r := newRig(t, standin.Options{}, allWalks...)
+	assert.Check(t, is.Len(lacking(r.pack), 0))
+	r.set(settingEnabled, "false")
+	assert.Check(t, is.Len(lacking(r.pack), 1))
+}
+
 func TestUntaughtToolsNameTheirWalk(t *testing.T) {
 	r := newRig(t, standin.Options{})
 	r.shop.Hook(func(endpoint string) standin.Fault { t.Errorf("%s was called", endpoint); return standin.Fault{} })
