@@ -35,6 +35,8 @@ type GraphQLOperation struct {
 	// Selection is a digest of the names of the fields that the document selects.
 	// It is "" for a batch, and if there is no document that parses.
 	Selection string
+	// Reference is a digest of the hash or id that is sent in place of a document, or "".
+	Reference string
 }
 
 // maxTokens bounds the parsing of one document, and so its depth.
@@ -94,6 +96,7 @@ func (c call) with(u call) call {
 	c.seen |= u.seen &^ idParam
 	c.persisted = c.persisted || u.persisted
 	c.name = cmp.Or(c.name, u.name)
+	c.reference = cmp.Or(c.reference, u.reference)
 	if !startsDocument(c.query) {
 		c.query = cmp.Or(u.query, c.query)
 	}
@@ -137,6 +140,9 @@ func (c call) resolve(endpoint, get bool) (GraphQLOperation, bool) {
 	named := c.name != "" && c.has(variablesParam)
 	if c.query == "" {
 		op.Mutation = !get || c.ambiguous
+		if c.reference != "" {
+			op.Reference = digestOf(c.reference)
+		}
 		return op, c.persisted || named || c.has(documentIDParam) && c.has(variablesParam) ||
 			endpoint && (c.name != "" || c.has(documentIDParam|idParam))
 	}

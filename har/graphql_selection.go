@@ -16,7 +16,11 @@ func selectionDigest(doc *ast.QueryDocument, op *ast.OperationDefinition) string
 		fragments = append(fragments, f.Name+outline(f.SelectionSet))
 	}
 	slices.Sort(fragments)
-	sum := sha256.Sum256([]byte(string(op.Operation) + outline(op.SelectionSet) + strings.Join(fragments, " ")))
+	return digestOf(string(op.Operation) + outline(op.SelectionSet) + strings.Join(fragments, " "))
+}
+
+func digestOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	// Syllables, unlike hex digits, are not mistaken for an id and masked.
 	const consonants, vowels, syllables = "bdfgklmnprstvz", "aeiou", 4
 	var digest []byte

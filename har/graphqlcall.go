@@ -2,9 +2,12 @@ package har
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 // A call is the GraphQL parameters found in one place: a URL, a form or a JSON
@@ -13,6 +16,7 @@ type call struct {
 	seen      param
 	query     string
 	name      string // operationName
+	reference string // the hash or id of a persisted query
 	persisted bool   // its extensions name a persisted query
 	ambiguous bool   // servers would differ on what it says
 }
@@ -63,8 +67,17 @@ func (c *call) set(p param, value string) {
 		c.name = value
 	case extensionsParam:
 		c.persisted = c.persisted || strings.Contains(value, `"persistedQuery"`)
+		if hash := persistedHash.FindStringSubmatch(value); hash != nil {
+			c.reference = hash[1]
+		}
+	case documentIDParam:
+		c.reference = value
+	case idParam:
+		c.reference = cmp.Or(c.reference, value)
 	}
 }
+
+var persistedHash = lazyregexp.New(`"sha256Hash"\s*:\s*"([^"]+)"`)
 
 func (c *call) setFields(fields []Field) {
 	for _, f := range fields {
