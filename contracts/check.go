@@ -208,6 +208,13 @@ func (ch *Checked) errors(failed *fixtures.Outcome) {
 			Expected: "the service to know the hash of its query", Got: "PersistedQueryNotFound",
 		})
 	}
+	if ch.isUnknownCall(failed) {
+		ch.Findings = append(ch.Findings, Finding{
+			Rule: RouteGone, Severity: Breaking, Mend: MendRoute,
+			Expected: "success", Got: "an error that the service has no such procedure or field in " + samples(failed.Samples()),
+		})
+		return
+	}
 	takesID := len(v.Route.Params()) > 0 || ch.Contract.namesSomething(failed)
 	for _, status := range statuses {
 		missing := status == http.StatusNotFound || status == http.StatusGone
@@ -224,6 +231,13 @@ func (ch *Checked) errors(failed *fixtures.Outcome) {
 			Rule: RouteGone, Severity: Breaking, Expected: "success", Got: listed + " in " + samples(failed.Samples()), Mend: MendRoute,
 		})
 	}
+}
+
+// isUnknownCall reports whether a call that used to succeed gets only its dialect's form of a 404.
+func (ch *Checked) isUnknownCall(failed *fixtures.Outcome) bool {
+	v := ch.Variant
+	succeeded := v.Evidence.Request != Assumed && !slices.Contains(v.Errors, http.StatusNotFound)
+	return succeeded && !v.Call.Is("") && failed.UnknownCalls >= max(1, failed.Samples())
 }
 
 // Clears reports whether the traffic shows an earlier finding's field to be

@@ -9,7 +9,10 @@ import (
 // differ returns one for the answers to a question.
 func (ch *Checked) differ(ok *fixtures.Outcome, question *inquiry) differ {
 	v := ch.Variant
-	return differ{whole: v.Answer, question: question, omitsEmpty: v.OmitsEmpty && !ok.EmptyLists, graphQL: v.IsGraphQL()}
+	return differ{
+		whole: v.Answer, question: question, omitsEmpty: v.OmitsEmpty && !ok.EmptyLists,
+		graphQL: v.IsGraphQL(), jsonRPC: v.Call.Is(fixtures.JSONRPC),
+	}
 }
 
 // payloadOf returns what answers hold inside their envelope, read as the variant reads it.

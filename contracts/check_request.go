@@ -43,6 +43,9 @@ func checkRequest(c *Contract, v *Variant, sent *fixtures.Outcome, operation *fi
 	} else if c.Effect != Money {
 		rc.before, rc.answeredBefore, rc.answeredNow = v.Samples, v.Answer, sent.Answer
 	}
+	if v.Call.Is(fixtures.JSONRPC) {
+		rc.excused = append(rc.excused, "body.id") // any will do
+	}
 	rc.excuse(fixtures.PartQuery, profile.Query)
 	rc.fields(sends(v.Query, c.Args), sent.Query, fixtures.Path{{Name: fixtures.PartQuery}})
 	rc.body(c, v, sent)

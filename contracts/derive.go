@@ -86,7 +86,8 @@ func (v *Variant) acceptAnswer(f *fixtures.Fixture, declared bool) {
 	if failed := f.Outcomes[fixtures.Error]; failed != nil && f.Outcomes[fixtures.OK] != nil {
 		v.Errors = slices.Clone(v.Errors)
 		for _, status := range []int{http.StatusNotFound, http.StatusGone} {
-			if failed.Statuses[status] > 0 && !slices.Contains(v.Errors, status) {
+			unknownCall := status == http.StatusNotFound && failed.UnknownCalls > 0 && !v.Call.Is("")
+			if (failed.Statuses[status] > 0 || unknownCall) && !slices.Contains(v.Errors, status) {
 				v.Errors = append(v.Errors, status)
 			}
 		}

@@ -20,6 +20,7 @@ type differ struct {
 	// omitsEmpty says that the service leaves out a collection that is empty.
 	omitsEmpty bool
 	graphQL    bool
+	jsonRPC    bool
 
 	newcomers *newcomers
 	within    caseScope
@@ -64,6 +65,10 @@ func (d *differ) mixed() bool { return len(d.shapes) > 1 }
 func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
 	if was.Present() == was.Count(fixtures.Null) || now.Present() == 0 {
 		return // known only as null, or not shown
+	}
+	if d.jsonRPC && len(at) == 1 && at.Name() == "id" { // whatever the client chose to send
+		d.excuse(at)
+		return
 	}
 	if d.mixed() && newTypes(was, now) != "" && d.whole.At(at) != nil {
 		was = d.whole.At(at) // the value may be that of another shape

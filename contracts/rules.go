@@ -131,7 +131,7 @@ var ruleTable = []ruleRow{
 		severity: Breaking, when: always, part: InRoute, moves: true, sound: (*Checked).showsSuccess,
 	},
 	{
-		id: RouteGone, purpose: "What used to succeed gives only 404, 405 or 410.",
+		id: RouteGone, purpose: "What used to succeed gives only 404, 405 or 410, or says that it has no such procedure or field.",
 		severity: Breaking, when: "a stale id cannot explain it", part: InRoute, moves: true, sound: (*Checked).showsSuccess,
 	},
 	{

@@ -167,3 +167,48 @@ func TestAChangeSeenUnderOneQuestionCountsUnderAnother(t *testing.T) {
 	r.accept()
 	assert.Equal(t, keys(r.alarms(post(3, "/notes", `{"text":"a","pin":true}`, `{"id":1}`)).Only(contracts.Breaking)), "FIELD_REMOVED stored")
 }
+
+func TestACallThatTheServiceNoLongerKnowsIsGone(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ path, body, sound, failed, gone string }{
+		{
+			path: "/rpc", body: `{"jsonrpc":"2.0","id":1,"method":"cart.get","params":{"id":7}}`, sound: `{"id":1,"result":{"total":5}}`,
+			failed: `{"id":1,"error":{"code":-32000,"message":"later"}}`, gone: `{"id":1,"error":{"code":-32601,"message":"what?"}}`,
+		},
+		{
+			path: "/graphql", body: `{"query":"query Cart{cart{total}}"}`, sound: `{"data":{"cart":{"total":5}}}`,
+			failed: `{"errors":[{"message":"later"}]}`, gone: `{"errors":[{"message":"Cannot query field \"total\" on type \"Cart\"."}]}`,
+		},
+		{
+			path: "/trpc/cart.add", body: `{"id":7}`, sound: `{"result":{"data":5}}`,
+			failed: `{"error":{"message":"later"}}`, gone: `{"error":{"message":"No \"mutation\"-procedure on path \"cart.add\""}}`,
+		},
+	} {
+		sound, failed, gone := post(1, c.path, c.body, c.sound), post(2, c.path, c.body, c.failed), post(2, c.path, c.body, c.gone)
+		r := newRig(t)
+		r.add(sound)
+		r.accept()
+		assert.Check(t, len(r.alarms(failed))+len(r.alarms(gone, failed))+len(r.alarms(gone, sound)) == 0, c.path)
+		found := r.alarms(gone)
+		assert.Check(t, found.Break() && found[0].Rule == contracts.RouteGone, "%s: %v", c.path, found)
+
+		for _, known := range [][]hartest.Entry{{gone}, {sound, gone}} {
+			r = newRig(t)
+			r.add(known...)
+			r.accept()
+			assert.Check(t, len(r.alarms(gone)) == 0, c.path)
+		}
+	}
+}
+
+func TestTheIDOfAJSONRPCCallIsTheClients(t *testing.T) {
+	t.Parallel()
+	call := func(id, item string) hartest.Entry {
+		return post(1, "/rpc", `{"jsonrpc":"2.0","id":`+id+`,"method":"cart.add"}`, `{"id":`+id+`,"result":{"id":`+item+`}}`)
+	}
+	r := newRig(t)
+	r.add(call(`1`, `1`))
+	r.accept()
+	assert.Equal(t, keys(r.alarms(call(`"a"`, `1`))), "")
+	assert.Equal(t, keys(r.alarms(call(`1`, `"a"`))), "FIELD_TYPE_CHANGED result.id")
+}
