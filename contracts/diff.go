@@ -211,6 +211,10 @@ func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 		if other && now.Field(name) == nil {
 			continue
 		}
+		if now.Field(name) != nil && was.MayBeKey(name, now.Field(name)) {
+			d.excuse(at.Field(name))
+			continue
+		}
 		d.field(was.Field(name), now.Field(name), now.Count(fixtures.Object), append(at, fixtures.Step{Name: name}))
 	}
 	for _, name := range now.Names() {

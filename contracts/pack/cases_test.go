@@ -212,3 +212,27 @@ func TestTheIDOfAJSONRPCCallIsTheClients(t *testing.T) {
 	assert.Equal(t, keys(r.alarms(call(`"a"`, `1`))), "")
 	assert.Equal(t, keys(r.alarms(call(`1`, `"a"`))), "FIELD_TYPE_CHANGED result.id")
 }
+
+func TestAcceptKeepsATreeInsideACase(t *testing.T) {
+	t.Parallel()
+	const tree = `{"type":"menu","root":{"title":"a","rank":1,"children":[{"title":"b","rank":2,"children":[]}]}}`
+	r := newRig(t)
+	r.add(get(1, "/feed", `{"items":[`+tree+`,{"type":"fee","amount":5}]}`))
+	r.accept()
+	r.add(get(2, "/feed", `{"items":[{"type":"fee","sum":5}]}`))
+	r.accept()
+	assert.Equal(t, keys(r.alarms(get(3, "/feed", `{"items":[`+tree+`]}`))), "")
+	retyped := strings.Replace(tree, `"rank":2`, `"rank":"2"`, 1)
+	found := keys(r.alarms(get(3, "/feed", `{"items":[`+retyped+`]}`)))
+	assert.Check(t, strings.Contains(found, "FIELD_TYPE_CHANGED items[].root.children[].rank"), found)
+}
+
+func TestAFieldBesideDataKeysIsStillChecked(t *testing.T) {
+	t.Parallel()
+	const row = `"1017":{"id":1,"title":"a"}`
+	r := newRig(t)
+	r.add(get(1, "/rows", `{`+row+`}`), get(1, "/rows", `{`+row+`,"paging":{"id":1,"size":2,"pages":3}}`))
+	r.accept()
+	assert.Equal(t, keys(r.alarms(get(2, "/rows", `{`+row+`,"paging":{"id":1,"count":2,"pages":3}}`))), "FIELD_REMOVED paging.size")
+	assert.Equal(t, keys(r.alarms(get(2, "/rows", `{`+row+`,"paging":7}`))), "FIELD_TYPE_CHANGED paging")
+}

@@ -70,13 +70,21 @@ func (in inventor) batches(entries []hartest.Entry) [][]hartest.Entry {
 	return slices.Collect(slices.Chunk(entries, 1+in.IntN(len(entries))))
 }
 
-// TestAnyTrafficVerifiesAgainstItself tries 20 seeds. KALKA_SEEDS=200 tries more,
-// and meets a known limit: two files that repeat themselves at different places can
-// leave a finding that accept --also does not settle.
+// tangledSeeds give traffic in which recursion runs through maps and cases, or differs from file to file.
+var tangledSeeds = []int{38, 95, 165, 168, 172, 184}
+
+// TestAnyTrafficVerifiesAgainstItself tries the first 20 seeds and the tangled ones.
+// KALKA_SEEDS=200 tries more.
 func TestAnyTrafficVerifiesAgainstItself(t *testing.T) {
 	t.Parallel()
-	seeds, _ := strconv.Atoi(os.Getenv("KALKA_SEEDS"))
-	for seed := range cmp.Or(seeds, 20) {
+	first, _ := strconv.Atoi(os.Getenv("KALKA_SEEDS"))
+	seeds := slices.Clone(tangledSeeds)
+	for seed := range cmp.Or(first, 20) {
+		if !slices.Contains(tangledSeeds, seed) {
+			seeds = append(seeds, seed)
+		}
+	}
+	for _, seed := range seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			t.Parallel()
 			in, r := inventor{rand.New(rand.NewPCG(uint64(seed), 0))}, newRig(t)
