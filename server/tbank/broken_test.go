@@ -46,7 +46,8 @@ func richRig(t *testing.T, w write) (*banktest.Rig, []string) {
 }
 
 // TestBrokenFieldStopsEveryWrite watches each write being made, and then breaks,
-// one at a time, each used field of each read that came before it.
+// one at a time, each used field of each read that came before it. The write may
+// go on only if the field is in rows that it does not use, and says that they were left out.
 func TestBrokenFieldStopsEveryWrite(t *testing.T) {
 	skipSlowSequential(t)
 	t.Parallel()
@@ -116,9 +117,11 @@ func breakEachField(t *testing.T, w write, sent *sync.Map) (cases int) {
 	c := r.Serve(servertest.Options{Person: servertest.Accept}, env...)
 	n := 0
 	next := func() string { n++; return w.args(t, r, c, n) }
+	var account string // the one that pays when nothing is broken
 	sound := func(args string) []leg {
 		result, legs := watch(r, c, w.tool, args, func(_ *contracts.Contract, answer []byte) []byte { return answer })
 		assert.Assert(t, result.Code() == "" && len(writesIn(legs)) > 0, "with nothing broken, no write was made: %s", result.Text)
+		account = result.Get("account_ending")
 		return legs
 	}
 	// Writes may share a route, and only the server's log says which one was sent.
@@ -159,7 +162,8 @@ func breakEachField(t *testing.T, w write, sent *sync.Map) (cases int) {
 			})
 			arrived := writesIn(got)
 			assert.Check(t, served, "%v: the read was not made: %s", b, result.Text)
-			assert.Check(t, len(arrived) <= len(writesIn(legs[:i])), "%v: %v arrived", b, arrived)
+			inOtherRows := result.Get("left_out.0.operation") == b.contract.Operation && result.Get("account_ending") == account
+			assert.Check(t, inOtherRows || len(arrived) <= len(writesIn(legs[:i])), "%v: %v arrived", b, arrived)
 			forgetDrift(t, r, b.contract)
 			if cases++; len(arrived) > 0 {
 				args = next()
