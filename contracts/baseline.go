@@ -39,6 +39,7 @@ func (ch *Checked) checkBaseline(declared *resultChecker) {
 		sometimes:     ch.Contract.Sometimes,
 		accepted:      ch.Variant.Answer,
 	}
+	rc.readMaps()
 	for _, u := range rc.root.All() {
 		if !u.Unbound {
 			rc.againstBaseline(u)
@@ -55,6 +56,15 @@ func (ch *Checked) checkBaseline(declared *resultChecker) {
 			declared.findings = append(declared.findings, f)
 		} else if declared.findings[i].Severity != Breaking {
 			declared.findings[i] = f
+		}
+	}
+}
+
+// readMaps reads each declared map as one, even if its keys look like names.
+func (rc *baselineChecker) readMaps() {
+	for _, u := range rc.root.All() {
+		if !u.Unbound && u.Type.Kind == TypeMap {
+			rc.was, rc.now, rc.accepted = rc.was.WithMapAt(u.Source), rc.now.WithMapAt(u.Source), rc.accepted.WithMapAt(u.Source)
 		}
 	}
 }
