@@ -123,13 +123,13 @@ func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *
 	}()
 	scope := upstream.Scope(context.WithValue(ctx, runKey{}, r), r.tool.Effect)
 	out, err := r.tool.run(scope, args)
-	out, err = withLeftOut(upstream.LeftOut(scope), out, err)
 	if a, ok := errors.AsType[*asking](err); ok {
 		return outcome{}, new(*a)
 	}
 	if q, ok := errors.AsType[*page.Question](err); ok {
 		return outcome{}, &asking{page: q}
 	}
+	out, err = withLeftOut(upstream.LeftOut(scope), out, err)
 	if err != nil {
 		return r.failed(ctx, err), nil
 	}

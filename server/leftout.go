@@ -15,7 +15,7 @@ const leftOutNote = "These rows of the service's answer were too odd to read. Th
 
 // withLeftOut adds to a tool's result, or to its own error, which rows its reads had to leave out.
 func withLeftOut(left []contracts.LeftOut, out any, err error) (any, error) {
-	if len(left) == 0 || errors.As(err, new(*asking)) || errors.As(err, new(*upstream.Error)) {
+	if len(left) == 0 || errors.As(err, new(*upstream.Error)) {
 		return out, err
 	}
 	if err != nil {

@@ -124,6 +124,16 @@ func backdate(t *testing.T, r *banktest.Rig, by time.Duration) {
 	assert.NilError(t, os.WriteFile(path, []byte(strings.Join(parts, `"time":"`)), 0o600))
 }
 
+func TestAnOddRowDoesNotKeepThePageFromOpening(t *testing.T) {
+	r, _ := startPaying(t)
+	r.Set("payments.confirm", "page")
+	editAnswers(r, "/v1/accounts_light", `"creditLimit":{`, `"creditLimit":true,"was":{`)
+	c := r.Serve(servertest.Options{}, "KALKA_BROWSER=no-such-browser", "DISPLAY=made-up:0")
+	refusal := c.Fails("transfer", toFriend("100"), "CANNOT_ASK")
+	assert.Check(t, is.Contains(refusal.Text, "no-such-browser"))
+	has(t, c.OK("list_accounts", ""), "left_out.0.rows", "1")
+}
+
 func TestRepeats(t *testing.T) {
 	r, c := startPaying(t)
 	r.SetBalance(standin.Second, decimal.NewFromInt(1000))
