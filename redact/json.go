@@ -270,8 +270,9 @@ func (j *jsonFilter) hidesKey(key string, f field) bool {
 	return hasTokenPrefix(key) || filter{links: true, opaque: all(key, isNotSpace), business: true}.hides(key)
 }
 
-// maskPattern matches each form of mask, and the first one percent-encoded too.
-var maskPattern = lazyregexp.New(`\[redacted(-\d+)?\]|(?i:%5Bredacted(-\d+)?%5D)|\*{4}\d{2}`)
+// maskPattern matches each form of mask, and the first one also in another case or
+// escaped for a URL, a page or JSON, as an edit of the text around it may leave it.
+var maskPattern = lazyregexp.New(`(?i:(\[|%5B|&#91;|\\u005b)redacted(-\d+)?\\?(\]|%5D|&#93;|u005d))|\*{4}\d{2}`)
 
 // HasMask reports whether text holds something that this package writes in
 // place of a value: "[redacted]", "[redacted-1]" or "****1234".

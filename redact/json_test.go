@@ -71,7 +71,7 @@ func TestJSONOptions(t *testing.T) {
 }
 
 func TestHasMask(t *testing.T) {
-	for _, text := range []string{"[redacted]", "to [redacted-12].", "call ****67", "?to=%5Bredacted%5D"} {
+	for _, text := range []string{"[REDACTED]", "&#91;redacted&#93;", `\u005bredacted\u005d`, "[redacted]", "to [redacted-12].", "call ****67", "?to=%5Bredacted%5D"} {
 		assert.Check(t, HasMask(text), text)
 	}
 	for _, text := range []string{"", "redacted", "**bold** 12", "********"} {

@@ -3,6 +3,7 @@ package generic_test
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -232,6 +233,27 @@ func TestACutNeverReachesTheService(t *testing.T) {
 	assert.Equal(t, e.try(`{"body":{"title":"u","text":"x","tags":`+e.OK("get_doc", "").Get("result.tags")+`}}`), invalid)
 }
 
+func TestACutListIsKnownInAnotherForm(t *testing.T) {
+	t.Parallel()
+	var numbers, objects []string
+	for i := range 900 {
+		numbers, objects = append(numbers, strconv.Itoa(i)), append(objects, `{"id":`+strconv.Itoa(i)+`}`)
+	}
+	for _, items := range [][]string{numbers, objects} {
+		e := newEditor(t, `{"items":[`+strings.Join(items, ",")+`]}`, "PUT", `{"title":"t"}`)
+		e.learn(hartest.Entry{Method: "POST", URL: origin + "/api/v1/queue", Body: `{"order":[2,1]}`, Answer: `{"saved":true}`})
+		e.Client, e.write = e.connect("post_queue"), "post_queue"
+		assert.NilError(t, e.pack().Configure(t.Context(), map[string]string{pack.SettingMaxResult: "1500"}))
+		shown := numbers[:strings.Count(e.read(), ",")+1]
+		order := func(ids []string) string { return `{"body":{"order":["` + strings.Join(ids, `","`) + `"]}}` }
+
+		assert.Equal(t, e.try(order(shown)), invalid)
+		assert.Equal(t, e.try(order(shown[1:])), invalid)
+		assert.Equal(t, e.try(order(shown[:3])), `{"order":[0,1,2]}`)
+		assert.Equal(t, e.try(order(numbers)), `{"order":[`+strings.Join(numbers, ",")+`]}`)
+	}
+}
+
 func TestAContractWithNoLinksOnlyGetsItsMasksBack(t *testing.T) {
 	t.Parallel()
 	const doc = `{"password":"hunter22","title":"t","token":1500}`
@@ -269,6 +291,7 @@ func TestTheServiceExplainsItsError(t *testing.T) {
 			_, _ = w.Write([]byte(answer))
 		})
 		assert.Check(t, is.Equal(e.Call(e.write, `{"changes":{"title":"u"}}`).Error.ServiceMessage, want))
+		assert.Check(t, strings.Count(e.Call(e.write, `{"changes":{"title":"u"}}`).Text, "not_allowed") <= 1)
 	}
 }
 

@@ -214,17 +214,31 @@ func (r *restorer) resemblesCut(sent, fresh *node) bool {
 		case sameName, cut.name == "":
 			return kept > 0 && 2*kept >= shown
 		}
-		return kept > 1 && kept == shown
+		// Under another name it takes nearly all that was shown: a few may be the caller's choice.
+		return kept > 1 && kept >= shown-max(1, shown/10)
 	})
 }
 
-// overlap counts the members of a cut value that sent has too, among those that
-// were shown and those that were not.
+// overlap counts the members of a cut value that sent has too, whole or as their
+// ids, among those that were shown and those that were not.
 func overlap(sent, cut *node) (shown, hidden int) {
 	keys := idKeys(cut.items())
 	ids, sums := indexBy(sent.items(), keys), map[digest]int{}
 	for _, m := range sent.members {
 		sums[m.sum]++
+	}
+	scalars := map[string]int{} // by their text, since a schema may ask for numbers as strings
+	for _, m := range sent.items() {
+		if m.isScalar() {
+			scalars[m.text()]++
+		}
+	}
+	takeText := func(m *node) bool {
+		if !m.isScalar() || scalars[m.text()] == 0 {
+			return false
+		}
+		scalars[m.text()]--
+		return true
 	}
 	take := func(m *node) bool {
 		if m == nil || sums[m.sum] == 0 {
@@ -239,7 +253,9 @@ func overlap(sent, cut *node) (shown, hidden int) {
 		case cut.kind() == '{':
 			has = sent.field(m.name) != nil
 		case keys != nil:
-			has = ids[m.id(keys)] != nil
+			has = ids[m.id(keys)] != nil || len(keys) == 1 && takeText(m.field(keys[0]))
+		case m.isScalar():
+			has = takeText(m) || takeText(m.shown)
 		default:
 			has = take(m) || take(m.shown)
 		}
