@@ -84,7 +84,7 @@ func (e *Error) Then(steps ...string) *Error {
 func (e *Error) Error() string {
 	var b strings.Builder
 	b.WriteString(line(e.Code, maxText) + ": " + line(e.Message, maxMessage))
-	if said := strings.TrimSpace(e.ServiceCode + " " + e.ServiceMessage); said != "" {
+	if said := strings.TrimSpace(strings.Join(slices.Compact([]string{e.ServiceCode, e.ServiceMessage}), " ")); said != "" {
 		fmt.Fprintf(&b, " The service said: %q", line(said, maxMessage))
 	}
 	if len(e.Findings)+e.MoreFindings <= fewFindings {

@@ -64,7 +64,7 @@ type Error struct {
 func (e *Error) Error() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s", e.Code, e.Message)
-	if said := strings.TrimSpace(e.ServiceCode + " " + e.ServiceMessage); said != "" {
+	if said := strings.TrimSpace(strings.Join(slices.Compact([]string{e.ServiceCode, e.ServiceMessage}), " ")); said != "" {
 		fmt.Fprintf(&b, " The service said: %q", said)
 	}
 	for _, f := range e.Findings {

@@ -76,6 +76,9 @@ func hintOf(p *pack.Pack, c *contracts.Contract, group []fixtures.Link, secrets 
 		h.Default = defaultOf(c, l, secrets)
 		h.Filled = h.Default != nil
 		h.Required = !h.Filled && c.Fills(l) && isNeeded(c, l)
+		if l.Kind == fixtures.LinkConstant && !l.DescribesClient() {
+			h.Default = nil
+		}
 		if seen := jsontext.Value(secrets.Defaults[l.ValueKey(route)]); l.Kind == fixtures.LinkUsual && seen.Kind() == '"' && l.To.Part() == fixtures.PartBody {
 			h.Choices = []string{fixtures.Text(seen)}
 		}

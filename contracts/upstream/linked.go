@@ -123,6 +123,12 @@ func (b builder) argsWithTokens() (jsontext.Value, error) {
 			continue
 		}
 		given, value := isGiven(args, arg), b.linkValue(l)
+		if b.isOfObject(l) {
+			value = b.linked[l.To.String()]
+			if value == "" {
+				continue
+			}
+		}
 		if value == "" && (b.madeUp() || b.pack.IsSealed()) {
 			value = madeUp
 		}
@@ -136,6 +142,16 @@ func (b builder) argsWithTokens() (jsontext.Value, error) {
 		}
 	}
 	return args, nil
+}
+
+// isOfObject reports whether a write's token comes from the read of the object that
+// it writes. The last one that the session saw may be another object's.
+func (b builder) isOfObject(l fixtures.Link) bool {
+	if l.Kind != fixtures.LinkToken || l.AntiForgery() || l.From.Part() != fixtures.PartAnswer {
+		return false
+	}
+	source := contracts.OnRoute(b.pack.Contracts, l.Route)
+	return source != nil && slices.Contains(b.contract.Needs, source.Operation)
 }
 
 // withFirst returns a list with a credential such as token:s3cret before its items.

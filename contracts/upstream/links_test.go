@@ -239,6 +239,42 @@ func TestDefaultsComeFromTheVault(t *testing.T) {
 	s.expect("post_order_rate", `{"order_id":31,"body":{"stars":1,"locale":"fr"}}`, "done", "GET /orders", `POST /orders/31/rate {"locale":"fr","stars":1}`)
 }
 
+func TestAConstantThatMayBeALoginIsNotShown(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, reply(http.StatusOK, `{"ok":true}`))
+	for _, path := range []string{"/songs", "/albums", "/artists"} {
+		s.browse("GET " + path + "?u=ann&p=sesame&lang=de")
+	}
+	s.learn()
+	var shown []string
+	for _, h := range s.client.Hints(t.Context(), "get_songs") {
+		assert.Assert(t, h.Filled)
+		shown = append(shown, string(h.Default))
+	}
+	assert.Equal(t, strings.Join(shown, ""), `"de"`)
+	s.expect("get_songs", `{}`, "done", "GET /songs?lang=de&p=sesame&u=ann")
+}
+
+func TestOneObjectsTokenNeverGoesIntoAnother(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, func(w http.ResponseWriter, req *http.Request) {
+		switch {
+		case req.Method != http.MethodGet:
+			fmt.Fprint(w, `{"saved":true}`)
+		case req.URL.Path == "/hooks/1":
+			fmt.Fprint(w, `{"title":"a","token":"Zk81mQp0Lw3xTy7Bn5c"}`)
+		default:
+			fmt.Fprint(w, `{"title":"b"}`)
+		}
+	})
+	s.browse("GET /hooks/2")
+	s.browse("GET /hooks/1")
+	s.browse(`PUT /hooks/1 {"title":"c","token":"Zk81mQp0Lw3xTy7Bn5c"}`)
+	s.learn()
+	s.expect("put_hook", `{"hook_id":1,"body":{"title":"d"}}`, "done", "GET /hooks/1", `PUT /hooks/1 {"title":"d","token":"Zk81mQp0Lw3xTy7Bn5c"}`)
+	s.expect("put_hook", `{"hook_id":2,"body":{"title":"d"}}`, "done", "GET /hooks/2", `PUT /hooks/2 {"title":"d"}`)
+}
+
 func TestAMutationNeedsTheQueryOfItsObject(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, func(w http.ResponseWriter, req *http.Request) {
