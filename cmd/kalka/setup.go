@@ -184,10 +184,14 @@ func (o *setupOptions) ending(d *setup.Dialog, p *pack.Pack, err error) error {
 	default:
 		return err
 	}
-	again := p.Command("setup")
+	var flags []string
 	if o.cancelling {
-		again = p.Command("setup", "--cancel")
+		flags = append(flags, "--cancel")
 	}
+	if url := o.window.network.standIn.String(); url != "" {
+		flags = append(flags, "--"+upstreamFlag, url)
+	}
+	again := p.Command("setup", flags...)
 	d.Say(locale.Words{RU: "Ничего не заказано и не оплачено. Чтобы продолжить, выполните: %s", EN: "Nothing was ordered or paid. To go on, run: %s"}, again)
 	return exitBadInput
 }

@@ -78,7 +78,7 @@ func TestTBankSetupKeepsOnlyThePinnedRoot(t *testing.T) {
 		c := customer{user: newUser(t), url: site.URL}
 		c.env = []string{"LC_ALL=en_US.UTF-8"}
 		stopped := c.setUp("yes")
-		assert.Check(t, stopped.status == 2 && strings.Contains(stopped.stdout, "To go on, run: kalka setup tbank"), stopped.output())
+		assert.Check(t, stopped.status == 2 && strings.Contains(stopped.stdout, "To go on, run: kalka setup tbank --stand-in --upstream "+site.URL), stopped.output())
 		_, kept := filesIn(t, c.home)["stand-in/packs/tbank/root-ca.pem"]
 		return stopped.stdout, kept
 	}

@@ -37,6 +37,14 @@ func TestARenamedOptionalFieldWithholdsTheTotal(t *testing.T) {
 	has(t, c.Call("list_operations", month), "spent", "", "finding.findings.0.field", "[].state", "finding.findings.0.likely", "[].status")
 }
 
+func TestATotalSaysHowManyOperationsHaveNoStatus(t *testing.T) {
+	r, c := banktest.Start(t)
+	r.Answer("/v1/operations", 200, strings.ReplaceAll(madeUp(t, "operations.json"), `"status"`, `"state"`))
+	listed := c.OK("list_operations", "{"+march+"}")
+	assert.Equal(t, listed.Get("counted_but_may_be_declined"), listed.Get("counted"))
+	assert.Check(t, c.OK("spending_by_merchant", "{"+march+"}").Get("counted_but_may_be_declined") != "")
+}
+
 func TestOperationsAfterASoundAnswer(t *testing.T) {
 	const accept, bind = "kalka contracts accept --pack tbank --stand-in operations", "kalka contracts bind --pack tbank --stand-in operations '[].status' "
 	const first = "finding.findings.0."

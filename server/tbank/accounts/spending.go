@@ -22,6 +22,7 @@ type spendingArgs struct {
 type outgoings struct {
 	total  bank.Totals
 	byName map[server.Text]bank.Totals
+	unsure int // operations with no status
 }
 
 func newOutgoings() outgoings {
@@ -125,6 +126,7 @@ type merchantArgs struct {
 type periodTotal struct {
 	Period bank.Period  `json:"period"`
 	Spent  []bank.Money `json:"spent"`
+	Unsure int          `json:"counted_but_may_be_declined,omitzero"`
 }
 
 type merchantSpending struct {
@@ -144,14 +146,14 @@ func (t tools) merchants(ctx context.Context, a merchantArgs) (merchantSpending,
 	if err != nil {
 		return merchantSpending{}, err
 	}
-	out := merchantSpending{periodTotal: periodTotal{Period: period, Spent: now.total.List()}, Coverage: bank.Coverage}
+	out := merchantSpending{periodTotal: periodTotal{Period: period, Spent: now.total.List(), Unsure: now.unsure}, Coverage: bank.Coverage}
 	var before *outgoings
 	if a.Compare {
 		earlier, err := t.byMerchant(ctx, a.AccountID, period.Before())
 		if err != nil {
 			return merchantSpending{}, err
 		}
-		before, out.Before = &earlier, &periodTotal{Period: period.Before(), Spent: earlier.total.List()}
+		before, out.Before = &earlier, &periodTotal{Period: period.Before(), Spent: earlier.total.List(), Unsure: earlier.unsure}
 	}
 	out.Merchants, out.Page = bank.Cut(now.parts(before), a.Offset, a.Limit)
 	return out, nil
@@ -164,6 +166,9 @@ func (t tools) byMerchant(ctx context.Context, id upstream.ID, period bank.Perio
 		if o.Spending() {
 			spent.add(o.Party(), o.Unsigned())
 			spent.total.Add(o.Unsigned())
+			if o.Status == "" {
+				spent.unsure++
+			}
 		}
 	}
 	return spent, err

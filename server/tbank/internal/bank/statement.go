@@ -26,11 +26,13 @@ type Statement struct {
 	// Unposted is the part of Spent that is only set aside so far.
 	Unposted []Money `json:"spent_not_yet_posted,omitempty"`
 	// These movements of the person's own money are in neither Spent nor Received.
-	InnerOut     []Money     `json:"moved_to_own_accounts,omitempty"`
-	InnerIn      []Money     `json:"moved_from_own_accounts,omitempty"`
-	OutsideCards []Money     `json:"taken_from_other_banks_cards,omitempty"`
-	Failed       int         `json:"failed_not_in_totals,omitzero"`
-	Operations   []Operation `json:"operations"`
+	InnerOut     []Money `json:"moved_to_own_accounts,omitempty"`
+	InnerIn      []Money `json:"moved_from_own_accounts,omitempty"`
+	OutsideCards []Money `json:"taken_from_other_banks_cards,omitempty"`
+	Failed       int     `json:"failed_not_in_totals,omitzero"`
+	// Unsure is how many of the counted operations have no status, and so may have been declined.
+	Unsure     int         `json:"counted_but_may_be_declined,omitzero"`
+	Operations []Operation `json:"operations"`
 }
 
 // Coverage says that nothing shows whether the bank answers a period in full.
@@ -56,6 +58,11 @@ func NewStatement(p Period, all []Operation, a StatementArgs) Statement {
 		InnerOut:     total(func(o Operation) bool { return o.Inner && o.out() }),
 		InnerIn:      total(func(o Operation) bool { return o.Inner && !o.out() }),
 		OutsideCards: total(func(o Operation) bool { return o.OutsideCard && !o.Inner && o.out() }),
+	}
+	for _, o := range counted {
+		if o.Status == "" {
+			st.Unsure++
+		}
 	}
 	st.Operations, st.Page = Cut(all, a.Offset, a.Limit)
 	for i, o := range st.Operations {
