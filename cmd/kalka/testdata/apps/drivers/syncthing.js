@@ -21,6 +21,7 @@ require('./session')({}, async (page, until) => {
   await page.locator('#editFolder').waitFor({state: 'hidden'});
 
   await page.locator('#folders .panel-heading', {hasText: 'Holiday Photos'}).click();
+  await page.locator('#folders .panel-collapse.in').waitFor(); // a click can miss a button that is still sliding in
   await until(/^GET .*rest\/db\/ignores/, () => click('editFolderExisting'));
   await page.click('a[href="#folder-ignores"]');
   await page.locator('#folder-ignores textarea:visible').fill('*.tmp');
