@@ -79,7 +79,7 @@ func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
 	d.types(was, now, at)
 	d.format(was, now, at)
 	if was.Count(fixtures.Object) > 0 && now.Count(fixtures.Object) > 0 {
-		d.object(was.Object(), now.Object(), at)
+		d.object(d.pooledAs(was, now, at).Object(), now.Object(), at)
 	}
 	for _, into := range []fixtures.Into{fixtures.IntoItems, fixtures.IntoJSON} {
 		step := fixtures.Step{Into: into}
@@ -211,7 +211,7 @@ func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 		if other && now.Field(name) == nil {
 			continue
 		}
-		if now.Field(name) != nil && was.MayBeKey(name, now.Field(name)) {
+		if value := now.Field(name); value != nil && d.pooledAs(was, value, at).MayBeKey(name, value) {
 			d.excuse(at.Field(name))
 			continue
 		}

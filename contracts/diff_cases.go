@@ -1,6 +1,7 @@
 package contracts
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -49,6 +50,15 @@ func (d *differ) cases(was, now *fixtures.Shape, at fixtures.Path) bool {
 		d.within = outer
 	}
 	return true
+}
+
+// pooledAs returns the accepted objects of every case at a place, if the new values
+// that they are held against are not told apart by case. Otherwise it returns was.
+func (d *differ) pooledAs(was, now *fixtures.Shape, at fixtures.Path) *fixtures.Shape {
+	if d.within.name == "" || !now.IsPooled() || was.IsPooled() {
+		return was
+	}
+	return cmp.Or(d.within.object.At(at[d.within.depth:]), was)
 }
 
 // caseFor returns the accepted objects that those of a tag are compared with.

@@ -236,3 +236,12 @@ func TestAFieldBesideDataKeysIsStillChecked(t *testing.T) {
 	assert.Equal(t, keys(r.alarms(get(2, "/rows", `{`+row+`,"paging":{"id":1,"count":2,"pages":3}}`))), "FIELD_REMOVED paging.size")
 	assert.Equal(t, keys(r.alarms(get(2, "/rows", `{`+row+`,"paging":7}`))), "FIELD_TYPE_CHANGED paging")
 }
+
+func TestAnEmptyObjectMayEndATree(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.add(get(1, "/folder", `{"title":"a","rank":1,"parent":{"title":"b","rank":2,"parent":null}}`))
+	r.accept()
+	assert.Equal(t, keys(r.alarms(get(2, "/folder", `{"title":"a","rank":1,"parent":{}}`))), "")
+	assert.Equal(t, keys(r.alarms(get(2, "/folder", `{"title":"a","parent":null}`))), "FIELD_REMOVED rank")
+}

@@ -71,7 +71,7 @@ func (in inventor) batches(entries []hartest.Entry) [][]hartest.Entry {
 }
 
 // tangledSeeds give traffic in which recursion runs through maps and cases, or differs from file to file.
-var tangledSeeds = []int{38, 95, 165, 168, 172, 184}
+var tangledSeeds = []int{38, 95, 165, 168, 172, 184, 209, 218, 289, 325}
 
 // TestAnyTrafficVerifiesAgainstItself tries the first 20 seeds and the tangled ones.
 // KALKA_SEEDS=200 tries more.
