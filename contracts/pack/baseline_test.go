@@ -95,6 +95,7 @@ func checkAnswer(t *testing.T, c *contracts.Contract, answer *node) *contracts.C
 
 // After one sound answer, each field that a built-in read uses is renamed, retyped and removed.
 func TestNoUsedFieldChangesUnnoticed(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	cases := 0
 	for _, name := range packs.Names() {

@@ -76,6 +76,7 @@ var tangledSeeds = []int{38, 95, 165, 168, 172, 184, 209, 218, 289, 325}
 // TestAnyTrafficVerifiesAgainstItself tries the first 20 seeds and the tangled ones.
 // KALKA_SEEDS=200 tries more.
 func TestAnyTrafficVerifiesAgainstItself(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	first, _ := strconv.Atoi(os.Getenv("KALKA_SEEDS"))
 	seeds := slices.Clone(tangledSeeds)

@@ -83,6 +83,7 @@ func (l *learned) verify(file []byte) *contracts.Verdict {
 // TestDriftScore scores verdicts from both sides, on pairs of recordings of an
 // unchanged service. docs/rules.md gives the method and the figures; -v lists each miss.
 func TestDriftScore(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	files, err := filepath.Glob(inCorpus(t, "pairs", "*.a.har.gz"))
 	assert.NilError(t, err)
@@ -319,4 +320,12 @@ func (p planting) plant(t *testing.T, entries []scoredEntry, field steadyField) 
 	data, err := json.Marshal(file)
 	assert.NilError(t, err)
 	return data
+}
+
+// skipIfShort is for the tests that check thousands of cases, one after another.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it checks thousands of cases")
+	}
 }
