@@ -59,7 +59,7 @@ type Hold struct {
 
 // Refusal returns the answer to give in place of the server's: a 403, which no
 // browser retries, in HTML for a navigation and otherwise in JSON. A page on
-// another origin can read it. For that to hold, a preflight is answered with 204.
+// another origin can read it. For that to work, a preflight is answered with 204.
 func (h *Hold) Refusal(requestHeader http.Header) (status int, header http.Header, body []byte) {
 	if method := requestHeader.Get("Access-Control-Request-Method"); method != "" && h.Kind == HeldHost {
 		header = readableBy(requestHeader)

@@ -30,7 +30,7 @@ type reportedRoute struct {
 	Outcomes   map[string]*fixtures.Outcome `json:"outcomes"`
 }
 
-// Verify holds the saved run against the pack as it now stands, and writes
+// Verify checks the saved run against the pack as it now stands, and writes
 // capture-report.json, whose path it returns.
 func (r *Run) Verify(ctx context.Context) (*pack.Report, string, error) {
 	p, err := r.pack.Current(ctx)

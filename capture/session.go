@@ -102,7 +102,7 @@ func (s *session) take() *session {
 	return s
 }
 
-// begin lifts the limits on time and size that hold between requests.
+// begin lifts the limits on time and size that apply between requests.
 func (s *session) begin() {
 	s.conn.serving.Store(true)
 	s.readWithin(0)

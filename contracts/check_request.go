@@ -12,7 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
-// A requestChecker holds what the official client sent against what a variant sends.
+// A requestChecker compares what the official client sent with what a variant sends.
 type requestChecker struct {
 	severity Severity // of something that the official client always does
 	mend     Mend

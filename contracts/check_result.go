@@ -26,7 +26,7 @@ func (rc *resultChecker) report(u *Use, rule Rule, at fixtures.Path, mend Mend, 
 }
 
 // use checks u, given the shape at its parent's source. checked says whether
-// that shape has itself been held against a type.
+// that shape has itself been checked against a type.
 func (rc *resultChecker) use(u *Use, s *fixtures.Shape, checked bool) {
 	if u.Unbound {
 		return

@@ -213,7 +213,7 @@ func (v *Variant) IsGraphQL() bool {
 	return v.Route.Tag != "" && len(v.Match) == 0 && (v.Call.Is("") || v.Call.Is(fixtures.GraphQLDialect))
 }
 
-// With returns a copy of c in which v stands in for old, or comes first if old is nil.
+// With returns a copy of c in which v replaces old, or comes first if old is nil.
 func (c *Contract) With(old, v *Variant) *Contract {
 	changed := *c
 	changed.Variants = slices.Clone(c.Variants)

@@ -53,7 +53,7 @@ func (d *differ) cases(was, now *fixtures.Shape, at fixtures.Path) bool {
 }
 
 // pooledAs returns the accepted objects of every case at a place, if the new values
-// that they are held against are not told apart by case. Otherwise it returns was.
+// that they are checked against are not told apart by case. Otherwise it returns was.
 func (d *differ) pooledAs(was, now *fixtures.Shape, at fixtures.Path) *fixtures.Shape {
 	if d.within.name == "" || !now.IsPooled() || was.IsPooled() {
 		return was

@@ -185,7 +185,7 @@ func (env *Envelope) Explain(doc jsontext.Value) (code, message string) {
 	return first(slices.Concat(env.Code, usualCodes)), first(slices.Concat(env.Message, usualMessages))
 }
 
-// Phrases by which a page that stands in for an API's answer is recognised.
+// Phrases by which a page that is sent instead of an API's answer is recognised.
 var (
 	botCheckMarks = []string{
 		"captcha", "cf-chl", "challenge-platform", "just a moment", "checking your browser", "are you a robot",

@@ -152,12 +152,12 @@ func (r *Reads) closeness(c, read *Contract) float64 {
 		return 0
 	}
 	written := c.Args.Field(argBody).fieldNames(nil)
-	held := map[string]bool{}
+	returned := map[string]bool{}
 	for at := range theirs.Answer.All() {
-		held[at.Name()] = true
+		returned[at.Name()] = true
 	}
 	all := len(written)
-	return score + fields*float64(len(slices.DeleteFunc(written, func(name string) bool { return !held[name] })))/float64(max(all, 1))
+	return score + fields*float64(len(slices.DeleteFunc(written, func(name string) bool { return !returned[name] })))/float64(max(all, 1))
 }
 
 // overlap returns the share of words that two lists have in common, from 0 to 1.

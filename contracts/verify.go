@@ -6,7 +6,7 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
-// A Verdict is the result of holding traffic against a set of contracts.
+// A Verdict is the result of checking traffic against a set of contracts.
 type Verdict struct {
 	// Checked has an entry for each fixture and each contract that it concerns.
 	Checked []*Checked

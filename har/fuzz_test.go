@@ -86,7 +86,7 @@ func FuzzReader(f *testing.F) {
 	})
 }
 
-// FuzzScanner holds the package's own JSON scanner to jsontext.
+// FuzzScanner compares the package's own JSON scanner with jsontext.
 func FuzzScanner(f *testing.F) {
 	for _, seed := range []string{`"a\\\"\u0416\ud83c\udf6f\ud800\n 12345678\\"`, `{"a":[-1.5e3,true,null,{}],"\"":"\\"}`, `0`} {
 		f.Add(seed, uint8(3))

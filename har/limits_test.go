@@ -27,7 +27,7 @@ func padded(text string, c byte, n int64) io.Reader {
 	return io.MultiReader(strings.NewReader(before), repeated(c, n), strings.NewReader(after))
 }
 
-func TestHugeValuesAreNotHeld(t *testing.T) {
+func TestHugeValuesAreNotBuffered(t *testing.T) {
 	const sound = "{" + get + "}"
 	item := burpItem("GET / HTTP/1.1\r\n\r\n", "")
 	picture := `{` + get + `,"response":{"status":200,"content":{"text":"/9j/~","encoding":"base64"}}}`

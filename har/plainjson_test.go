@@ -8,7 +8,7 @@ import (
 	"gotest.tools/v3/assert"
 )
 
-// FuzzPlainJSON holds the quick check to the verdict of jsontext.
+// FuzzPlainJSON compares the quick check with the verdict of jsontext.
 func FuzzPlainJSON(f *testing.F) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 	for _, seed := range []string{

@@ -91,7 +91,7 @@ func (p pair) value() (start, end int, with string) {
 	if slashes := span(rest, func(r rune) bool { return r == '\\' }); oneOf(byteAt(rest, slashes), `"'`) {
 		open := rest[:slashes+1]
 		inner := rest[len(open):][:quotedLen(rest[len(open):], open)]
-		if isStandIn(inner) {
+		if isNoValue(inner) {
 			return 0, 0, ""
 		}
 		return p.at + len(open), p.at + len(open) + len(inner), mask
@@ -107,7 +107,7 @@ func (p pair) value() (start, end int, with string) {
 			return 0, 0, ""
 		}
 	}
-	if isStandIn(rest[:n]) {
+	if isNoValue(rest[:n]) {
 		return 0, 0, ""
 	}
 	if p.colon && strings.HasSuffix(p.quote, `"`) {
@@ -134,7 +134,7 @@ func (p pair) afterScheme(at int) (start, end int, with string) {
 	if strings.EqualFold(p.s[p.at:at], "digest ") {
 		n = span(rest, func(r rune) bool { return r != '\n' && r != '\r' })
 	}
-	if word := rest[:n]; isStandIn(word) || !endsIn(p.name, authHeaders) && !isBearerToken(word) {
+	if word := rest[:n]; isNoValue(word) || !endsIn(p.name, authHeaders) && !isBearerToken(word) {
 		return 0, 0, ""
 	}
 	return at, at + n, mask
@@ -261,9 +261,9 @@ func isListenAddress(s string) bool {
 	return err == nil && (addr.Addr().IsLoopback() || addr.Addr().IsUnspecified()) || strings.HasPrefix(s, "localhost:")
 }
 
-// isStandIn reports whether value only stands for one: it is empty or masked,
+// isNoValue reports whether value carries no data: it is empty or masked,
 // a placeholder of a template, or the name of a type or a state.
-func isStandIn(value string) bool {
+func isNoValue(value string) bool {
 	if inner, ok := strings.CutPrefix(value, "{"); ok && len(value) <= maxKey {
 		inner, ok = strings.CutSuffix(inner, "}")
 		name, typ, _ := strings.Cut(inner, ":")

@@ -95,7 +95,7 @@ func withoutUserInfo(rest string) string {
 	return rest
 }
 
-func isPlaceholder(s string) bool { return strings.HasPrefix(s, "{") && isStandIn(s) }
+func isPlaceholder(s string) bool { return strings.HasPrefix(s, "{") && isNoValue(s) }
 
 // isTemplate reports whether a segment is masked, or holds a parameter such as
 // {order_id} and no data.

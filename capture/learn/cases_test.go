@@ -173,7 +173,7 @@ func TestArgumentThatEndsUpNowhere(t *testing.T) {
 	assert.Equal(t, r.sends("pay"), `POST shop.example/pay {"with":"{method_id}","via":"web"}`)
 }
 
-func TestChangedRequestKeepsWhatStillHolds(t *testing.T) {
+func TestChangedRequestKeepsWhatStillApplies(t *testing.T) {
 	r := packOf(t, "", contract("send", "write", `"args": {"amount": "decimal", "note": "string?"}`,
 		`"generation": "new", "route": "POST shop.example/send", "json": {"sum": "{amount}", "note": "{note}", "kind": "p2p"}, "returns": "any", `+reported))
 	send := func() { r.see("POST shop.example/send", `{"sum":10.5,"kind":"p2p","channel":"web"}`, held) }

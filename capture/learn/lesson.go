@@ -186,7 +186,7 @@ func (l *lesson) learnResult(ctx context.Context) (bool, error) {
 	}
 	b := l.newBinder(l.c, v, answered, samples)
 	if v.Evidence.Answer == contracts.Assumed || !slices.Equal(plainWords(v.Route), plainWords(l.variant.Route)) {
-		b.rebound = []fixtures.Path{{}} // nothing says that the old places hold here
+		b.rebound = []fixtures.Path{{}} // nothing says that the old places apply here
 	}
 	if u, _, _ := b.next(); u != nil {
 		l.begin("its result is not all known")

@@ -46,7 +46,7 @@ func answerOf(f *fixtures.Fixture) *fixtures.Shape {
 	return f.Outcomes[fixtures.OK].Answer
 }
 
-// check holds traffic against one variant, whatever route it was recorded under.
+// check compares traffic with one variant, whatever route it was recorded under.
 func check(c *contracts.Contract, v *contracts.Variant, f *fixtures.Fixture) *contracts.Checked {
 	alone, moved := *c, *f
 	alone.Variants, moved.Route = []*contracts.Variant{v}, c.RouteOf(v)

@@ -87,8 +87,8 @@ func transferStops(c *servertest.Client, visit func(stop)) {
 		args: argsOf(`{"qr":%q,"comment":"Счёт 1","amount":2600}`, standin.Invoice)})
 	visit(stop{name: "bill", tool: "pay_bill", args: argsOf(aBill), total: "909,00 ₽", payee: "Водоканал"})
 	visit(stop{name: "large", tool: "transfer", args: argsOf(toFriend, 70000, false), total: "70 000,00 ₽", payee: "Анна К."})
-	held := c.OK("payment_attempts", "").Get("attempts.0.attempt_id")
-	visit(stop{name: "code", tool: "confirm_payment", args: argsOf(`{"attempt_id":%q}`, held), total: "70 000,00 ₽", payee: "Анна К.", code: standin.PaymentOTP})
+	waiting := c.OK("payment_attempts", "").Get("attempts.0.attempt_id")
+	visit(stop{name: "code", tool: "confirm_payment", args: argsOf(`{"attempt_id":%q}`, waiting), total: "70 000,00 ₽", payee: "Анна К.", code: standin.PaymentOTP})
 }
 
 func ticketStops(c *servertest.Client, visit func(stop)) {

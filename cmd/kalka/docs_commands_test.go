@@ -40,7 +40,7 @@ var (
 	placeholder = regexp.MustCompile(` \[| \p{Lu}+(\.\.\.)?( |$)`)
 )
 
-// parse holds the kalka command in a shell line against the real ones. It reports
+// parse checks the kalka command in a shell line against the real ones. It reports
 // a command or a flag that does not exist, and otherwise what the call lacks.
 func parse(line string) (unknown, incomplete error) {
 	words := shellWords.FindAllString(line, -1)

@@ -53,8 +53,8 @@ func TestTBankPaysFromAnEmptyHome(t *testing.T) {
 		}
 		moves("150.50", "Итого: 150,50 ₽", "transfer", strings.Replace(aTransfer, "}", `,"bank_member_id":100000000902}`, 1))
 		moves("151.50", "Банк: Т-Банк", "transfer", strings.Replace(aTransfer, "150", "151", 1))
-		held := moves("0", "Итого: 70 000,00 ₽", "transfer", `{"amount":70000,"to_account":"`+standin.Friend+`"}`)
-		moves("70000", "70 000,00 ₽", "confirm_payment", `{"attempt_id":"`+held.Get("attempt_id")+`"}`)
+		waiting := moves("0", "Итого: 70 000,00 ₽", "transfer", `{"amount":70000,"to_account":"`+standin.Friend+`"}`)
+		moves("70000", "70 000,00 ₽", "confirm_payment", `{"attempt_id":"`+waiting.Get("attempt_id")+`"}`)
 		moves("2500.40", "Итого: 2 500,40 ₽", "transfer_requisites", fmt.Sprintf(`{"qr":%q,"comment":"Счёт 1"}`, standin.Invoice))
 
 		refused := client.Fails("pay_bill", aBill, "CONTRACT_UNVERIFIED")

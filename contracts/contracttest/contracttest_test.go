@@ -26,7 +26,7 @@ import (
 
 const shop = "testdata/shop"
 
-// A test stands in for a *testing.T, so that its failures can be looked at.
+// A test replaces a *testing.T, so that its failures can be looked at.
 type test struct {
 	testing.TB
 	cleanups     []func()

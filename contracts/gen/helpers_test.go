@@ -94,7 +94,7 @@ var compiled = sync.OnceValues(func() (types.Importer, error) {
 	return importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) }), err
 })
 
-// typeCheck also holds that each file is formatted and marked as generated.
+// typeCheck also checks that each file is formatted and marked as generated.
 func typeCheck(t *testing.T, dir string) *types.Package {
 	t.Helper()
 	fset := token.NewFileSet()

@@ -18,7 +18,7 @@ type shapeWriter struct {
 	// repeated holds the objects that contain themselves, with the reference to
 	// each one that has been written.
 	repeated map[*fixtures.Shape]string
-	// instead holds the schemas that stand in for some places.
+	// instead holds the schemas that replace those of some places.
 	instead map[*fixtures.Shape]*schema
 }
 

@@ -20,7 +20,7 @@ func answering(schema, components string) string {
 		`},"responses":{"200":{` + content + `}}}}},"components":{"schemas":{` + strings.ReplaceAll(components, "@", "#/components/schemas/") + `}}}`
 }
 
-func TestTrafficIsHeldToASchema(t *testing.T) {
+func TestTrafficIsCheckedAgainstASchema(t *testing.T) {
 	const (
 		needsA = `{"type":"object","required":["a"],"properties":{"a":{"type":"integer"}}}`
 		needsB = `{"type":"object","required":["b"],"properties":{"b":{"type":"string"}}}`

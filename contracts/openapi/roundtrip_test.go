@@ -71,7 +71,7 @@ func refusalsOf(m *pack.Manifest, back *pack.Pack) contracts.Refusals {
 	return listed
 }
 
-// answersMeet has a JSON Schema validator hold each recorded answer against its exported schema.
+// answersMeet has a JSON Schema validator check each recorded answer against its exported schema.
 func answersMeet(t *testing.T, p *pack.Pack, text, file []byte) {
 	t.Helper()
 	doc := members(bytes.ReplaceAll(text, []byte("#/components/schemas/"), []byte("#/$defs/")))

@@ -36,8 +36,8 @@ func TestASecondShapeOutlastsLaterImports(t *testing.T) {
 	r := newRig(t)
 	r.add(home)
 	r.accept()
-	held := r.add(locker).Held
-	assert.Check(t, strings.Contains(held[0].Next, "--also") && !strings.Contains(held[0].Otherwise, "--also"), "%+v", held[0])
+	pending := r.add(locker).Held
+	assert.Check(t, strings.Contains(pending[0].Next, "--also") && !strings.Contains(pending[0].Otherwise, "--also"), "%+v", pending[0])
 	renamed := r.alarms(get(3, "/delivery", `{"slot":"am","cost":5}`))
 	assert.Check(t, !strings.Contains(renamed[0].Next, "--also") && strings.Contains(renamed[0].Otherwise, "--also"), "%+v", renamed[0])
 

@@ -5,7 +5,7 @@
 // user captures or mends goes to an overlay in the [Home], which can replace
 // variants but no signature, host list or money route.
 //
-// Every change is made under a lock that holds across processes, and takes
+// Every change is made under a lock that works across processes, and takes
 // effect whole or not at all. A [Pack] is a snapshot, safe for concurrent use;
 // [Pack.Current] follows what other processes do.
 package pack

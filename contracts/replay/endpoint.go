@@ -20,7 +20,7 @@ type endpoint struct {
 	fixture  *fixtures.Fixture // has no outcomes if the route has no traffic
 	sent     *fixtures.Outcome // the official client's requests; never nil
 	// uses holds the declared results of every contract on the route, since one
-	// answer is held against them all. This contract's comes last.
+	// answer is checked against them all. This contract's comes last.
 	uses []*contracts.Use
 
 	drift   []Drift

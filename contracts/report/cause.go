@@ -61,7 +61,7 @@ func groupsOf(findings contracts.Findings) []group {
 	}
 	changes = slices.DeleteFunc(changes, func(ch change) bool {
 		f := ch.finding
-		isNew := f.Rule == contracts.FieldAdded || f.Rule == contracts.RequestFieldAdded
+		isNew := f.Rule.Mark() == contracts.MarkAdded
 		return isNew && explained[fieldKey{operation: f.Operation, field: f.Field}]
 	})
 	for _, list := range partition(changes, func(ch change) string {

@@ -180,10 +180,10 @@ func folded(findings contracts.Findings) []string {
 	names := map[fold][]string{}
 	for _, f := range findings {
 		key, name := fold{how: sampleCounts.ReplaceAllString(f.Got, "")}, f.Field
-		switch f.Rule {
-		case contracts.RequestFieldAdded:
+		switch {
+		case f.Rule.Part() == contracts.InRequest && f.Rule.Mark() == contracts.MarkAdded:
 			key.how = "now sent"
-		case contracts.FieldTypeChanged, contracts.FieldFormatChanged:
+		case f.Rule.Spoils() && f.Rule.Reshapes():
 			key.how = sampleCounts.ReplaceAllString(f.Expected, "") + ", now " + key.how
 		}
 		if at, err := fixtures.ParsePath(f.Field); err == nil && len(at) > 1 && at[len(at)-1].Into == fixtures.IntoField {

@@ -54,7 +54,7 @@ func TestAResultIsExactAndNeverSilentlyZero(t *testing.T) {
 	got, err = Call[cart](t.Context(), r.client, "cart_get", Raw(cart7))
 	assert.Equal(t, ending(r.failure(err)), "CONTRACT_DRIFT answered")
 	assert.Equal(t, string(r.failure(err).Answer.Result), `{"id":9007199254740993,"lines":[{"plu":1}]}`)
-	assert.Assert(t, got.ID != "" && got.Total.IsZero())
+	assert.Assert(t, got.ID != "" && got.Total.IsAbsent())
 
 	r.on(getCart, nil)
 	_, err = Call[struct {

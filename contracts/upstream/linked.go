@@ -88,7 +88,7 @@ func (b builder) addLinked(part string, values map[string]string) {
 	}
 }
 
-// ownOrigin stands in for an Origin or a Referer that the vault lacks.
+// ownOrigin is the default for an Origin or a Referer that the vault lacks.
 func (b builder) ownOrigin(l fixtures.Link) string {
 	switch l.To.String() {
 	case "header.origin":

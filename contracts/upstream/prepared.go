@@ -72,7 +72,7 @@ func (p *Prepared[R]) Request() Request {
 // SendMoney sends the request, if it still passes the gate in ctx's scope and the
 // pack would still make the same one. However it ends, a second call sends nothing.
 //
-// Within kalka only the package server/payment calls it, and a test holds that.
+// Within kalka only the package server/payment calls it, and a test checks that.
 func (p *Prepared[R]) SendMoney(ctx context.Context) (R, error) {
 	var result R
 	was := p.request

@@ -164,7 +164,7 @@ func (cl *call) rotations(route fixtures.Route, e *har.Exchange, had *vault.Secr
 	return found
 }
 
-// isLikeToken reports whether an answer's header can stand in for the request's:
+// isLikeToken reports whether an answer's header can replace the request's:
 // if one starts with a scheme such as Bearer, so does the other.
 func isLikeToken(value, sent string) bool {
 	scheme, _, hasScheme := strings.Cut(sent, " ")

@@ -15,7 +15,7 @@ import (
 const lockPoll = 5 * time.Millisecond
 
 // Lock takes the exclusive lock on the file at path, waiting until ctx is
-// done. The lock holds across goroutines and processes, is not reentrant, and
+// done. The lock works across goroutines and processes, is not reentrant, and
 // is released by unlock or by the end of the process, however it ends. Calling
 // unlock again does nothing.
 //

@@ -1,7 +1,7 @@
 // Package vault keeps what may not leave the machine: tokens, cookies and keys.
 //
 // It is the only writer of secrets. A vault is one JSON file that only its
-// owner can read. It is replaced atomically, under a lock that holds across
+// owner can read. It is replaced atomically, under a lock that works across
 // goroutines and processes, so a reader never waits and never sees half a
 // write. A file that is damaged, or of a newer format, is never overwritten.
 // The file is not encrypted.

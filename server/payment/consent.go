@@ -76,14 +76,14 @@ func (a Attempt) Shown(repeat bool) consent.Attempt {
 	return consent.Attempt{ID: a.ID, Started: a.Started, Amount: a.Amount, State: state, Repeat: repeat}
 }
 
-// OpenBeside returns the other open attempts, as the question about a held one
-// names them. One that is held too has moved no money, so it is no repeat.
-func (j *Journal) OpenBeside(held Attempt) ([]consent.Attempt, error) {
-	q := Quote{Amount: held.Amount, Currency: held.Currency, Key: held.Key, Refs: held.Refs, Payees: held.Payees, Goods: held.Goods}
+// OpenBeside returns the other open attempts, as the question about one that awaits
+// a code names them. One that awaits a code too has moved no money, so it is no repeat.
+func (j *Journal) OpenBeside(waiting Attempt) ([]consent.Attempt, error) {
+	q := Quote{Amount: waiting.Amount, Currency: waiting.Currency, Key: waiting.Key, Refs: waiting.Refs, Payees: waiting.Payees, Goods: waiting.Goods}
 	before, err := j.earlier(Limits{PaidBlocksFor: Day}, q)
 	var shown []consent.Attempt
 	for _, e := range before {
-		if e.ID != held.ID && e.State.Open() {
+		if e.ID != waiting.ID && e.State.Open() {
 			shown = append(shown, e.Shown(e.isRepeat() && e.State != Held))
 		}
 	}

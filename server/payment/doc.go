@@ -5,7 +5,7 @@
 //  2. limits: money is switched on, the sum is within the ceilings, and no earlier
 //     attempt at the same payment is open or paid;
 //  3. consent: the person is shown the quote and the attempts that it may repeat, and their answer is bound to it;
-//  4. under a lock that holds across processes: quote again and compare, then
+//  4. under a lock that works across processes: quote again and compare, then
 //     limits and duplicates again;
 //  5. the attempt is written to the [Journal], and synced;
 //  6. the request is sent, once;

@@ -119,7 +119,7 @@ func (j *Journal) within(l Limits, c ceilings, amount decimal.Decimal, id string
 			Then(j.pack.Command("config", l.MaxTotal, sum))
 	}
 	if spent := Spent(others); c.daily.Valid && spent.Add(amount).GreaterThan(c.daily.Decimal) {
-		return server.Errorf(OverLimit, "%s, with the %s paid, held or unknown in the last 24 hours, is above %s, which is %s.",
+		return server.Errorf(OverLimit, "%s, with the %s paid or still open in the last 24 hours, is above %s, which is %s.",
 			sum, spent.StringFixed(2), l.MaxDaily, c.daily.Decimal.StringFixed(2)).
 			Then(j.pack.Command("config", l.MaxDaily, spent.Add(amount).StringFixed(2)))
 	}

@@ -190,8 +190,8 @@ func (j *Journal) WaysOut(a Attempt) []string {
 	return []string{j.pack.Command("attempts", a.ID, string(Paid)), j.pack.Command("attempts", a.ID, string(Failed))}
 }
 
-// refDespiteHeld lists the attempts that awaited a code when a payment like them was agreed to.
-const refDespiteHeld = "despite_held"
+// refDespiteWaiting lists the attempts that awaited a code when a payment like them was agreed to.
+const refDespiteWaiting = "despite_held"
 
 // despite returns the quote with those attempts among its refs.
 func (q Quote) despite(before []earlier) Quote {
@@ -202,21 +202,21 @@ func (q Quote) despite(before []earlier) Quote {
 		}
 	}
 	if len(ids) > 0 {
-		refs := map[string]string{refDespiteHeld: strings.Join(ids, " ")}
+		refs := map[string]string{refDespiteWaiting: strings.Join(ids, " ")}
 		maps.Copy(refs, q.Refs)
 		q.Refs = refs
 	}
 	return q
 }
 
-// Overtaking returns the attempts like a held one that have moved money since it
+// Overtaking returns the attempts like the waiting one that have moved money since it
 // was agreed to, or may have, however long ago. Releasing it would then pay a second time.
-func (j *Journal) Overtaking(held Attempt) ([]Attempt, error) {
+func (j *Journal) Overtaking(waiting Attempt) ([]Attempt, error) {
 	despite := func(a, other Attempt) bool {
-		return slices.Contains(strings.Fields(a.Refs[refDespiteHeld]), other.ID)
+		return slices.Contains(strings.Fields(a.Refs[refDespiteWaiting]), other.ID)
 	}
-	named := containing(append(strings.Fields(held.Refs[refDespiteHeld]), held.ID)...)
+	named := containing(append(strings.Fields(waiting.Refs[refDespiteWaiting]), waiting.ID)...)
 	return j.blocking(named, func(a Attempt) bool {
-		return a.State != Held && (despite(a, held) || despite(held, a))
+		return a.State != Held && (despite(a, waiting) || despite(waiting, a))
 	})
 }

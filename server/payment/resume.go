@@ -13,7 +13,7 @@ func (j *Journal) Resumable(l Limits, id string) (Attempt, error) {
 		return Attempt{}, err
 	}
 	if a.State != Held {
-		e := server.Errorf(NotHeld, "Nothing was sent: attempt %s is %s, and only a held one can be confirmed.", a.ID, a.State)
+		e := server.Errorf(NotHeld, "Nothing was sent: attempt %s is %s, and only one that awaits a code can be confirmed.", a.ID, a.State)
 		if a.State.Open() {
 			e = e.Then(j.WaysOut(a)...)
 		}
@@ -29,11 +29,11 @@ func (j *Journal) Resumable(l Limits, id string) (Attempt, error) {
 	return a, nil
 }
 
-// Resume sends the request that releases a held payment, such as its second
+// Resume sends the request that finishes a waiting payment, such as its second
 // factor. The consent was given when the attempt was made. The limits are checked
 // again, since the money moves only now. prepare runs under the journal's lock.
 //
-// It returns as [Pay] does. If the request is refused, the attempt is held still;
+// It returns as [Pay] does. If the request is refused, the attempt still waits;
 // if its answer is lost, the attempt is unknown.
 func Resume(ctx context.Context, j *Journal, l Limits, id string, prepare func(context.Context, Attempt) (Charge, error)) (Attempt, error) {
 	unlock, err := j.lock(ctx)

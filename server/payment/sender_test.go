@@ -12,7 +12,7 @@ import (
 	"gotest.tools/v3/assert"
 )
 
-// TestOnlySender holds the whole repository to one road for money. It goes by the
+// TestOnlySender checks that the whole repository has one road for money. It goes by the
 // name, so it also finds a method value, an interface and a call by reflection.
 func TestOnlySender(t *testing.T) {
 	const name = "SendMoney"

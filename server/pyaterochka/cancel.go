@@ -64,11 +64,11 @@ type cancelledView struct {
 }
 
 func (v *visit) cancel(ctx context.Context, a cancelArgs) (view cancelledView, err error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return view, err
 	}
-	defer d.close()
+	defer locked.close()
 	if a.OrderID, err = v.orderID(ctx, a.OrderID); err != nil {
 		return view, err
 	}

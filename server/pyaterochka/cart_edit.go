@@ -19,7 +19,7 @@ var maxQuantity = decimal.NewFromInt(100)
 
 // editable fails for a cart that is being paid for. The payment holds no amount,
 // so a change now could alter what is charged, past the ceiling and unconfirmed.
-// The caller has the desk open, so no payment can start before its change ends.
+// The caller has locked the cart, so no payment can start before its change ends.
 func (v *visit) editable(id upstream.ID) error {
 	attempts, err := v.journal.Blocking(limits, paymentKey(id))
 	if err != nil {
@@ -46,8 +46,8 @@ func (v *visit) editableCart(ctx context.Context) (*cart, error) {
 
 // change makes one change to a cart, and reads the cart back. The preview is void
 // before anything is sent. If the outcome is unclear, the error holds the cart.
-func (v *visit) change(ctx context.Context, d *desk, id upstream.ID, write func() error) (*cart, error) {
-	if err := d.void(); err != nil {
+func (v *visit) change(ctx context.Context, locked *lockedCart, id upstream.ID, write func() error) (*cart, error) {
+	if err := locked.void(); err != nil {
 		return nil, err
 	}
 	err := write()
@@ -77,7 +77,7 @@ type addArgs struct {
 }
 
 func (v *visit) addToCart(ctx context.Context, a addArgs) (cartView, error) {
-	if !a.Quantity.IsZero() && a.Quantity.Number().IsZero() {
+	if !a.Quantity.IsAbsent() && a.Quantity.Number().IsZero() {
 		return cartView{}, server.Errorf(upstream.InvalidArgument, "Adding 0 changes nothing. To remove a product, call update_cart_item with 0.")
 	}
 	return v.put(ctx, a.ProductID, a.Quantity, true)
@@ -126,11 +126,11 @@ func nearestSteps(amount, step decimal.Decimal) decimal.Decimal {
 
 // put sets the amount of a product, or adds to it.
 func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decimal, add bool) (cartView, error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return cartView{}, err
 	}
-	defer d.close()
+	defer locked.close()
 	p, err := v.soldAs(ctx, id)
 	if err != nil {
 		return cartView{}, err
@@ -151,11 +151,11 @@ func (v *visit) put(ctx context.Context, id upstream.ID, quantity upstream.Decim
 		return cartView{}, err
 	}
 	if c == nil {
-		if c, err = v.startCart(ctx, d); err != nil {
+		if c, err = v.startCart(ctx, locked); err != nil {
 			return cartView{}, err
 		}
 	}
-	c, err = v.setLine(ctx, d, c, p, amount)
+	c, err = v.setLine(ctx, locked, c, p, amount)
 	if err != nil {
 		return cartView{}, err
 	}
@@ -181,8 +181,8 @@ func admitAmount(p api.ProductUnitResult, had, amount decimal.Decimal) error {
 }
 
 // setLine has the cart hold an amount of a product, and returns it as it then is.
-func (v *visit) setLine(ctx context.Context, d *desk, c *cart, p api.ProductUnitResult, amount decimal.Decimal) (*cart, error) {
-	return v.change(ctx, d, c.ID, func() (err error) {
+func (v *visit) setLine(ctx context.Context, locked *lockedCart, c *cart, p api.ProductUnitResult, amount decimal.Decimal) (*cart, error) {
+	return v.change(ctx, locked, c.ID, func() (err error) {
 		if lineOf(c, p.ID) != nil {
 			_, err = v.api.CartSet(ctx, api.CartSetArgs{CartID: c.ID, ProductID: p.ID, Quantity: sums.Trimmed(amount), Unit: upstream.Some(p.Unit)})
 		} else {
@@ -230,11 +230,11 @@ func (v *visit) clearCart(ctx context.Context, _ struct{}) (cartView, error) {
 
 // shrink has write take the picked lines out of the cart, if it has any.
 func (v *visit) shrink(ctx context.Context, pick func(api.CartGetResultBasketLine) bool, write func(*cart) error) (cartView, error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return cartView{}, err
 	}
-	defer d.close()
+	defer locked.close()
 	c, err := v.liveCart(ctx)
 	if err != nil {
 		return emptyIfNone(err)
@@ -243,7 +243,7 @@ func (v *visit) shrink(ctx context.Context, pick func(api.CartGetResultBasketLin
 		return cartView{}, err
 	}
 	if slices.ContainsFunc(c.Lines, pick) {
-		if c, err = v.change(ctx, d, c.ID, func() error { return write(c) }); err != nil {
+		if c, err = v.change(ctx, locked, c.ID, func() error { return write(c) }); err != nil {
 			return cartView{}, err
 		}
 	}

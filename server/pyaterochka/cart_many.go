@@ -96,16 +96,16 @@ func (v *visit) reorder(ctx context.Context, a orderArgs) (additionsView, error)
 // It goes on past a line that cannot be had. It stops at anything else, with an
 // error whose details say how far it got.
 func (v *visit) addLines(ctx context.Context, wanted []wantedLine) (additionsView, error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return additionsView{}, err
 	}
-	defer d.close()
+	defer locked.close()
 	c, err := v.editableCart(ctx)
 	if err != nil && !errors.Is(err, errNoCart) {
 		return additionsView{}, err
 	}
-	job := &additions{visit: v, desk: d, cart: c}
+	job := &additions{visit: v, lockedCart: locked, cart: c}
 	for i, w := range wanted {
 		server.Progress(ctx, i, len(wanted), "")
 		err := job.add(ctx, w)
@@ -126,9 +126,9 @@ func (v *visit) addLines(ctx context.Context, wanted []wantedLine) (additionsVie
 // additions is one run of addLines.
 type additions struct {
 	*visit
-	desk *desk
-	cart *cart // nil until the account has one
-	view additionsView
+	lockedCart *lockedCart
+	cart       *cart // nil until the account has one
+	view       additionsView
 	// sent says that the line in hand may have reached the shop.
 	sent bool
 }
@@ -161,14 +161,14 @@ func (job *additions) add(ctx context.Context, w wantedLine) error {
 	case amount.GreaterThan(stock):
 		return server.Errorf(codeUnavailable, "The store has only %s %s, and the cart would hold %s.", stock, word(p.Unit), amount)
 	case job.cart == nil:
-		if job.cart, err = job.startCart(ctx, job.desk); err != nil {
+		if job.cart, err = job.startCart(ctx, job.lockedCart); err != nil {
 			return err
 		}
 	}
 	if l := lineOf(job.cart, w.id); l != nil {
 		w.price = cmp.Or(w.price, showLine(*l).priceOfUnit())
 	}
-	after, err := job.setLine(ctx, job.desk, job.cart, p, amount)
+	after, err := job.setLine(ctx, job.lockedCart, job.cart, p, amount)
 	if err != nil {
 		job.sent = mayHaveChanged(err)
 		return err

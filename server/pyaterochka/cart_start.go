@@ -23,7 +23,7 @@ func (v *visit) canStartCart(ctx context.Context) error {
 
 // startCart makes a cart for the address of the newest order at the chosen store.
 // No tool takes an address, and kalka keeps none.
-func (v *visit) startCart(ctx context.Context, d *desk) (*cart, error) {
+func (v *visit) startCart(ctx context.Context, locked *lockedCart) (*cart, error) {
 	if err := v.canStartCart(ctx); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (v *visit) startCart(ctx context.Context, d *desk) (*cart, error) {
 		return nil, server.Errorf(codeNoCart, byHand+": store %s no longer delivers to that of the last order.", store).Then(v.pack.SessionCommand())
 	}
 	args.StoreID, args.StoreAddress = serving.StoreID, serving.Address
-	if err := d.void(); err != nil {
+	if err := locked.void(); err != nil {
 		return nil, err
 	}
 	made, err := v.api.CartCreate(ctx, args)
@@ -75,7 +75,7 @@ func (v *visit) lastAddress(ctx context.Context, store upstream.ID) (args api.Ca
 	for _, o := range orders {
 		a := o.address
 		args = api.CartCreateArgs{City: a.City.Or(""), Street: a.Street.Or(""), House: a.House.Or(""), Lat: given(a.Lat, sums.Trimmed), Lon: given(a.Lon, sums.Trimmed)}
-		whole := args.City != "" && args.Street != "" && args.House != "" && !args.Lat.IsZero() && !args.Lon.IsZero()
+		whole := args.City != "" && args.Street != "" && args.House != "" && !args.Lat.IsAbsent() && !args.Lon.IsAbsent()
 		if whole && strings.EqualFold(string(o.StoreID.Or("")), string(store)) {
 			return args, true, nil
 		}

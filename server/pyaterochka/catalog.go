@@ -74,7 +74,7 @@ func showProduct(p api.SearchResultProduct) productView {
 		InStock:       p.Available && (!counted || stock.Number().IsPositive()),
 		AgeRestricted: p.AgeRestricted.Or(false), Rating: given(p.Rating, sums.Trimmed), Ratings: p.Ratings.Or(0),
 	}
-	if p.Price.IsZero() {
+	if p.Price.IsAbsent() {
 		return view
 	}
 	price := p.DiscountPrice.Or(p.Price).Number()

@@ -23,11 +23,11 @@ func paymentKey(cart upstream.ID) string { return "cart " + string(cart) }
 const refOrder = "order_id"
 
 func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return paidView{}, err
 	}
-	defer d.close()
+	defer locked.close()
 	asker, err := v.asker()
 	if err != nil {
 		return paidView{}, err
@@ -36,25 +36,25 @@ func (v *visit) confirm(ctx context.Context, a confirmArgs) (paidView, error) {
 	attempt, err := payment.Pay(ctx, v.journal, payment.Payment{
 		Limits:  limits,
 		Asker:   asker,
-		Quote:   func(ctx context.Context) (payment.Quote, error) { return v.quote(ctx, d, a, &said) },
+		Quote:   func(ctx context.Context) (payment.Quote, error) { return v.quote(ctx, locked, a, &said) },
 		Unasked: true,
 		Force:   a.Force,
-		Commit:  d.void,
+		Commit:  locked.void,
 	})
 	if attempt.ID != "" {
 		return v.conclude(ctx, attempt, said, err)
 	}
 	// A no, or a cart that has changed, also ends the preview.
 	if e, ok := errors.AsType[*server.Error](err); ok && (e.Code == payment.NotConfirmed || e.Code == codeCartChanged) {
-		err = errors.Join(err, d.void())
+		err = errors.Join(err, locked.void())
 	}
 	return paidView{}, err
 }
 
 // quote checks the live cart against the preview, and prepares its payment. The payment's
 // body has no amount, so only this stands between a changed total and the money.
-func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnswer) (q payment.Quote, err error) {
-	t := d.Ticket
+func (v *visit) quote(ctx context.Context, locked *lockedCart, a confirmArgs, said *payAnswer) (q payment.Quote, err error) {
+	t := locked.Ticket
 	_, _, answered := server.Answered[any](ctx)
 	if err := t.admits(a.Token, answered); err != nil {
 		return q, err
@@ -62,7 +62,7 @@ func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnsw
 	if !a.Total.Number().Equal(t.Total.Number()) {
 		return q, server.Errorf(codeTotalMismatch, "Nothing was sent: the preview's total is %s, and the person must agree to exactly that.", t.Total)
 	}
-	co, err := v.reread(ctx, d)
+	co, err := v.reread(ctx, locked)
 	if err != nil {
 		return q, err
 	}
@@ -88,8 +88,8 @@ func (v *visit) quote(ctx context.Context, d *desk, a confirmArgs, said *payAnsw
 }
 
 // reread reads the cart last, so that as little time as can be lies between that and paying.
-func (v *visit) reread(ctx context.Context, d *desk) (checkout, error) {
-	t := d.Ticket
+func (v *visit) reread(ctx context.Context, locked *lockedCart) (checkout, error) {
+	t := locked.Ticket
 	all, err := v.methods(ctx)
 	if err != nil {
 		return checkout{}, err
@@ -102,7 +102,7 @@ func (v *visit) reread(ctx context.Context, d *desk) (checkout, error) {
 		return checkout{}, err
 	}
 	c, err := v.readCart(ctx, id)
-	return checkout{c, pick(all, t.MethodID), d.on(id), t.Revised}, err
+	return checkout{c, pick(all, t.MethodID), locked.on(id), t.Revised}, err
 }
 
 // goods returns the digests by which a basket much like the cart's is recognised.

@@ -155,11 +155,11 @@ func (v *visit) selectInterval(ctx context.Context, a intervalArgs) (deliveryVie
 	if v.takesSlot(a.Kind) != (a.IntervalID != "") {
 		return deliveryView{}, server.Errorf(upstream.InvalidArgument, "Give interval_id with the kind INTERVAL, and with no other.")
 	}
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return deliveryView{}, err
 	}
-	defer d.close()
+	defer locked.close()
 	c, err := v.editableCart(ctx)
 	if err != nil {
 		return deliveryView{}, err
@@ -175,14 +175,14 @@ func (v *visit) selectInterval(ctx context.Context, a intervalArgs) (deliveryVie
 	if err != nil {
 		return deliveryView{}, err
 	}
-	c, err = v.update(ctx, d, api.OrderUpdateArgs{CartID: c.ID, Version: c.version(), DeliveryType: upstream.Some(kind), IntervalID: unlessEmpty(a.IntervalID)})
+	c, err = v.update(ctx, locked, api.OrderUpdateArgs{CartID: c.ID, Version: c.version(), DeliveryType: upstream.Some(kind), IntervalID: unlessEmpty(a.IntervalID)})
 	if err != nil {
 		return deliveryView{}, err
 	}
 	if shown, ok := c.DeliveryType.Get(); ok && !strings.EqualFold(shown, kind) || a.IntervalID != "" && c.IntervalID.Or(a.IntervalID) != a.IntervalID {
 		return deliveryView{}, server.Errorf(codeNotApplied, "The shop took the choice, but the cart shows another. See list_delivery_intervals.")
 	}
-	return showDelivery(kind, a.IntervalID, offer), d.choose(c.ID, func(made *choices) { made.DeliveryType, made.IntervalID = kind, a.IntervalID })
+	return showDelivery(kind, a.IntervalID, offer), locked.choose(c.ID, func(made *choices) { made.DeliveryType, made.IntervalID = kind, a.IntervalID })
 }
 
 func unlessEmpty[S ~string](s S) upstream.Optional[S] {
@@ -205,7 +205,7 @@ func (v *visit) cannotSend(arg string) error {
 }
 
 // update calls order_update, unless what has been taught of it would drop an argument.
-func (v *visit) update(ctx context.Context, d *desk, a api.OrderUpdateArgs) (*cart, error) {
+func (v *visit) update(ctx context.Context, locked *lockedCart, a api.OrderUpdateArgs) (*cart, error) {
 	for _, arg := range []struct {
 		name   string
 		absent bool
@@ -217,15 +217,15 @@ func (v *visit) update(ctx context.Context, d *desk, a api.OrderUpdateArgs) (*ca
 			return nil, v.cannotSend(arg.name)
 		}
 	}
-	// Whatever comes of the request, an earlier choice may no longer hold.
-	if err := d.choose(a.CartID, func(made *choices) {
+	// Whatever comes of the request, an earlier choice may no longer apply.
+	if err := locked.choose(a.CartID, func(made *choices) {
 		if !a.DeliveryType.IsZero() {
 			made.DeliveryType, made.IntervalID = "", ""
 		}
 	}); err != nil {
 		return nil, err
 	}
-	return v.change(ctx, d, a.CartID, func() error {
+	return v.change(ctx, locked, a.CartID, func() error {
 		_, err := v.api.OrderUpdate(ctx, a)
 		return err
 	})

@@ -46,11 +46,11 @@ func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, err
 	case strings.ContainsFunc(string(a.Flat+a.Entrance+a.Floor)+strings.ReplaceAll(a.Comment.Or(""), "\n", ""), unicode.IsControl):
 		return view, server.Errorf(upstream.InvalidArgument, "The details must hold no control characters.")
 	}
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return view, err
 	}
-	defer d.close()
+	defer locked.close()
 	c, err := v.editableCart(ctx)
 	if err != nil {
 		return view, err
@@ -59,7 +59,7 @@ func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, err
 		args.Flat = upstream.Some("")
 	}
 	if args != (api.OrderUpdateArgs{}) {
-		if c, err = v.sendDetails(ctx, d, c, args); err != nil {
+		if c, err = v.sendDetails(ctx, locked, c, args); err != nil {
 			return view, err
 		}
 	}
@@ -67,9 +67,9 @@ func (v *visit) setDetails(ctx context.Context, a detailsArgs) (detailsView, err
 }
 
 // sendDetails sets details on a cart, and returns it as it then is.
-func (v *visit) sendDetails(ctx context.Context, d *desk, c *cart, args api.OrderUpdateArgs) (*cart, error) {
+func (v *visit) sendDetails(ctx context.Context, locked *lockedCart, c *cart, args api.OrderUpdateArgs) (*cart, error) {
 	args.CartID, args.Version = c.ID, c.version()
-	c, err := v.update(ctx, d, args)
+	c, err := v.update(ctx, locked, args)
 	flat, given := args.Flat.Get()
 	if err != nil || !given {
 		return c, err
@@ -77,7 +77,7 @@ func (v *visit) sendDetails(ctx context.Context, d *desk, c *cart, args api.Orde
 	if !strings.EqualFold(c.Flat.Or(flat), flat) {
 		return c, server.Errorf(codeNotApplied, "The shop took the details, but the cart shows another flat. The person should check it on the site.")
 	}
-	return c, d.choose(c.ID, func(made *choices) { made.Flat = flat != "" })
+	return c, locked.choose(c.ID, func(made *choices) { made.Flat = flat != "" })
 }
 
 func houseOf(c *cart) string { return digestOfAddress(c.Address.Or(nil)) }
@@ -127,7 +127,7 @@ func (v *visit) hasFlat(c *cart, made choices) bool {
 }
 
 // applyDetails fills in the remembered details on a cart to the same house that has no flat.
-func (v *visit) applyDetails(ctx context.Context, d *desk, c *cart) (*cart, error) {
+func (v *visit) applyDetails(ctx context.Context, locked *lockedCart, c *cart) (*cart, error) {
 	remembered := func(key, arg string) upstream.Optional[string] {
 		if !v.canSend(arg) {
 			return upstream.Optional[string]{}
@@ -135,11 +135,11 @@ func (v *visit) applyDetails(ctx context.Context, d *desk, c *cart) (*cart, erro
 		return unlessEmpty(v.config.String(key))
 	}
 	args := api.OrderUpdateArgs{Flat: remembered(settingFlat, "flat"), Entrance: remembered(settingEntrance, "entrance"), Floor: remembered(settingFloor, "floor")}
-	if args.Flat.IsZero() || v.hasFlat(c, d.on(c.ID)) || !v.atRememberedHouse(c) {
+	if args.Flat.IsZero() || v.hasFlat(c, locked.on(c.ID)) || !v.atRememberedHouse(c) {
 		return c, nil
 	}
-	c, err := v.sendDetails(ctx, d, c, args)
-	if c != nil && !v.hasFlat(c, d.on(c.ID)) {
+	c, err := v.sendDetails(ctx, locked, c, args)
+	if c != nil && !v.hasFlat(c, locked.on(c.ID)) {
 		return c, nil // the preview lists the flat as missing
 	}
 	return c, err

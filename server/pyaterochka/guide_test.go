@@ -39,7 +39,7 @@ func evidenceTable(p *pack.Pack, head, unknown string) string {
 	return table + "<!-- end -->"
 }
 
-// TestGuides holds the guides to the pack and the tools. -update rewrites their evidence tables.
+// TestGuides checks the guides against the pack and the tools. -update rewrites their evidence tables.
 func TestGuides(t *testing.T) {
 	r := newRig(t, standin.Options{})
 	for name, words := range map[string][2]string{

@@ -137,11 +137,11 @@ type selectMethodArgs struct {
 }
 
 func (v *visit) selectMethod(ctx context.Context, a selectMethodArgs) (view methodView, err error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return view, err
 	}
-	defer d.close()
+	defer locked.close()
 	all, err := v.methods(ctx)
 	if err != nil {
 		return view, err
@@ -157,10 +157,10 @@ func (v *visit) selectMethod(ctx context.Context, a selectMethodArgs) (view meth
 	if err != nil {
 		return view, err
 	}
-	if _, err := v.applyMethod(ctx, d, c, *m); err != nil {
+	if _, err := v.applyMethod(ctx, locked, c, *m); err != nil {
 		return view, err
 	}
-	if err := d.choose(c.ID, func(made *choices) { made.MethodID = m.id }); err != nil {
+	if err := locked.choose(c.ID, func(made *choices) { made.MethodID = m.id }); err != nil {
 		return view, err
 	}
 	view = v.showMethod(ctx, *m)
@@ -172,11 +172,11 @@ func (v *visit) selectMethod(ctx context.Context, a selectMethodArgs) (view meth
 
 // applyMethod tells the shop of a choice, and returns the cart as it then is. On
 // an account with no such call, the choice is kept here, and sent with the payment.
-func (v *visit) applyMethod(ctx context.Context, d *desk, c *cart, m method) (*cart, error) {
+func (v *visit) applyMethod(ctx context.Context, locked *lockedCart, c *cart, m method) (*cart, error) {
 	if v.absent("payment_method_select") || c.PaymentMethodID.Or("") == m.id {
 		return c, nil
 	}
-	c, err := v.change(ctx, d, c.ID, func() error {
+	c, err := v.change(ctx, locked, c.ID, func() error {
 		_, err := v.api.PaymentMethodSelect(ctx, api.PaymentMethodSelectArgs{CartID: c.ID, MethodID: m.id, MethodType: upstream.Some(m.typ), Version: c.version()})
 		return err
 	})

@@ -163,7 +163,7 @@ func (o order) show() orderView {
 		Created: server.Text(o.Created.Or("")), PaidAt: server.Text(o.PaidAt.Or("")), Total: given(o.Total, roubles),
 		StoreID: server.Text(o.StoreID.Or("")), Address: server.Hidden(o.address.Street.Or("")),
 	}
-	if view.Total.IsZero() {
+	if view.Total.IsAbsent() {
 		view.Total = given(o.ListedTotal, roubles)
 	}
 	for _, l := range o.Lines.Or(nil) {

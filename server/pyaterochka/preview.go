@@ -24,16 +24,16 @@ type previewView struct {
 }
 
 func (v *visit) preview(ctx context.Context, _ struct{}) (view previewView, err error) {
-	d, err := v.openDesk(ctx)
+	locked, err := v.lockCart(ctx)
 	if err != nil {
 		return view, err
 	}
-	defer d.close()
-	if err := d.void(); err != nil {
+	defer locked.close()
+	if err := locked.void(); err != nil {
 		return view, err
 	}
 	open := v.reconcile(ctx)
-	co, err := v.recalculate(ctx, d)
+	co, err := v.recalculate(ctx, locked)
 	if err != nil {
 		return view, err
 	}
@@ -54,16 +54,16 @@ func (v *visit) preview(ctx context.Context, _ struct{}) (view previewView, err 
 	if len(view.Missing) > 0 {
 		return view, nil
 	}
-	if d.Ticket, view.Token, err = newTicket(co, view.Delivery.Slot, v.config.Duration(settingTokenTTL)); err != nil {
+	if locked.Ticket, view.Token, err = newTicket(co, view.Delivery.Slot, v.config.Duration(settingTokenTTL)); err != nil {
 		return view, err
 	}
-	view.Ready, view.Expires = true, d.Ticket.Expires.Truncate(time.Second)
-	return view, d.save()
+	view.Ready, view.Expires = true, locked.Ticket.Expires.Truncate(time.Second)
+	return view, locked.save()
 }
 
 // recalculate applies the remembered flat and the payment method, has the shop revise the cart, and reads
 // the result. It leaves alone a cart that is empty, at another store, or being paid for.
-func (v *visit) recalculate(ctx context.Context, d *desk) (co checkout, err error) {
+func (v *visit) recalculate(ctx context.Context, locked *lockedCart) (co checkout, err error) {
 	all, err := v.methods(ctx)
 	if err != nil {
 		return co, err
@@ -72,24 +72,24 @@ func (v *visit) recalculate(ctx context.Context, d *desk) (co checkout, err erro
 	if err != nil {
 		return co, err
 	}
-	co.cart, co.made = c, d.on(c.ID)
+	co.cart, co.made = c, locked.on(c.ID)
 	co.method = pick(all, cmp.Or(co.made.MethodID, upstream.ID(v.config.String(settingMethod)), c.PaymentMethodID.Or("")))
 	if len(c.Lines) == 0 || v.atStore(c) != nil || v.editable(c.ID) != nil {
 		return co, nil //nolint:nilerr // the preview lists each of these as a missing requirement
 	}
-	if co.cart, err = v.applyDetails(ctx, d, c); err != nil {
+	if co.cart, err = v.applyDetails(ctx, locked, c); err != nil {
 		return co, err
 	}
-	co.made = d.on(c.ID)
+	co.made = locked.on(c.ID)
 	if co.method != nil {
-		if co.cart, err = v.applyMethod(ctx, d, co.cart, *co.method); err != nil {
+		if co.cart, err = v.applyMethod(ctx, locked, co.cart, *co.method); err != nil {
 			return co, err
 		}
 	}
 	if v.absent("cart_revise") {
 		return co, nil
 	}
-	co.cart, err = v.change(ctx, d, c.ID, func() error {
+	co.cart, err = v.change(ctx, locked, c.ID, func() error {
 		said, err := v.api.CartRevise(ctx, api.CartReviseArgs{CartID: c.ID, Version: co.cart.version()})
 		co.revised = floor{given(said.Minimum, roubles), given(said.Shortfall, roubles)}
 		return err

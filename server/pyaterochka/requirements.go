@@ -102,15 +102,15 @@ func checkItems(c *cart) error {
 // known: from the shop, or else from the minimum that the person has set.
 func (v *visit) shortfall(co checkout) (short decimal.Decimal, known bool) {
 	c := co.cart
-	if said := c.Shortfall.Or(co.revised.Shortfall); !said.IsZero() {
+	if said := c.Shortfall.Or(co.revised.Shortfall); !said.IsAbsent() {
 		return decimal.Max(said.Number(), decimal.Zero), true
 	}
 	minimum := c.Minimum.Or(co.revised.Minimum)
-	if minimum.IsZero() {
+	if minimum.IsAbsent() {
 		minimum, _ = upstream.ParseDecimal(v.config.String(settingMinTotal)) // the zero Decimal if it is not set
 	}
 	goods, summed := goodsAfterDiscounts(c)
-	return decimal.Max(minimum.Number().Sub(goods), decimal.Zero), summed && !minimum.IsZero()
+	return decimal.Max(minimum.Number().Sub(goods), decimal.Zero), summed && !minimum.IsAbsent()
 }
 
 // goodsAfterDiscounts is the lowest sum that a minimum could be meant for.

@@ -64,12 +64,12 @@ type findStoreArgs struct {
 }
 
 func (v *visit) findStore(ctx context.Context, a findStoreArgs) (storeView, error) {
-	if a.Lat.IsZero() && a.Lon.IsZero() {
+	if a.Lat.IsAbsent() && a.Lon.IsAbsent() {
 		// A setting that is not there leaves the zero Decimal.
 		a.Lat, _ = upstream.ParseDecimal(v.config.String(settingLat))
 		a.Lon, _ = upstream.ParseDecimal(v.config.String(settingLon))
 	}
-	if a.Lat.IsZero() || a.Lon.IsZero() {
+	if a.Lat.IsAbsent() || a.Lon.IsAbsent() {
 		return storeView{}, server.Errorf(upstream.InvalidArgument, "Give both latitude and longitude, or neither once a capture has saved them.")
 	}
 	const places = 8 // about a millimetre

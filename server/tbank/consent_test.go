@@ -167,7 +167,7 @@ func TestRepeats(t *testing.T) {
 func TestDailyLimit(t *testing.T) {
 	r, c := startPaying(t)
 	r.Set("payments.max_daily", "50300")
-	held := c.OK("transfer", toFriend("50000")).Get("attempt_id")
+	waiting := c.OK("transfer", toFriend("50000")).Get("attempt_id")
 	dropAnswers(r)
 	c.Fails("transfer", toFriend("200"), "OUTCOME_UNKNOWN")
 	r.Intercept(nil)
@@ -176,12 +176,12 @@ func TestDailyLimit(t *testing.T) {
 	assert.Check(t, is.Contains(over.Commands()[0], "payments.max_daily 50301.00"))
 	c.OK("transfer", toFriend("99"))
 
-	// Yesterday's hold moves its money today, so it must fit today's limit.
+	// A payment that has waited since yesterday moves its money today, so it must fit today's limit.
 	backdate(t, r, 25*time.Hour)
 	c.OK("transfer", toFriend("400"))
-	c.Fails("confirm_payment", withCode(held, standin.PaymentOTP), "OVER_LIMIT")
+	c.Fails("confirm_payment", withCode(waiting, standin.PaymentOTP), "OVER_LIMIT")
 	r.Set("payments.max_daily", "50401")
-	c.OK("confirm_payment", withCode(held, standin.PaymentOTP))
+	c.OK("confirm_payment", withCode(waiting, standin.PaymentOTP))
 	c.Fails("transfer", toFriend("1"), "OVER_LIMIT")
 }
 

@@ -137,8 +137,8 @@ func remittances() []way {
 	}
 }
 
-// held confirms a transfer that awaits a code.
-func held() way {
+// withSecondFactor confirms a transfer that awaits a code.
+func withSecondFactor() way {
 	confirm := func(f *faultRun, n int, force bool) (call, bool) {
 		transfer := byPhone(standin.Friend)(n, decimal.NewFromInt(int64(standin.HeldFrom+900*n)))
 		transfer.force = force
@@ -175,7 +175,7 @@ func openBank(t *testing.T) *venue {
 	openBills(t, r)
 	r.Set(pay.SettingMaxUnasked, smallDaily.String())
 	v := bankVenue(r, "TBANK_CONFIRM_ABOVE="+smallBelow.String())
-	v.ways = append(remittances(), held(), purchase(r, "ticket", 3), purchase(r, "train payment", 2), purchase(r, "flight", 2))
+	v.ways = append(remittances(), withSecondFactor(), purchase(r, "ticket", 3), purchase(r, "train payment", 2), purchase(r, "flight", 2))
 	return v
 }
 

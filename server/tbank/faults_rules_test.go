@@ -81,7 +81,7 @@ func (f *faultRun) checkConsent(c charge) {
 	}
 }
 
-// checkUnasked holds a charge with no question to what the person has allowed.
+// checkUnasked compares a charge that had no question with what the person has allowed.
 func (f *faultRun) checkUnasked(c charge, attempts []payment.Attempt) {
 	f.figures.add("charges with no question")
 	f.unasked = f.unasked.Add(c.total)

@@ -41,7 +41,7 @@ func (e excerpt) items() (all []excerpt) {
 	return all
 }
 
-// sameKeys holds what was sent to the captured keys. The names in but may be on one side alone.
+// sameKeys compares what was sent with the captured keys. The names in but may be on one side alone.
 func sameKeys(t *testing.T, sent url.Values, captured excerpt, but ...string) {
 	t.Helper()
 	var want []string
@@ -50,7 +50,7 @@ func sameKeys(t *testing.T, sent url.Values, captured excerpt, but ...string) {
 	assert.DeepEqual(t, slices.DeleteFunc(slices.Sorted(maps.Keys(sent)), aside), slices.DeleteFunc(want, aside))
 }
 
-// sameParameters holds payParameters to the capture, value for value and digit for digit, but for the time.
+// sameParameters compares payParameters with the capture, value for value and digit for digit, but for the time.
 func sameParameters(t *testing.T, sent standin.Request, captured excerpt) {
 	t.Helper()
 	got := jsontext.Value(sent.Form.Get("payParameters"))

@@ -79,12 +79,12 @@ func TestAPaymentMadeWhileTheQuestionIsOpenIsAskedAbout(t *testing.T) {
 func TestARepeatThatIsPaidWhileTheQuestionIsOpenIsAskedAboutAgain(t *testing.T) {
 	r, c := startPaying(t)
 	r.SetBalance(standin.Current, decimal.New(1, 6))
-	held := c.OK("transfer", toFriend("50001")).Get("attempt_id")
+	waiting := c.OK("transfer", toFriend("50001")).Get("attempt_id")
 	slow := r.Serve(servertest.Options{Manual: true, Person: servertest.Accept})
 	forced, yes := toFriend("50001", `,"force":true`), servertest.Reply{Action: "accept"}.With("confirm", true)
 	first := slow.Call("transfer", forced)
 	assert.Check(t, is.Regexp(`ПОВТОР.*ждёт кода`, first.Forms[0].Message))
-	c.OK("confirm_payment", withCode(held, standin.PaymentOTP))
+	c.OK("confirm_payment", withCode(waiting, standin.PaymentOTP))
 
 	again := slow.Resume("transfer", forced, first.State, yes)
 	assert.Assert(t, is.Len(again.Forms, 1), again.Text)
@@ -101,9 +101,9 @@ func TestTheQuestionForACodeNamesOpenAttempts(t *testing.T) {
 	lost := lostAttempt(c, "transfer", toFriend("49900"))
 	r.Intercept(nil)
 	twin := c.OK("transfer", toFriend("50001")).Get("attempt_id")
-	held := c.OK("transfer", toFriend("50001", `,"force":true`)).Get("attempt_id")
+	waiting := c.OK("transfer", toFriend("50001", `,"force":true`)).Get("attempt_id")
 	wary := r.Serve(servertest.Options{Person: servertest.Decline})
-	wary.Fails("confirm_payment", attemptArg(held), "NOT_CONFIRMED")
+	wary.Fails("confirm_payment", attemptArg(waiting), "NOT_CONFIRMED")
 	assert.Check(t, is.Regexp(`^Подтвердить платёж .*\nПОВТОР.*могли уйти.*`+lost+`.*\nНе завершён.*`+twin+`.*\nСписать с`, lastDialog(wary)))
 }
 
@@ -226,11 +226,11 @@ func TestAPaidTrainOrderSettlesItsAttempt(t *testing.T) {
 	assert.Equal(t, journal(t, r)[0].State, payment.Paid)
 }
 
-func TestADeadHoldNamesTheWayOut(t *testing.T) {
+func TestALapsedCodeNamesTheWayOut(t *testing.T) {
 	r, c := startPaying(t)
-	held := c.OK("transfer", toFriend("60000"))
-	id := held.Get("attempt_id")
-	results := []*servertest.Result{held, c.Call("transfer", toFriend("60000")), c.Call("payment_status", attemptArg(id)), c.Call("confirm_payment", withCode(id, "0000"))}
+	waiting := c.OK("transfer", toFriend("60000"))
+	id := waiting.Get("attempt_id")
+	results := []*servertest.Result{waiting, c.Call("transfer", toFriend("60000")), c.Call("payment_status", attemptArg(id)), c.Call("confirm_payment", withCode(id, "0000"))}
 	r.Answer("/v1/confirm", 200, `{"resultCode":"INVALID_REQUEST_DATA"}`)
 	for range 2 {
 		results = append(results, c.Call("confirm_payment", withCode(id, standin.PaymentOTP)))

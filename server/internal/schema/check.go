@@ -20,7 +20,7 @@ import (
 
 const maxName = 64
 
-// Check holds a JSON object of arguments to s, and returns it with its defaults
+// Check validates a JSON object of arguments against s, and returns it with its defaults
 // filled in and each value in the form that its Go type reads. The error names
 // the argument, and never its value.
 //

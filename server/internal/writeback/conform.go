@@ -12,13 +12,13 @@ import (
 
 // A Form is what was recorded of one place in a document. Either type may be nil.
 type Form struct {
-	// Sent is its type in the write, and Held its type in the read.
-	Sent, Held *contracts.Type
+	// Sent is its type in the write, and Stored its type in the read.
+	Sent, Stored *contracts.Type
 }
 
 // Field returns the form of an object's member, or of a map's entries.
 func (f Form) Field(name string) Form {
-	return Form{Sent: memberType(f.Sent, name), Held: memberType(f.Held, name)}
+	return Form{Sent: memberType(f.Sent, name), Stored: memberType(f.Stored, name)}
 }
 
 // Item returns the form of a list's items.
@@ -38,18 +38,18 @@ func memberType(t *contracts.Type, name string) *contracts.Type {
 
 // Required reports whether the write always sent the value, and the read always held it.
 func (f Form) Required() bool {
-	return f.Sent != nil && !f.Sent.Optional && f.Held != nil && !f.Held.Optional
+	return f.Sent != nil && !f.Sent.Optional && f.Stored != nil && !f.Stored.Optional
 }
 
 // leftOut reports whether the read always held a field, and the write never sent it.
 func (f Form) leftOut(name string) bool {
 	field := f.Field(name)
-	return f.Sent != nil && f.Sent.Kind == contracts.TypeObject && field.Sent == nil && field.Held != nil && !field.Held.Optional
+	return f.Sent != nil && f.Sent.Kind == contracts.TypeObject && field.Sent == nil && field.Stored != nil && !field.Stored.Optional
 }
 
 // converts reports whether the write sends the value as another type than the read gives.
 func (f Form) converts() bool {
-	return f.Held != nil && f.Held.Kind != contracts.TypeRaw && wireKind(f.Sent) != wireKind(f.Held)
+	return f.Stored != nil && f.Stored.Kind != contracts.TypeRaw && wireKind(f.Sent) != wireKind(f.Stored)
 }
 
 func wireKind(t *contracts.Type) jsontext.Kind {
@@ -128,7 +128,7 @@ func (s slot) conformObject(v *node) (jsontext.Value, error) {
 	out := contracts.NewComposite('{')
 	for _, m := range v.members {
 		inner := s.field(m.name)
-		known := inner.Sent != nil || inner.Held != nil || inner.fresh != nil || len(inner.peers) > 0
+		known := inner.Sent != nil || inner.Stored != nil || inner.fresh != nil || len(inner.peers) > 0
 		if !known {
 			return nil, &Refusal{Reason: Invalid, Path: inner.at, Problem: "is neither in the contract nor in the fresh read"}
 		}

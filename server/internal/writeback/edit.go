@@ -89,7 +89,7 @@ func (t *Target) unwrap(change *node) *node {
 			}
 			inner = inner.field(step.Name)
 		}
-		if len(wrappers) > 0 && inner.kind() == '{' && t.Held.Field(wrappers[0].Name) == nil {
+		if len(wrappers) > 0 && inner.kind() == '{' && t.Stored.Field(wrappers[0].Name) == nil {
 			return inner
 		}
 	}

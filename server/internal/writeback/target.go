@@ -63,8 +63,8 @@ func FindTarget(write *contracts.Contract, reads []*contracts.Contract) *Target 
 			if len(sent.at) == 1 && write.Active().Call.Is(fixtures.JSONRPC) {
 				continue // its id and jsonrpc are in every answer too, and are no object's
 			}
-			for _, held := range parts(read.ResultType(), nil, rel.mayPickItem) {
-				t := &Target{Form: Form{Sent: sent.t, Held: held.t}, Read: read.Operation, Body: sent.at, Answer: held.at, ownPath: rel.ownPath}
+			for _, stored := range parts(read.ResultType(), nil, rel.mayPickItem) {
+				t := &Target{Form: Form{Sent: sent.t, Stored: stored.t}, Read: read.Operation, Body: sent.at, Answer: stored.at, ownPath: rel.ownPath}
 				if c, fits := rel.rate(t); fits {
 					found = append(found, c)
 				}
@@ -179,8 +179,8 @@ func (rel relation) rate(t *Target) (c candidate, fits bool) {
 			return c, false
 		}
 	}
-	sentKind, heldKind := wireKind(t.Sent), wireKind(t.Held)
-	if sentKind != heldKind && sentKind != 0 && heldKind != 0 {
+	sentKind, storedKind := wireKind(t.Sent), wireKind(t.Stored)
+	if sentKind != storedKind && sentKind != 0 && storedKind != 0 {
 		return c, false
 	}
 	isRoot := len(t.Body) == 1 && len(t.Answer) == 0
@@ -189,7 +189,7 @@ func (rel relation) rate(t *Target) (c candidate, fits bool) {
 	}
 	inCommon := 0
 	for _, f := range t.Sent.Fields {
-		if t.Field(f.Name).Held != nil {
+		if t.Field(f.Name).Stored != nil {
 			inCommon++
 		}
 	}
@@ -202,13 +202,13 @@ func (rel relation) rate(t *Target) (c candidate, fits bool) {
 // sharedValues counts the places, ids aside, that both types have.
 func (f Form) sharedValues(depth int) int {
 	switch {
-	case f.Sent == nil || f.Held == nil || depth > maxWrappers:
+	case f.Sent == nil || f.Stored == nil || depth > maxWrappers:
 		return 0
 	case f.Sent.Elem != nil && depth == 0:
 		return f.Item().sharedValues(depth + 1)
 	case f.Sent.Elem != nil:
 		return max(1, f.Item().sharedValues(depth+1))
-	case len(f.Sent.Fields) == 0 || depth > 0 && f.Held.Kind == contracts.TypeRaw:
+	case len(f.Sent.Fields) == 0 || depth > 0 && f.Stored.Kind == contracts.TypeRaw:
 		return min(depth, 1)
 	}
 	n := 0
@@ -224,16 +224,16 @@ func (t *Target) picksItem() bool { return slices.ContainsFunc(t.Answer, fixture
 
 // coverage counts the fields that the read holds and the service does not keep by
 // itself, and how many of them the write ever sent, and always sent.
-func (f Form) coverage() (held, sent, always int) {
-	if f.Sent == nil || f.Held == nil || len(f.Sent.Fields) == 0 {
+func (f Form) coverage() (stored, sent, always int) {
+	if f.Sent == nil || f.Stored == nil || len(f.Sent.Fields) == 0 {
 		return 0, 0, 0
 	}
-	for _, field := range f.Held.Fields {
+	for _, field := range f.Stored.Fields {
 		words := redact.Words(field.Name)
 		if len(words) == 0 || slices.Contains(managedWords, words[len(words)-1]) {
 			continue
 		}
-		held++
+		stored++
 		if t := f.Sent.Field(field.Name); t != nil {
 			sent++
 			if !t.Optional {
@@ -241,19 +241,19 @@ func (f Form) coverage() (held, sent, always int) {
 			}
 		}
 	}
-	return held, sent, always
+	return stored, sent, always
 }
 
 // sendsSome reports whether the write was seen sending only some of an object's fields.
 func (f Form) sendsSome() bool {
-	held, _, always := f.coverage()
-	return held > 0 && 2*always <= held
+	stored, _, always := f.coverage()
+	return stored > 0 && 2*always <= stored
 }
 
 // extent goes by the method, and by how much of the object the write was seen to
 // send. A field that a PUT or a form leaves out may be lost, so they send more.
 func (t *Target) extent(v *contracts.Variant) Extent {
-	held, sent, always := t.coverage()
+	stored, sent, always := t.coverage()
 	switch method := v.Route.Method; {
 	case t.Sent.Kind == contracts.TypeList:
 		return Whole
@@ -261,7 +261,7 @@ func (t *Target) extent(v *contracts.Variant) Extent {
 		return Given
 	case v.JSON == nil:
 		return Recorded
-	case method == http.MethodPut && (always > 0 || 2*sent > held):
+	case method == http.MethodPut && (always > 0 || 2*sent > stored):
 		return Whole
 	case t.sendsSome():
 		return Given

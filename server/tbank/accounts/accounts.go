@@ -117,7 +117,7 @@ func (a account) notOwnMoney() string {
 		return why
 	case a.Shared:
 		return anotherPersons
-	case a.Balance.Amount.IsZero():
+	case a.Balance.Amount.IsAbsent():
 		return "the bank gave no balance"
 	}
 	return ""

@@ -175,7 +175,7 @@ func (t tools) byMerchant(ctx context.Context, id upstream.ID, period bank.Perio
 }
 
 func unsigned(m bank.Money) bank.Money {
-	if m.Amount.IsZero() {
+	if m.Amount.IsAbsent() {
 		return m
 	}
 	return bank.NewMoney(m.Amount.Number().Abs(), m.Currency)

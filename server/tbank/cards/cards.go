@@ -67,11 +67,11 @@ func (t tools) list(ctx context.Context, _ struct{}) (cardList, error) {
 	accounts, err := accountapi.New(t.Upstream).Accounts(ctx)
 	var out cardList
 	for _, account := range accounts {
-		held := account.Cards.Or(nil)
-		if single, ok := account.Card.Get(); ok && len(held) == 0 {
-			held = append(held, accountapi.AccountsResultItemCard(single))
+		issued := account.Cards.Or(nil)
+		if single, ok := account.Card.Get(); ok && len(issued) == 0 {
+			issued = append(issued, accountapi.AccountsResultItemCard(single))
 		}
-		for _, c := range held {
+		for _, c := range issued {
 			shown := card{
 				ID: c.ID, Name: bank.Text(c.Name), Number: server.LastFour(c.Number.Or("")), Status: bank.Text(c.Status), PaymentSystem: bank.Text(c.PaymentSystem),
 				Virtual: c.Virtual.Or(false), External: account.Type == "ExternalAccount", AccountID: account.ID, Funds: bank.FundsOf(account),

@@ -63,9 +63,9 @@ func (p *page) readLines(ctx context.Context, o *offer) error {
 	if err != nil {
 		return err
 	}
-	held := answer.Cart.Or(groceryapi.GroceryWebCartResultCart{})
-	o.lines, o.sum = nil, held.Sum.Or(upstream.Decimal{})
-	for _, g := range held.Goods {
+	webCart := answer.Cart.Or(groceryapi.GroceryWebCartResultCart{})
+	o.lines, o.sum = nil, webCart.Sum.Or(upstream.Decimal{})
+	for _, g := range webCart.Goods {
 		o.lines = append(o.lines, lineOf(groceryapi.GroceryCartGetResultCartGood(g)))
 	}
 	if o.lines == nil {

@@ -22,7 +22,7 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 )
 
-// A script stands in for the tab. It gives each route its answers in turn, and the
+// A script replaces the tab. It gives each route its answers in turn, and the
 // last one for ever. An answer is a status and a body, or "" for a network fault.
 type script map[string][]string
 

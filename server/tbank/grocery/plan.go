@@ -52,7 +52,7 @@ func (t tools) plan(ctx context.Context, a planArgs) (plan, error) {
 	var out plan
 	history, err := t.history(ctx, a.outlet)
 	if isCode(err, upstream.ServiceError) {
-		out.Warning = "Past purchases could not all be read, so the search stood in for them."
+		out.Warning = "Past purchases could not all be read, so the search was used instead."
 	} else if err != nil {
 		return plan{}, err
 	}

@@ -29,12 +29,12 @@ func New(s *bank.Session) bank.Domain {
 			server.NewTool(server.Spec{Name: "invest_operations", Effect: contracts.Read,
 				Description: "A brokerage account's latest operations. Money out is negative."}, bank.Reading(s, bank.Client, t.operations)),
 			server.NewTool(server.Spec{Name: "invest_securities", Effect: contracts.Read,
-				Description: "The securities held, by portfolio. A portfolio's id may differ from those of invest_accounts: leave it out to see all."}, bank.Reading(s, bank.Client, t.securities)),
+				Description: "The securities owned, by portfolio. A portfolio's id may differ from those of invest_accounts: leave it out to see all."}, bank.Reading(s, bank.Client, t.securities)),
 		},
 		Flows: []bank.Flow{{
 			Title:    "Investments",
 			Keywords: "invest investments broker brokerage portfolio securities stocks bonds dividends инвестиции брокер портфель акции облигации бумаги дивиденды доходность",
-			Text: "invest_accounts gives each broker_account_id. invest_securities shows what is held, invest_portfolio the yield over days, and invest_operations the trades and payments. " +
+			Text: "invest_accounts gives each broker_account_id. invest_securities shows what is owned, invest_portfolio the yield over days, and invest_operations the trades and payments. " +
 				"No tool trades.",
 		}},
 	}

@@ -29,31 +29,31 @@ func (r repeats) has(id string) bool {
 
 // code returns the code that the tool was given, or else the one that the person
 // types. If the payment has been made by another attempt, they are asked in any case.
-func (t tools) code(ctx context.Context, held payment.Attempt, given string) (string, repeats, error) {
+func (t tools) code(ctx context.Context, waiting payment.Attempt, given string) (string, repeats, error) {
 	code := strings.TrimSpace(given)
 	named, answers, answered := server.Answered[repeats](ctx)
 	switch {
 	case !answered:
-		if err := t.ask(ctx, held, code == ""); err != nil {
+		if err := t.ask(ctx, waiting, code == ""); err != nil {
 			return "", nil, err
 		}
 	case answers[0].Action != server.Accepted && len(named) > 0:
 		return "", nil, server.Errorf(payment.NotConfirmed, "Nothing was sent: the person did not agree to pay a second time. Do not ask again unless they say so.")
 	case answers[0].Action != server.Accepted:
-		return "", nil, server.Errorf(payment.NotConfirmed, "Nothing was sent: the person gave no code, and the payment is still held.").Then(passIt)
+		return "", nil, server.Errorf(payment.NotConfirmed, "Nothing was sent: the person gave no code, and the payment still awaits one.").Then(passIt)
 	case code == "":
 		code = consent.Code(answers[0])
 	}
-	return code, named, checkCode(held, code)
+	return code, named, checkCode(waiting, code)
 }
 
 // ask returns the question as an error, or nil if there is nothing to ask.
-func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) error {
+func (t tools) ask(ctx context.Context, waiting payment.Attempt, forCode bool) error {
 	asker, err := pay.AskerOf(t.Session)
 	if err != nil {
 		return err
 	}
-	others, err := t.journal.Overtaking(held)
+	others, err := t.journal.Overtaking(waiting)
 	switch {
 	case err != nil || len(others) == 0 && !forCode:
 		return err
@@ -66,28 +66,28 @@ func (t tools) ask(ctx context.Context, held payment.Attempt, forCode bool) erro
 	r := consent.Request{
 		Title:    locale.Words{RU: "Банк ждёт подтверждения платежа.", EN: "The bank awaits the confirmation of this payment."},
 		Action:   locale.Words{RU: "Подтвердить платёж", EN: "Confirm the payment of"},
-		Total:    decimal.NewNullDecimal(held.Amount),
-		Payee:    pay.PayeeOf(held),
+		Total:    decimal.NewNullDecimal(waiting.Amount),
+		Payee:    pay.PayeeOf(waiting),
 		AsksCode: forCode,
 		Details: []consent.Line{
-			consent.NewLine("Списать с", "From", "••"+held.Refs[pay.RefAccount]),
-			consent.NewLine("Попытка", "Attempt", held.ID),
+			consent.NewLine("Списать с", "From", "••"+waiting.Refs[pay.RefAccount]),
+			consent.NewLine("Попытка", "Attempt", waiting.ID),
 		},
 	}
-	r.Earlier, err = t.earlier(held, others)
+	r.Earlier, err = t.earlier(waiting, others)
 	if err != nil {
 		return err
 	}
 	return asker.Ask(repeats(others), r)
 }
 
-// earlier returns the attempts that the question names, with those that have overtaken the held one first.
-func (t tools) earlier(held payment.Attempt, overtaking repeats) ([]consent.Attempt, error) {
+// earlier returns the attempts that the question names, with those that have overtaken the waiting one first.
+func (t tools) earlier(waiting payment.Attempt, overtaking repeats) ([]consent.Attempt, error) {
 	var shown []consent.Attempt
 	for _, a := range overtaking {
 		shown = append(shown, a.Shown(true))
 	}
-	others, err := t.journal.OpenBeside(held)
+	others, err := t.journal.OpenBeside(waiting)
 	for _, a := range others {
 		if !overtaking.has(a.ID) {
 			shown = append(shown, a)
@@ -99,8 +99,8 @@ func (t tools) earlier(held payment.Attempt, overtaking repeats) ([]consent.Atte
 var codePattern = lazyregexp.New(`^[0-9A-Za-z]+$`)
 
 // checkCode refuses a slip, which would only use up one of the bank's tries.
-func checkCode(held payment.Attempt, code string) error {
-	if length, err := strconv.Atoi(held.Refs[remit.RefCodeLength]); err == nil && length > 0 && len(code) != length {
+func checkCode(waiting payment.Attempt, code string) error {
+	if length, err := strconv.Atoi(waiting.Refs[remit.RefCodeLength]); err == nil && length > 0 && len(code) != length {
 		return server.Errorf(upstream.InvalidArgument, "Nothing was sent: the bank's code has %d characters.", length)
 	}
 	if !codePattern.MatchString(code) {

@@ -28,19 +28,19 @@ var (
 func New(s *bank.Session) bank.Domain {
 	t := tools{s, pay.JournalOf(s)}
 	return bank.Domain{
-		Name: "payments", About: "Held payments, and what became of each attempt",
+		Name: "payments", About: "Payments that await a code, and what became of each attempt",
 		Tools: []server.Tool{
 			server.NewTool(server.Spec{Name: "confirm_payment", Effect: contracts.Money, AlsoIn: withCodes,
-				Description: "Release a held payment. Leave otp out: the user types the bank's code into a dialog. Pass it only if that cannot be shown."}, t.confirm),
+				Description: "Finish a payment that awaits a code. Leave otp out: the user types the bank's code into a dialog. Pass it only if that cannot be shown."}, t.confirm),
 			server.NewTool(server.Spec{Name: "payment_status", Effect: contracts.Read, AlsoIn: paying,
 				Description: "What became of an attempt, from the journal and the account's operations, and how sure that is."}, t.status),
 			server.NewTool(server.Spec{Name: "payment_attempts", Effect: contracts.Read, AlsoIn: paying,
 				Description: "Attempts at payments of every kind, newest first. Call it after a timeout, before any retry."}, t.attempts),
 		},
 		Flows: []bank.Flow{{
-			Title:    "Held, unknown and repeated payments",
+			Title:    "Waiting, unknown and repeated payments",
 			Keywords: "held unknown timeout retry duplicate force confirm code sms attempt attempts limit limits подтверждение подтвердить код смс повтор дубль попытка лимит завис",
-			Text: "A held payment has moved no money: finish it with confirm_payment, and do not pay again. After OUTCOME_UNKNOWN or a timeout, find the attempt with payment_attempts and call payment_status. " +
+			Text: "A payment whose status is held awaits a code, and has moved no money: finish it with confirm_payment, and do not pay again. After OUTCOME_UNKNOWN or a timeout, find the attempt with payment_attempts and call payment_status. " +
 				"Finding no operation proves nothing. The same payment needs force=true while an attempt is open, and for 24 hours after it was paid; pass that only when the user asks to pay again. " +
 				"Only the user can settle an open attempt or change a limit, with the command that an error gives.",
 		}},

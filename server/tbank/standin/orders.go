@@ -2,7 +2,7 @@ package standin
 
 import "net/http"
 
-// PastConcert is an order for a concert that was held in a cinema.
+// PastConcert is an order for a concert that took place in a cinema.
 const PastConcert = "390000002"
 
 // addOrders serves the list of every domain's orders, after two old ones. It is not sorted.

@@ -23,8 +23,8 @@ const (
 	Friend     = "+79005550111" // at one other bank
 	Colleague  = "+79005550122" // at T-Bank and two others, none of them the default
 	Relative   = "+79005550133" // at T-Bank and one other, which is the default
-	PaymentOTP = "5821"         // releases a held payment
-	// HeldFrom is the sum, in roubles, from which a payment is held for a code.
+	PaymentOTP = "5821"         // finishes a payment that awaits a code
+	// HeldFrom is the sum, in roubles, from which a payment awaits a code.
 	HeldFrom = 50_000
 )
 
@@ -44,7 +44,7 @@ var recipients = []recipient{
 
 // remittances is the state of transfers and bills.
 type remittances struct {
-	holds     map[string]remittance // by ticket
+	waiting   map[string]remittance // by ticket
 	surcharge decimal.Decimal
 }
 
@@ -65,11 +65,11 @@ type payParameters struct {
 }
 
 func (b *Bank) addPayments() {
-	b.holds = map[string]remittance{}
+	b.waiting = map[string]remittance{}
 	b.get("/v1/get_requisites", b.client(refusal("REQUEST_RATE_LIMIT_EXCEEDED", "Слишком много запросов"), findRecipients))
 	b.native(http.MethodPost, hostAPI, "/v1/payment_commission", b.quoteFee)
 	b.native(http.MethodPost, hostAPI, "/v1/pay", b.client(refusal("INSUFFICIENT_PRIVILEGES", "Недостаточно прав"), b.remit))
-	b.handle(http.MethodPost, hostAPI, "/v1/confirm", b.releaseHold)
+	b.handle(http.MethodPost, hostAPI, "/v1/confirm", b.confirmPayment)
 }
 
 // SetSurcharge adds a sum to the fee of every transfer and bill from now on.
@@ -168,7 +168,7 @@ func (b *Bank) remit(r Request) answer {
 	}
 	ticket := uuid.NewString()
 	m.PaymentID = b.newPaymentID()
-	b.holds[ticket] = m
+	b.waiting[ticket] = m
 	return bare(`{"resultCode":"WAITING_CONFIRMATION","operationTicket":%q,"initialOperation":"pay","confirmations":["SMSBYID"],"trackingId":"STANDIN",`+
 		`"confirmationData":{"SMSBYID":{"codeLength":%d,"paymentId":%q,"confirmationType":"SMSBYID","codeType":"Numeric"}}}`, ticket, len(PaymentOTP), m.PaymentID)
 }
@@ -182,7 +182,7 @@ func (b *Bank) settle(m remittance) answer {
 		id, money(m.amount.String(), "RUB"), money(m.fee.String(), "RUB"), money(m.Total.String(), "RUB")))
 }
 
-func (b *Bank) releaseHold(r Request) answer {
+func (b *Bank) confirmPayment(r Request) answer {
 	if r.Header.Get("Authorization") != "" || r.Header.Get("X-Api-Signature") != "" {
 		b.complain(r, "a confirmation takes no Bearer and no signature")
 	}
@@ -190,14 +190,14 @@ func (b *Bank) releaseHold(r Request) answer {
 		return refusal("SESSION_EXPIRED", "Сессия истекла")
 	}
 	ticket := r.Form.Get("initialOperationTicket")
-	m, held := b.holds[ticket]
+	m, waiting := b.waiting[ticket]
 	switch {
-	case !held || len(r.Query) != 3 || len(r.Form) != len(confirmKeys) || slices.ContainsFunc(confirmKeys, func(key string) bool { return !r.Form.Has(key) }) ||
+	case !waiting || len(r.Query) != 3 || len(r.Form) != len(confirmKeys) || slices.ContainsFunc(confirmKeys, func(key string) bool { return !r.Form.Has(key) }) ||
 		r.Form.Get("initialOperation") != "pay" || r.Form.Get("confirmationType") != "SMSBYID" || r.Form.Get("deviceId") != b.session.device:
 		return badRequest()
 	case r.Form.Get("secretValue") != PaymentOTP:
 		return refusal("CONFIRMATION_FAILED", "Неверный код")
 	}
-	delete(b.holds, ticket)
+	delete(b.waiting, ticket)
 	return b.settle(m)
 }

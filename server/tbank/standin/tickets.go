@@ -62,11 +62,11 @@ func (o *ticketOrder) status() string {
 // canCancel is false for an exhibition, whose tickets are not taken back.
 func (o *ticketOrder) canCancel() bool { return !o.cancelled && o.kind != "exhibition" }
 
-// ticketHold is how long an unpaid order keeps its seats.
-const ticketHold = 15 * time.Minute
+// reservedFor is how long an unpaid order keeps its seats.
+const reservedFor = 15 * time.Minute
 
-func (b *Bank) holdsSeats(o *ticketOrder) bool {
-	return !o.cancelled && (o.paymentID != "" || b.now().Sub(o.created) < ticketHold)
+func (b *Bank) reservesSeats(o *ticketOrder) bool {
+	return !o.cancelled && (o.paymentID != "" || b.now().Sub(o.created) < reservedFor)
 }
 
 func (b *Bank) addTickets() {
@@ -124,7 +124,7 @@ func (b *Bank) hallSeats(s showing) (seats []hallSeat) {
 			seat.price += 105
 		}
 		seat.taken = seat.taken || slices.ContainsFunc(b.ticketOrders, func(o *ticketOrder) bool {
-			return o.starts.Equal(s.starts) && o.id == s.id && o.at == s.at && b.holdsSeats(o) && slices.ContainsFunc(o.seats, func(held hallSeat) bool { return held.id == seat.id })
+			return o.starts.Equal(s.starts) && o.id == s.id && o.at == s.at && b.reservesSeats(o) && slices.ContainsFunc(o.seats, func(taken hallSeat) bool { return taken.id == seat.id })
 		})
 		seats = append(seats, seat)
 	}
@@ -247,7 +247,7 @@ func (b *Bank) payTickets(r Request) answer {
 	}
 	o, account := b.findTicketOrder(body.Flow.OrderID), body.Method.Agreement
 	amount, err := decimal.NewFromString(string(body.Amount.Amount))
-	if err != nil || o == nil || body.Flow.Token != o.token || !b.holdsSeats(o) {
+	if err != nil || o == nil || body.Flow.Token != o.token || !b.reservesSeats(o) {
 		return problem("bad-order", "Заказ не найден")
 	}
 	paymentID, ok := b.debit(Charge{Account: account, Total: amount, Kind: "ticket", To: o.orderID, Description: o.name})

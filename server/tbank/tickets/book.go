@@ -71,7 +71,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 		return ticketapi.New(t.Upstream).TicketsBook(ctx, request)
 	})
 	if e := unknownOutcome(err); e != nil {
-		err = e.Then("No money has moved. The seats may be held by an order that cannot be paid, and that lapses by itself. Call cinema_seats before booking again.")
+		err = e.Then("No money has moved. The seats may be reserved by an order that cannot be paid, and that lapses by itself. Call cinema_seats before booking again.")
 	}
 	if err != nil {
 		return booking{}, err

@@ -100,7 +100,7 @@ func (t tools) mayCancel(ctx context.Context, a cancelArgs, order ticketapi.Tick
 func (t tools) sendCancel(ctx context.Context, k kind, a cancelArgs, order ticketapi.TicketsOrderResult) (ticketapi.TicketsCancelResult, error) {
 	paymentID := cmp.Or(a.PaymentID, upstream.ID(bank.Text(order.PaymentID)))
 	if paymentID == "" {
-		// The id may be left out, so a fault in the list of all orders must not hold up a refund.
+		// The id may be left out, so a fault in the list of all orders must not block a refund.
 		row, _, _ := t.feedRow(ctx, a.OrderID)
 		paymentID = upstream.ID(bank.Text(row.PaymentID))
 	}

@@ -50,7 +50,7 @@ func New(s *bank.Session) bank.Domain {
 			Title:    "Cinema tickets",
 			Keywords: "cinema film films movie movies ticket tickets seats qr кино фильм фильмы кинотеатр сеанс сеансы билет билеты места",
 			Text: "Ask for the city; never assume it. cinema_search (today) or afisha_catalog (other days) gives an event_id; cinema_schedule a slot_id and object_id; cinema_seats the seats. " +
-				"cinema_book holds them, and gives order_id, total and nfs_payment_token for ticket_pay. ticket_qr then shows the ticket. " +
+				"cinema_book reserves them, and gives order_id, total and nfs_payment_token for ticket_pay. ticket_qr then shows the ticket. " +
 				"An unpaid order lapses by itself. ticket_cancel cannot be undone, and the service fee is kept.",
 		}, {
 			Title:    "Concerts, theatre and exhibitions",

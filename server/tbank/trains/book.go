@@ -13,8 +13,8 @@ import (
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
 
-// holdOutlived is well past the time for which places are held.
-const holdOutlived = 20 * time.Minute
+// reservationLapsed is well past the time for which places are reserved.
+const reservationLapsed = 20 * time.Minute
 
 type bookArgs struct {
 	TrainID string `json:"train_id" max:"300"`
@@ -22,18 +22,18 @@ type bookArgs struct {
 	travel.PassengerArgs
 }
 
-type heldSeat struct {
+type reservedSeat struct {
 	Seat string `json:"seat"`
 	travel.Masked
 }
 
 type booking struct {
-	OrderID    upstream.ID `json:"order_id"`
-	Price      bank.Money  `json:"price"`
-	ServiceFee bank.Money  `json:"service_fee,omitzero"`
-	HeldUntil  server.Text `json:"held_until,omitzero"`
-	Seats      []heldSeat  `json:"seats"`
-	Next       string      `json:"next"`
+	OrderID    upstream.ID    `json:"order_id"`
+	Price      bank.Money     `json:"price"`
+	ServiceFee bank.Money     `json:"service_fee,omitzero"`
+	HeldUntil  server.Text    `json:"held_until,omitzero"`
+	Seats      []reservedSeat `json:"seats"`
+	Next       string         `json:"next"`
 }
 
 func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
@@ -46,8 +46,8 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 	if len(seats) != len(people) {
 		return booking{}, travel.Invalid("Nothing was booked: there are %d seats and %d passengers, and passenger i takes seat i.", len(seats), len(people))
 	}
-	// Other seats on the same train are a repeat too: the first ones look taken if they were held.
-	doubt := t.doubt(holdOutlived, "Places may be held on this train: the user can see the order in the app, and an unpaid one lapses by itself.", "book", h.number, h.departure)
+	// Other seats on the same train are a repeat too: the first ones look taken if they were reserved.
+	doubt := t.doubt(reservationLapsed, "Places may be reserved on this train: the user can see the order in the app, and an unpaid one lapses by itself.", "book", h.number, h.departure)
 	if err := doubt.check(); err != nil {
 		return booking{}, err
 	}
@@ -84,7 +84,7 @@ func (t tools) book(ctx context.Context, a bookArgs) (booking, error) {
 			Next: "Nothing is paid yet. Call train_pay with this order_id to list the cards.",
 		}
 		for i, who := range people {
-			out.Seats = append(out.Seats, heldSeat{places[i].label(), travel.Mask(who.First, who.Last, who.Number)})
+			out.Seats = append(out.Seats, reservedSeat{places[i].label(), travel.Mask(who.First, who.Last, who.Number)})
 		}
 		return out, nil
 	})

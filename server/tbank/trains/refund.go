@@ -184,7 +184,7 @@ func (t tools) calculate(ctx context.Context, session string, a refundArgs) (r r
 		}
 		// The fees need not be all that is kept of the price.
 		back, lost = back.Add(q.Refund.Number()), lost.Add(row.Price.Amount.Number().Sub(q.Refund.Number()))
-		lossKnown = lossKnown && !row.Price.Amount.IsZero()
+		lossKnown = lossKnown && !row.Price.Amount.IsAbsent()
 		r.Tickets = append(r.Tickets, row)
 	}
 	if r.Back = bank.NewMoney(back, "RUB"); lossKnown {

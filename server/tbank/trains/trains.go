@@ -25,7 +25,7 @@ func New(s *bank.Session) bank.Domain {
 			server.NewTool(server.Spec{Name: "train_seats", Effect: contracts.Read,
 				Description: "A train's free places, cheapest first, with a map."}, t.seats),
 			server.NewTool(server.Spec{Name: "train_book", Effect: contracts.Write,
-				Description: "Hold places for 15 minutes, free of charge. Adults only; never guess a passenger's details."}, t.book),
+				Description: "Reserve places for 15 minutes, free of charge. Adults only; never guess a passenger's details."}, t.book),
 			server.NewTool(server.Spec{Name: "train_pay", Effect: contracts.Money,
 				Description: "Pay for a rail order by card. Without card_id it only lists the cards."}, t.pay),
 			server.NewTool(server.Spec{Name: "train_refund", Effect: contracts.Write, Destructive: true,
@@ -34,7 +34,7 @@ func New(s *bank.Session) bank.Domain {
 		Flows: []bank.Flow{{
 			Title:    "Trains",
 			Keywords: "train trains rail railway поезд поезда поезде жд ржд купе плацкарт вагон сапсан",
-			Text: "train_search takes names, or codes from find_station, and gives a train_id; train_calendar shows the days on sale. train_seats lists places as car/place. train_book holds them for about 15 minutes: passenger i takes seat i. " +
+			Text: "train_search takes names, or codes from find_station, and gives a train_id; train_calendar shows the days on sale. train_seats lists places as car/place. train_book reserves them for about 15 minutes: passenger i takes seat i. " +
 				"train_pay without card_id lists the cards, and with one pays. train_refund first without confirm: tell the user what is lost. After OUTCOME_UNKNOWN never repeat a call.",
 		}},
 	}

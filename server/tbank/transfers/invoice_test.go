@@ -16,7 +16,7 @@ func TestParseQR(t *testing.T) {
 
 	for _, sum := range []string{"", "0", "12.50", "-5", "1e3", "١٢", strings.Repeat("9", 15)} {
 		inv, err := parseQR("ST00012|Sum=" + sum)
-		assert.Check(t, err == nil && inv.amount.IsZero(), sum)
+		assert.Check(t, err == nil && inv.amount.IsAbsent(), sum)
 	}
 	for _, text := range []string{"", "ST0001", "ST00014|Name=a", "st00012|Name=a", "ST00012|PersonalAcc=1|personalacc=2", "ST00012|Sum=1|Sum=2"} {
 		_, err := parseQR(text)
@@ -31,6 +31,6 @@ func FuzzParseQR(f *testing.F) {
 		for _, value := range inv.fields {
 			assert.Assert(t, value != "" && strings.Contains(text, value) && !strings.Contains(value, "|"))
 		}
-		assert.Assert(t, inv.amount.IsZero() || inv.amount.Number().IsPositive() && inv.amount.Number().Shift(2).IsInteger())
+		assert.Assert(t, inv.amount.IsAbsent() || inv.amount.Number().IsPositive() && inv.amount.Number().Shift(2).IsInteger())
 	})
 }

@@ -51,7 +51,7 @@ func (c *Conn) Share(ctx context.Context, t chromedp.Transport) error {
 	return nil
 }
 
-// A guest sees the browser through a session of its own, root, which stands in
+// A guest sees the browser through a session of its own, root, which is a substitute
 // for the unnamed session of a direct connection.
 type guest struct {
 	transport chromedp.Transport

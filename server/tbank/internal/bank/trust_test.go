@@ -87,7 +87,7 @@ func TestRootIsTrustedForTheBanksHostsAlone(t *testing.T) {
 	assert.NilError(t, own)
 	assert.ErrorContains(t, other, "unknown authority")
 
-	// The kept file is held to the pin too.
+	// The kept file is checked against the pin too.
 	assert.NilError(t, os.WriteFile(filepath.Join(p.StateDir(), "root-ca.pem"), asPEM(banktest.NewCA(t).Root), 0o600))
 	own, _ = reach(t, open(t, p, opts))
 	assert.ErrorContains(t, own, "is not the Russian Trusted Root CA")

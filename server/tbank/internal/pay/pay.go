@@ -79,7 +79,7 @@ const (
 	RefFee     = payment.RefFee // likewise added, unless it is zero
 )
 
-// Run makes a payment at most once. The error is nil if it is paid, held for a
+// Run makes a payment at most once. The error is nil if it is paid, waiting for a
 // code or pending, as the receipt says. Any error must be returned as it is: it
 // may be a question to the person, after which the tool runs again.
 func Run(ctx context.Context, s *bank.Session, p Payment) (Receipt, error) {

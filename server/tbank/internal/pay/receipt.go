@@ -52,7 +52,7 @@ func Conclude(j *payment.Journal, a payment.Attempt, sendErr error) (Receipt, er
 		r.Next = "No money has moved yet: the bank has sent the user a code. Do not pay again. Call confirm_payment with this attempt_id. " + IfNoCode(j, a)
 		return r, nil
 	case a.State == payment.Held:
-		e = e.Then("The payment is still held. Do not pay again: confirm_payment can be called once more.", IfNoCode(j, a))
+		e = e.Then("The payment still awaits its code. Do not pay again: confirm_payment can be called once more.", IfNoCode(j, a))
 	case !a.State.Open() && (e == nil || e.Fate == upstream.Unknown):
 		e = server.Errorf(upstream.ServiceError, "The bank's records show the payment as %s.", a.State)
 	case a.State.Open():

@@ -34,7 +34,7 @@ func (d *Desk) repeated(q Quote) ([]payment.Attempt, error) {
 	return earlier, err
 }
 
-// duplicate words the refusal of a repeat. It speaks of a held attempt first, since that one can be finished.
+// duplicate words the refusal of a repeat. An attempt that awaits a code comes first, since it can be finished.
 func (d *Desk) duplicate(earlier []payment.Attempt) error {
 	a := earlier[max(0, slices.IndexFunc(earlier, func(a payment.Attempt) bool { return a.State == payment.Held }))]
 	e := server.Errorf(payment.Duplicate, "Nothing was sent: attempt %s, of %s, is the same payment, and is %s.", a.ID, bank.Time(a.Started), a.State)

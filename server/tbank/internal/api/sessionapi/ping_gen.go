@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// Ping calls ping: The session's level, and how long it will hold it.
+// Ping calls ping: The session's level, and how long it will keep it.
 //
 // It is a read.
 func (c *Client) Ping(ctx context.Context) (PingResult, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// TicketsBook calls tickets_book: Hold seats in an unpaid order. The request is
+// TicketsBook calls tickets_book: Reserve seats in an unpaid order. The request is
 // observed for films and concerts, and reported for the other kinds.
 //
 // It is a write: it must pass the write gate, and is sent at most once. It

@@ -8,7 +8,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// TrainOrderCreate calls train_order_create: Hold places for about 15 minutes.
+// TrainOrderCreate calls train_order_create: Reserve places for about 15 minutes.
 // It has no idempotency key.
 //
 // It is a write: it must pass the write gate, and is sent at most once. It

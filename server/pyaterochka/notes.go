@@ -12,10 +12,10 @@ import (
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
-// A desk is what kalka remembers of a checkout in progress. Whoever has it open
-// has the cart to themselves, among all the servers that share a home: so two
+// A lockedCart is the notes of a checkout in progress, with the lock on the cart.
+// The lock excludes all other tools and servers that share the home, so two
 // additions never lose one, and no tool slips in between a last read and a payment.
-type desk struct {
+type lockedCart struct {
 	path  string
 	close func()
 	notes
@@ -40,29 +40,29 @@ type choices struct {
 	Flat         bool        `json:"flat,omitzero"`
 }
 
-func (v *visit) deskPath() string { return filepath.Join(v.pack.StateDir(), "checkout.json") }
+func (v *visit) notesPath() string { return filepath.Join(v.pack.StateDir(), "checkout.json") }
 
 // readNotes takes notes that cannot be read for none, which allows nothing.
 func (v *visit) readNotes() notes {
 	var n notes
-	if data, err := os.ReadFile(v.deskPath()); err != nil || json.Unmarshal(data, &n) != nil || n.Format != notesFormat {
+	if data, err := os.ReadFile(v.notesPath()); err != nil || json.Unmarshal(data, &n) != nil || n.Format != notesFormat {
 		return notes{Format: notesFormat}
 	}
 	return n
 }
 
-func (v *visit) openDesk(ctx context.Context) (*desk, error) {
-	unlock, err := vault.Lock(ctx, v.deskPath()+".lock")
+func (v *visit) lockCart(ctx context.Context) (*lockedCart, error) {
+	unlock, err := vault.Lock(ctx, v.notesPath()+".lock")
 	if err != nil {
 		return nil, fmt.Errorf("the checkout cannot be locked: %w", err)
 	}
-	return &desk{v.deskPath(), unlock, v.readNotes()}, nil
+	return &lockedCart{v.notesPath(), unlock, v.readNotes()}, nil
 }
 
-func (d *desk) save() error {
-	data, err := json.Marshal(d.notes)
+func (locked *lockedCart) save() error {
+	data, err := json.Marshal(locked.notes)
 	if err == nil {
-		err = vault.WriteFile(d.path, append(data, '\n'))
+		err = vault.WriteFile(locked.path, append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("the state of the checkout cannot be saved: %w", err)
@@ -71,12 +71,12 @@ func (d *desk) save() error {
 }
 
 // void ends the latest preview, if there is one.
-func (d *desk) void() error {
-	if d.Ticket == nil {
+func (locked *lockedCart) void() error {
+	if locked.Ticket == nil {
 		return nil
 	}
-	d.Ticket = nil
-	return d.save()
+	locked.Ticket = nil
+	return locked.save()
 }
 
 // on returns the choices made on a cart.
@@ -88,8 +88,8 @@ func (n notes) on(cart upstream.ID) choices {
 }
 
 // choose changes the choices made on a cart, which also ends the preview.
-func (d *desk) choose(cart upstream.ID, change func(*choices)) error {
-	d.Choices, d.Ticket = d.on(cart), nil
-	change(&d.Choices)
-	return d.save()
+func (locked *lockedCart) choose(cart upstream.ID, change func(*choices)) error {
+	locked.Choices, locked.Ticket = locked.on(cart), nil
+	change(&locked.Choices)
+	return locked.save()
 }

@@ -21,11 +21,11 @@ import (
 
 func attemptArg(id string) string { return fmt.Sprintf(`{"attempt_id":%q}`, id) }
 
-func TestHeldPayment(t *testing.T) {
+func TestAPaymentThatAwaitsACode(t *testing.T) {
 	r, c := startPaying(t)
-	held := c.OK("transfer", toFriend("60000"))
-	id := held.Get("attempt_id")
-	has(t, held, "status", "held")
+	waiting := c.OK("transfer", toFriend("60000"))
+	id := waiting.Get("attempt_id")
+	has(t, waiting, "status", "held")
 	assert.Check(t, is.Contains(c.Fails("transfer", toFriend("60000"), "DUPLICATE_PAYMENT").Text, "confirm_payment"))
 	has(t, c.OK("payment_status", attemptArg(id)), "status", "held", "in_operations", "not_found")
 	remitted(t, r)
@@ -43,7 +43,7 @@ func TestHeldPayment(t *testing.T) {
 	r.Set("device.latitude", "55.5")
 	r.Set("device.longitude", "37.5")
 	typist := r.Serve(servertest.Options{Person: func(f servertest.Form) servertest.Reply { return servertest.Accept(f).With("code", standin.PaymentOTP) }})
-	has(t, typist.OK("confirm_payment", attemptArg(id)), "status", "paid", "payment_id", held.Get("payment_id"))
+	has(t, typist.OK("confirm_payment", attemptArg(id)), "status", "paid", "payment_id", waiting.Get("payment_id"))
 	assert.Check(t, is.Contains(lastDialog(typist), "60 000,00 ₽\nСписать с: ••4567"))
 	sent := r.Sent("POST api.t-bank-app.ru/v1/confirm")[0]
 	assert.Check(t, strings.Contains(sent.Form.Get("fingerprint"), "###1000x2000x32###") && sent.Form.Get("latitude") == "55.5", sent.Body)
@@ -60,16 +60,16 @@ func TestHeldPayment(t *testing.T) {
 }
 
 // A code that comes late must not quietly pay what a forced retry has paid.
-func TestOvertakenHoldNeedsAYes(t *testing.T) {
+func TestAnOvertakenPaymentNeedsAYes(t *testing.T) {
 	r, c := startPaying(t)
 	r.SetBalance(standin.Current, decimal.New(1, 6))
-	holdTwice := func(amount string) (first, second string) {
+	askTwice := func(amount string) (first, second string) {
 		return c.OK("transfer", toFriend(amount)).Get("attempt_id"), c.OK("transfer", toFriend(amount, `,"force":true`)).Get("attempt_id")
 	}
-	first, second := holdTwice("50001")
+	first, second := askTwice("50001")
 	asked := len(c.Forms())
 	c.OK("confirm_payment", withCode(second, standin.PaymentOTP))
-	assert.Equal(t, len(c.Forms()), asked, "a hold has moved no money")
+	assert.Equal(t, len(c.Forms()), asked, "a payment that awaits a code has moved no money")
 	backdate(t, r, 25*time.Hour)
 	r.Take()
 	r.Serve(servertest.Options{}).Fails("confirm_payment", withCode(first, standin.PaymentOTP), "DUPLICATE_PAYMENT")
@@ -81,8 +81,8 @@ func TestOvertakenHoldNeedsAYes(t *testing.T) {
 	r.Sent()
 	has(t, c.OK("confirm_payment", withCode(first, standin.PaymentOTP)), "status", "paid")
 
-	// The other one is paid while the dialog, which named it as held, is open.
-	first, second = holdTwice("50002")
+	// The other one is paid while the dialog, which named it as waiting, is open.
+	first, second = askTwice("50002")
 	slow := r.Serve(servertest.Options{Manual: true, Person: servertest.Accept})
 	state := slow.Call("confirm_payment", attemptArg(second)).State
 	c.OK("confirm_payment", withCode(first, standin.PaymentOTP))
