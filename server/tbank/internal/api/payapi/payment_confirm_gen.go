@@ -8,8 +8,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// PaymentConfirm prepares payment_confirm: Release a held payment with the code
-// that the bank has sent.
+// PaymentConfirm prepares payment_confirm: Finish a payment with the code that
+// the bank has sent.
 //
 // It moves money, so this method checks the request and returns it unsent.
 func (c *Client) PaymentConfirm(ctx context.Context, a PaymentConfirmArgs) (*upstream.Prepared[PaymentConfirmResult], error) {

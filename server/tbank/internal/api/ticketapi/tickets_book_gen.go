@@ -8,8 +8,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// TicketsBook calls tickets_book: Reserve seats in an unpaid order. The request is
-// observed for films and concerts, and reported for the other kinds.
+// TicketsBook calls tickets_book: Reserve seats in an unpaid order. The request
+// is observed for films and concerts, and reported for the other kinds.
 //
 // It is a write: it must pass the write gate, and is sent at most once. It
 // needs [Client.TicketsSeats] to have passed in the same scope.

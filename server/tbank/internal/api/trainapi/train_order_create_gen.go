@@ -8,8 +8,8 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 )
 
-// TrainOrderCreate calls train_order_create: Reserve places for about 15 minutes.
-// It has no idempotency key.
+// TrainOrderCreate calls train_order_create: Reserve places for about 15
+// minutes. It has no idempotency key.
 //
 // It is a write: it must pass the write gate, and is sent at most once. It
 // needs [Client.RailContact] and [Client.TrainCars] and [Client.TrainSearch] to
