@@ -65,6 +65,7 @@ func TestARehearsalTellsCallsApart(t *testing.T) {
 		{line: "GET /trpc/me.get,cart.clear?batch=1", held: "/trpc/cart.clear"},
 		{line: "GET /index.php?action=delete", held: "/index.php#delete"},
 		{line: "PUT /files/taxes/anna", body: "{}", held: "/files/{path...}"},
+		{line: "PUT /scans/Anna_passport.pdf", body: "{}", held: "/scans/{scan_id}.pdf"},
 	} {
 		var held string
 		if h := judge(c.line, c.body); h != nil {

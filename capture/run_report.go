@@ -13,6 +13,8 @@ import (
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
+const reportFormat = 1
+
 // runReport is capture-report.json. It holds structure only, so it can go with a bug report.
 type runReport struct {
 	Format     int                `json:"format"`
@@ -42,7 +44,7 @@ func (r *Run) Verify(ctx context.Context) (*pack.Report, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	doc := runReport{Format: fixtures.Format, Generation: p.Generation(), Recognised: verified.Checked, Unseen: verified.Unseen}
+	doc := runReport{Format: reportFormat, Generation: p.Generation(), Recognised: verified.Checked, Unseen: verified.Unseen}
 	for _, f := range verified.Findings {
 		f.File, f.Line, f.Next = "", 0, "" // they hold this machine's paths
 		doc.Findings = append(doc.Findings, f)

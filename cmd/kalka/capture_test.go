@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -67,7 +68,10 @@ type proxied struct {
 }
 
 func (u *user) proxy(args ...string) *proxied {
-	cmd := u.command(append([]string{"capture", "--pack", "p", "--no-browser"}, args...)...)
+	return u.startProxy(u.command(append([]string{"capture", "--pack", "p", "--no-browser"}, args...)...))
+}
+
+func (u *user) startProxy(cmd *exec.Cmd) *proxied {
 	typed, err := cmd.StdinPipe()
 	assert.NilError(u.t, err)
 	p := &proxied{process: u.start(cmd), typed: typed}

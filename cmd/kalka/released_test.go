@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/kalka-mcp/kalka/fixtures"
+	"github.com/kalka-mcp/kalka/har/hartest"
 )
 
 // testdata/released records what the last release offered, as its own binary showed
@@ -120,6 +123,24 @@ func TestReleasedJSONKeys(t *testing.T) {
 		offered.addKeys(fmt.Sprintf("%s (status %d): $", line, r.status), jsontext.Value(r.stdout))
 	}
 	offered.assertCover(t, "json-keys.txt")
+}
+
+func TestReleasedKeysOfACapturesReport(t *testing.T) {
+	t.Parallel()
+	u, offered := storedUser(t), facts{}
+	drifted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"email": "a@shop.example", "items": [{"product_id": 7, "quantity": 2}], "sum": "10.50"}`)
+	}))
+	defer drifted.Close()
+
+	p := u.startProxy(u.probed("capture", "--pack", "shop", "--no-browser", "--rehearse", "--upstream", drifted.URL))
+	p.send(hartest.Entry{Method: http.MethodGet, URL: "https://shop.example/api/cart", Header: http.Header{}})
+	p.send(hartest.Entry{Method: http.MethodPost, URL: "https://shop.example/api/cart/items", Body: `{"product_id":7,"quantity":2}`, Header: http.Header{}})
+	status := p.interrupt()
+	report, err := os.ReadFile(p.await(`Report: (.+)\n`))
+	assert.NilError(t, err)
+	offered.addKeys(fmt.Sprintf("capture (status %d): $", status), report)
+	offered.assertCover(t, "capture-report-keys.txt")
 }
 
 var kindNames = map[jsontext.Kind]string{'{': "object", '[': "list", '"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null"}
