@@ -38,10 +38,8 @@ can change a limit.`,
 		case *unset:
 			return p.Configure(cmd.Context(), map[string]string{args[1]: ""})
 		case len(args) == 3:
-			if check := services[p.Ref()].checkSetting; check != nil {
-				if err := check(args[1], args[2]); err != nil {
-					return err
-				}
+			if err := services[p.Ref()].check(args[1], args[2]); err != nil {
+				return err
 			}
 			return p.Configure(cmd.Context(), map[string]string{args[1]: args[2]})
 		}

@@ -65,6 +65,9 @@ func (o *importOptions) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
+	if err := services[p.Ref()].check(pack.SettingTransport, o.transport); err != nil {
+		return err
+	}
 	if err := o.learning.start(p, o.hosts...); err != nil {
 		return err
 	}

@@ -68,6 +68,14 @@ var services = map[string]service{
 	"tbank":       tbankService,
 }
 
+// check refuses a value of a setting that the service cannot obey.
+func (s service) check(key, value string) error {
+	if s.checkSetting == nil {
+		return nil
+	}
+	return s.checkSetting(key, value)
+}
+
 // noteUnusedSettings names each stored value that the service cannot obey.
 func (s service) noteUnusedSettings(w io.Writer, p *pack.Pack) {
 	if s.checkSetting == nil {

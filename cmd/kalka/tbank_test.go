@@ -138,6 +138,8 @@ func TestTBankSessionCanBeMoved(t *testing.T) {
 func TestTBankDoesNotIgnoreTheTabTransport(t *testing.T) {
 	c := newCustomer(t)
 	assert.Check(t, is.Contains(c.exits(2, "config", "tbank", "transport", "chrome").stderr, "cannot use transport chrome"))
+	imported := c.exits(2, "import-har", c.har("none.har"), "--pack", "tbank", "--transport", "chrome")
+	assert.Check(t, is.Contains(imported.stderr, "cannot use transport chrome"))
 	assert.Equal(t, c.ok("config", "tbank", "transport").stdout, "http\n")
 	c.ok("config", "pyaterochka", "transport", "chrome")
 
