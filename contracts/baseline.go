@@ -23,6 +23,8 @@ type baselineChecker struct {
 	resultChecker
 	sometimes []string
 	accepted  *fixtures.Shape
+	// familiar holds the pairs in which hasNewField has found none.
+	familiar [][2]*fixtures.Shape
 }
 
 // checkBaseline adds to the findings of the declared result.
@@ -39,8 +41,9 @@ func (ch *Checked) checkBaseline(declared *resultChecker) {
 		sometimes:     ch.Contract.Sometimes,
 		accepted:      ch.Variant.Answer,
 	}
-	rc.readMaps()
-	for _, u := range rc.root.All() {
+	uses := rc.root.All()
+	rc.readMaps(uses)
+	for _, u := range uses {
 		if !u.Unbound {
 			rc.againstBaseline(u)
 			rc.guessAgain(u, declared.findings)
@@ -61,8 +64,8 @@ func (ch *Checked) checkBaseline(declared *resultChecker) {
 }
 
 // readMaps reads each declared map as one, even if its keys look like names.
-func (rc *baselineChecker) readMaps() {
-	for _, u := range rc.root.All() {
+func (rc *baselineChecker) readMaps(uses []*Use) {
+	for _, u := range uses {
 		if !u.Unbound && u.Type.Kind == TypeMap {
 			rc.was, rc.now, rc.accepted = rc.was.WithMapAt(u.Source), rc.now.WithMapAt(u.Source), rc.accepted.WithMapAt(u.Source)
 		}
@@ -71,26 +74,34 @@ func (rc *baselineChecker) readMaps() {
 
 // againstBaseline follows the way from u's parent to its source.
 func (rc *baselineChecker) againstBaseline(u *Use) {
-	for depth := len(u.Source) - len(u.Steps) + 1; depth <= len(u.Source); depth++ {
-		at := u.Source[:depth]
-		was, now := rc.was.At(at), rc.now.At(at)
-		if len(was.Types()) == 0 {
+	at := u.parentSource()
+	was, now := rc.was.At(at), rc.now.At(at)
+	for _, step := range u.Steps {
+		was, now, at = was.Step(step), now.Step(step), u.Source[:len(at)+1]
+		if !hasType(was) {
 			return
 		}
-		if len(now.Types()) == 0 {
+		if !hasType(now) {
 			rc.vanished(u, at)
 			return
 		}
-		rc.partlyRenamed(u, at)
+		if now.Absent() > 0 {
+			rc.partlyRenamed(u, at)
+		}
 	}
-	was, now := rc.was.At(u.Source), rc.now.At(u.Source)
+	if u.Type.Kind == TypeRaw || newTypes(was, now) == "" {
+		return
+	}
 	for _, jsonType := range now.Types() {
-		if u.Type.Kind != TypeRaw && hasValues(was) && was.CountType(jsonType) == 0 && hasValuesOf(now, jsonType) {
+		if hasValues(was) && was.CountType(jsonType) == 0 && hasValuesOf(now, jsonType) {
 			rc.report(u, FieldTypeChanged, u.Source, MendAccept, rc.expected(u, u.Source), describeType(now, jsonType))
 			return
 		}
 	}
 }
+
+// hasType reports whether s has any value other than null.
+func hasType(s *fixtures.Shape) bool { return s.Present() > s.Count(fixtures.Null) }
 
 // hasValuesOf reports whether s has values of a JSON type. Services write an empty
 // string for a number that they lack, so that shows no type.
@@ -156,7 +167,7 @@ func (rc *baselineChecker) isMissed(u *Use, at fixtures.Path, objects int) bool 
 // some rows. Learning such an answer would hide the rest of the change for good.
 func (rc *baselineChecker) partlyRenamed(u *Use, at fixtures.Path) {
 	now := rc.now.At(at)
-	if !u.Type.Optional || now.Absent() == 0 || rc.was.At(at).Absent() > 0 || slices.Contains(rc.sometimes, u.Field.String()) {
+	if !u.Type.Optional || rc.was.At(at).Absent() > 0 || slices.Contains(rc.sometimes, u.Field.String()) {
 		return
 	}
 	if other := rc.newName(at, false); other != nil && rc.now.At(other).Present() == now.Absent() {
@@ -169,10 +180,9 @@ func (rc *baselineChecker) partlyRenamed(u *Use, at fixtures.Path) {
 // the baseline has not seen. New neighbours count, so that they are not later
 // taken for a field's new name.
 func (rc *baselineChecker) showsMore(u *Use) bool {
-	for depth := len(u.Source) - len(u.Steps); depth < len(u.Source); depth++ {
-		holder, step := u.Source[:depth], u.Source[depth]
-		was, now := rc.was.At(holder), rc.now.At(holder)
-		if step.Into == fixtures.IntoField && slices.ContainsFunc(now.Names(), func(name string) bool { return was.Field(name) == nil }) {
+	was, now := rc.was.At(u.parentSource()), rc.now.At(u.parentSource())
+	for _, step := range u.Steps {
+		if step.Into == fixtures.IntoField && rc.hasNewField(was, now) {
 			return true
 		}
 		before, after := was.Step(step), now.Step(step)
@@ -181,10 +191,24 @@ func (rc *baselineChecker) showsMore(u *Use) bool {
 			return true
 		}
 		for k := range after.Kinds() {
-			if before.CountType(k.Type()) == 0 {
+			if before.Count(k) == 0 && before.CountType(k.Type()) == 0 {
 				return true
 			}
 		}
+		was, now = before, after
 	}
+	return false
+}
+
+// hasNewField reports whether now has a field that was lacks. Many uses lead through one object.
+func (rc *baselineChecker) hasNewField(was, now *fixtures.Shape) bool {
+	pair := [2]*fixtures.Shape{was, now}
+	if slices.Contains(rc.familiar, pair) {
+		return false
+	}
+	if slices.ContainsFunc(now.Names(), func(name string) bool { return was.Field(name) == nil }) {
+		return true
+	}
+	rc.familiar = append(rc.familiar, pair)
 	return false
 }

@@ -45,12 +45,36 @@ func (ch *Checked) Uses() *Use {
 // Check compares traffic with a contract. If no variant covers the fixture's
 // route, it is taken to be where the active variant has moved. It changes neither
 // argument, so traffic that is to be stored or shown goes through [Variant.Conformed].
-func Check(c *Contract, f *fixtures.Fixture) *Checked {
+func Check(c *Contract, f *fixtures.Fixture) *Checked { return (&Checker{contract: c}).Check(f) }
+
+// A Checker checks many fixtures against one contract, and resolves its result only
+// once. The contract must not change meanwhile. It is safe for concurrent use.
+type Checker struct {
+	contract *Contract
+	uses     map[*Variant]*Use
+}
+
+// NewChecker returns a checker for c.
+func NewChecker(c *Contract) *Checker {
+	k := &Checker{contract: c, uses: map[*Variant]*Use{}}
+	for _, v := range c.Variants {
+		k.uses[v], _ = c.Uses(v) // Validate has reported any fault
+	}
+	return k
+}
+
+// Uses is [Contract.Uses] for a variant of the contract. The result must not be changed.
+func (k *Checker) Uses(v *Variant) *Use { return k.uses[v] }
+
+// Check is [Check] against the checker's contract.
+func (k *Checker) Check(f *fixtures.Fixture) *Checked {
+	c := k.contract
 	ch := &Checked{Contract: c, Variant: c.VariantOn(f.Route), Fixture: f}
 	if ch.Variant == nil {
 		ch.Variant = c.Active()
 		ch.Findings = Findings{{Rule: RouteMoved, Severity: Breaking, Expected: ch.Variant.Route.String(), Got: f.Route.String()}}
 	}
+	ch.uses = k.Uses(ch.Variant)
 	sent := f.Requests()
 	if sent != nil {
 		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent, f.GraphQL)...)

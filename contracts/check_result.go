@@ -31,7 +31,7 @@ func (rc *resultChecker) use(u *Use, s *fixtures.Shape, checked bool) {
 	if u.Unbound {
 		return
 	}
-	at := u.Source[:len(u.Source)-len(u.Steps)]
+	at := u.parentSource()
 	for _, step := range u.Steps {
 		if !checked && !rc.holder(u, s, at, step) {
 			return
@@ -85,9 +85,9 @@ func (rc *resultChecker) holder(u *Use, s *fixtures.Shape, at fixtures.Path, ste
 // presence checks that a field is there, and reports whether it ever is.
 func (rc *resultChecker) presence(u *Use, holder, s *fixtures.Shape, at fixtures.Path) bool {
 	objects := holder.Count(fixtures.Object)
-	switch was := rc.was.At(at); {
+	switch {
 	case objects == 0:
-	case s == nil && (!u.Type.Optional || was != nil && was.Absent() == 0):
+	case s == nil && (!u.Type.Optional || rc.wasAlways(at)):
 		f := rc.report(u, FieldRemoved, at, MendBind, rc.expected(u, at), "absent in "+samples(objects))
 		f.Likely = rc.likely(u)
 		if u.Type.Optional {
@@ -97,6 +97,12 @@ func (rc *resultChecker) presence(u *Use, holder, s *fixtures.Shape, at fixtures
 		rc.report(u, FieldNowOptional, at, MendResult, rc.expected(u, at), "absent in "+share(s.Absent(), s.Absent()+s.Present()))
 	}
 	return s != nil
+}
+
+// wasAlways reports whether the accepted shape has a field, and never lacked it.
+func (rc *resultChecker) wasAlways(at fixtures.Path) bool {
+	was := rc.was.At(at)
+	return was != nil && was.Absent() == 0
 }
 
 func (rc *resultChecker) nulls(u *Use, s *fixtures.Shape, at fixtures.Path) {
@@ -120,7 +126,7 @@ func (rc *resultChecker) kinds(u *Use, s *fixtures.Shape) {
 		if k == fixtures.Null {
 			continue
 		}
-		known := was.CountType(k.Type()) > 0 || len(was.Types()) == 0 && u.Type.usual(k.Type())
+		known := was.CountType(k.Type()) > 0 || !hasType(was) && u.Type.usual(k.Type())
 		switch decodes := u.Type.decodes(k); {
 		case decodes && known:
 			continue

@@ -2,7 +2,6 @@ package contracts
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kalka-mcp/kalka/fixtures"
 )
@@ -63,7 +62,7 @@ func (d *differ) excuse(at fixtures.Path) { d.excused = append(d.excused, at.Str
 func (d *differ) mixed() bool { return len(d.shapes) > 1 }
 
 func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
-	if was.Present() == was.Count(fixtures.Null) || now.Present() == 0 {
+	if now == nil || !hasType(was) || now.Present() == 0 {
 		return // known only as null, or not shown
 	}
 	if d.jsonRPC && len(at) == 1 && at.Name() == "id" { // whatever the client chose to send
@@ -174,17 +173,12 @@ func offFormat(was, now *fixtures.Shape) (format fixtures.Kind, off int) {
 	if format == fixtures.String || format == fixtures.Digits {
 		return format, 0
 	}
-	fine := []fixtures.Kind{format}
+	off = now.CountType(fixtures.String) - now.Count(format)
 	if format == fixtures.Decimal {
-		fine = append(fine, fixtures.Digits)
+		off -= now.Count(fixtures.Digits)
 	}
 	if format != fixtures.Decimal || was.Count(fixtures.Blank) > 0 {
-		fine = append(fine, fixtures.Blank)
-	}
-	for k := range now.Kinds() {
-		if k.Type() == fixtures.String && !slices.Contains(fine, k) {
-			off += now.Count(k)
-		}
+		off -= now.Count(fixtures.Blank)
 	}
 	return format, off
 }
@@ -208,14 +202,15 @@ func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 	}
 	other := d.mixed() && d.isOtherShape(was, now, at)
 	for _, name := range was.Names() {
-		if other && now.Field(name) == nil {
+		value := now.Field(name)
+		if other && value == nil {
 			continue
 		}
-		if value := now.Field(name); value != nil && d.pooledAs(was, value, at).MayBeKey(name, value) {
+		if value != nil && d.pooledAs(was, value, at).MayBeKey(name, value) {
 			d.excuse(at.Field(name))
 			continue
 		}
-		d.field(was.Field(name), now.Field(name), now.Count(fixtures.Object), append(at, fixtures.Step{Name: name}))
+		d.field(was.Field(name), value, now.Count(fixtures.Object), append(at, fixtures.Step{Name: name}))
 	}
 	for _, name := range now.Names() {
 		if was.Field(name) == nil && d.whole.At(at.Field(name)) == nil {

@@ -21,6 +21,9 @@ type Use struct {
 	Children []*Use // an object's fields, or the one element of a list or a map
 }
 
+// parentSource returns the place that u's steps start from.
+func (u *Use) parentSource() fixtures.Path { return u.Source[:len(u.Source)-len(u.Steps)] }
+
 // Uses resolves the result against a variant's bindings. A field with no
 // binding is read from the field of the same name in its parent's source. The
 // result is nil for a contract that declares none.

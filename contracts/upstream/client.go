@@ -60,6 +60,7 @@ type Client struct {
 	opts      Options
 	visit     visit
 	waits     waits
+	readers   answerReaders
 }
 
 // Open returns a client for a pack in the user's home: ref is a folder, or the
@@ -159,7 +160,7 @@ func Call[R any](ctx context.Context, c *Client, operation string, args any) (R,
 	var result R
 	encoded, err := encodeArgs(operation, args)
 	if err == nil {
-		_, err = c.do(ctx, operation, encoded, func(a *Answer) error { return a.Decode(&result) })
+		_, err = c.do(ctx, operation, encoded, func(a *Answer) error { return a.decode(&result) })
 	}
 	return result, err
 }

@@ -1,11 +1,15 @@
 package upstream
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,11 +23,20 @@ import (
 // drift, such as null for an empty list or the fields of an object with a new tag.
 // Its error holds no value.
 func (a *Answer) Decode(target any) error {
+	repaired := *a
+	if !utf8.Valid(a.Result) {
+		repaired.Result = bytes.Map(func(r rune) rune { return r }, a.Result)
+	}
+	return repaired.decode(target)
+}
+
+// decode is Decode for a result that is in UTF-8, as the client's own are.
+func (a *Answer) decode(target any) error {
 	if response, ok := target.(*Response); ok {
 		*response = a.Response
 		return nil
 	}
-	d := decoder{unbound: a.unbound, excused: a.excused, walk: fixtures.WalkOver(a.Result)}
+	d := decoder{unbound: a.unbound, excused: a.excused, walk: fixtures.WalkOver(a.Result), textSize: min(len(a.Result), maxTextBlock)}
 	v := reflect.ValueOf(target).Elem()
 	return d.value(planOf(v.Type()), v)
 }
@@ -35,13 +48,28 @@ type decoder struct {
 	unbound []string
 	excused []string
 	at      fixtures.Path
-	members []member // a stack: one for each field of the structs being filled in
+	seen    []bool // a stack: one for each field of the structs being filled in
+
+	texts    strings.Builder // the block that strings are cut from
+	textSize int             // of a block
 }
 
-// A member is what has come of one field of a struct.
-type member struct {
-	seen  bool
-	fault error
+// maxTextBlock bounds the memory that one decoded string keeps alive beside its own.
+const maxTextBlock = 2 << 10
+
+// text moves past a string or a number, and returns its content. Short ones share an allocation.
+func (d *decoder) text() string {
+	content := d.walk.Content()
+	if len(content) > maxTextBlock/8 {
+		return string(content)
+	}
+	if d.texts.Cap()-d.texts.Len() < len(content) {
+		d.texts.Reset()
+		d.texts.Grow(d.textSize)
+	}
+	start := d.texts.Len()
+	d.texts.Write(content)
+	return d.texts.String()[start:]
 }
 
 func (d *decoder) fault(problem string) error {
@@ -94,15 +122,15 @@ func (d *decoder) absent(p *plan, target reflect.Value) error {
 func (d *decoder) present(p *plan, target reflect.Value, kind jsontext.Kind) error {
 	switch scalar := kind == '"' || kind == '0'; {
 	case p.form == formString && scalar:
-		target.SetString(d.walk.Text())
+		target.SetString(d.text())
 		return nil
 	case p.form == formDecimal && scalar:
-		number, err := ParseDecimal(d.walk.Text())
+		number, err := ParseDecimal(d.text())
 		if *target.Addr().Interface().(*Decimal) = number; err == nil {
 			return nil
 		}
 	case p.form == formInt && scalar:
-		if n, err := strconv.ParseInt(d.walk.Text(), 10, 64); err == nil {
+		if n, err := strconv.ParseInt(string(d.walk.Content()), 10, 64); err == nil {
 			target.SetInt(n)
 			return nil
 		}
@@ -145,7 +173,7 @@ func (d *decoder) entries(elem *plan, target reflect.Value) (first error) {
 	t := target.Type()
 	target.Set(reflect.MakeMap(t))
 	for d.walk.Enter(); d.walk.More(); {
-		key, entry := reflect.ValueOf(d.walk.Text()).Convert(t.Key()), reflect.New(t.Elem()).Elem()
+		key, entry := reflect.ValueOf(d.text()).Convert(t.Key()), reflect.New(t.Elem()).Elem()
 		if err := d.below(fixtures.Step{Into: fixtures.IntoEntries}, elem, entry); first == nil {
 			first = err
 		}
@@ -156,33 +184,40 @@ func (d *decoder) entries(elem *plan, target reflect.Value) (first error) {
 
 // fields fills in a struct, whose first fault is that of its first field to have
 // one. Of repeated names the last counts.
-func (d *decoder) fields(p *plan, target reflect.Value) (first error) {
-	base := len(d.members)
-	d.members = append(d.members, make([]member, len(p.fields))...)
+func (d *decoder) fields(p *plan, target reflect.Value) error {
+	base := len(d.seen)
+	d.seen = append(d.seen, make([]bool, len(p.fields))...)
+	var faults []error // by field, once there is any
+	note := func(i int, err error) {
+		if err != nil && faults == nil {
+			faults = make([]error, len(p.fields))
+		}
+		if faults != nil {
+			faults[i] = err
+		}
+	}
+	depth := len(d.at)
+	d.at = append(d.at, fixtures.Step{})
 	for d.walk.Enter(); d.walk.More(); {
-		i := p.find(d.walk.Name())
+		i := p.names.find(d.walk.Content())
 		if i < 0 {
 			d.walk.Value()
 			continue
 		}
 		f := &p.fields[i]
-		if d.members[base+i].seen {
-			target.Field(f.index).SetZero()
+		field := target.Field(f.index)
+		if d.seen[base+i] {
+			field.SetZero()
 		}
-		err := d.below(fixtures.Step{Name: f.name}, f.plan, target.Field(f.index))
-		d.members[base+i] = member{true, err}
+		d.seen[base+i], d.at[depth].Name = true, f.name
+		note(i, d.value(f.plan, field))
 	}
-	for i, f := range p.fields {
-		m := d.members[base+i]
-		if !m.seen {
-			d.at = append(d.at, fixtures.Step{Name: f.name})
-			m.fault = d.absent(f.plan, target.Field(f.index))
-			d.at = d.at[:len(d.at)-1]
-		}
-		if first == nil {
-			first = m.fault
+	for i, seen := range d.seen[base:] {
+		if f := &p.fields[i]; !seen {
+			d.at[depth].Name = f.name
+			note(i, d.absent(f.plan, target.Field(f.index)))
 		}
 	}
-	d.members = d.members[:base]
-	return first
+	d.seen, d.at = d.seen[:base], d.at[:depth]
+	return cmp.Or(faults...)
 }

@@ -11,6 +11,7 @@ type plan struct {
 	form   form
 	elem   *plan       // of an Optional, a pointer, a slice or a map
 	fields []fieldPlan // of a struct
+	names  nameIndex   // of the fields
 }
 
 type form uint8
@@ -33,16 +34,6 @@ type fieldPlan struct {
 	name  string // in JSON
 	index int
 	plan  *plan
-}
-
-// find returns the position in p.fields of the field that has a name, or -1.
-func (p *plan) find(name []byte) int {
-	for i := range p.fields {
-		if p.fields[i].name == string(name) {
-			return i
-		}
-	}
-	return -1
 }
 
 var plans sync.Map // of reflect.Type to *plan
@@ -90,6 +81,7 @@ func (begun planner) of(t reflect.Type) *plan {
 		for i := range t.NumField() {
 			if name, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); name != "" && name != "-" {
 				p.fields = append(p.fields, fieldPlan{name, i, begun.of(t.Field(i).Type)})
+				p.names.add(name)
 			}
 		}
 	}

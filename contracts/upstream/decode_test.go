@@ -25,6 +25,7 @@ func TestDecodeFillsInAllThatItCanAndNamesTheFirstFault(t *testing.T) {
 			"parent" : { "name" : 5 } , "children" : [ { "name" : "" , "children" : [ ] } ] , "shared" : false } `,
 			`{"name":"a\"b","size":-3,"extra":{"a":[1]},"prices":{"7":"1.50"},"parent":{"name":"5"},"children":[{"name":"","children":[]}],"shared":false}`, "",
 		},
+		{"bad UTF-8 is replaced", "{\"name\":\"a\xff\xffb\"}", "{\"name\":\"a\ufffd\ufffdb\"}", ""},
 		{"null is absent", `{"name":"a","size":null,"extra":null,"parent":null}`, `{"name":"a"}`, ""},
 		{"the last of two counts", `{"name":[],"size":1,"parent":{"name":"p","size":2},"name":"b","size":null,"parent":{"name":"q"}}`, `{"name":"b","parent":{"name":"q"}}`, ""},
 		{"also when it is the wrong one", `{"name":"a","name":null}`, `{"name":""}`, "name is absent or null"},

@@ -20,7 +20,8 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 	if notes.Outcome == fixtures.OK && (e.Status >= 500 || e.Status == http.StatusNotModified) {
 		notes.Outcome = fixtures.Error // whatever an envelope says
 	}
-	checked := contracts.Check(c, fixtures.OfAnswer(c.RouteOf(v), e, notes))
+	reader := cl.client.readers.of(cl.pack, c)
+	checked := reader.checker.Check(fixtures.OfAnswer(c.RouteOf(v), e, notes))
 	e, checked = cl.withUsableRows(ctx, e, notes, checked)
 	if inspect := cl.client.opts.Inspect; inspect != nil {
 		inspect(e, checked)
@@ -40,7 +41,7 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 	}
 	var failure *Error
 	if notes.Outcome == fixtures.OK || notes.Outcome == fixtures.Redirect && v.Returns == contracts.ReturnsRedirect {
-		failure = cl.success(e, checked.Uses(), answer, breaking, decode)
+		failure = cl.success(e, reader.projections[checked.Variant], answer, breaking, decode)
 	} else {
 		failure = cl.failure(e, notes.Outcome, answer, breaking)
 	}
@@ -54,7 +55,7 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 }
 
 // success finishes an answer that the service calls a success.
-func (cl *call) success(e *har.Exchange, result *contracts.Use, answer *Answer, breaking contracts.Findings, decode func(*Answer) error) *Error {
+func (cl *call) success(e *har.Exchange, result *projection, answer *Answer, breaking contracts.Findings, decode func(*Answer) error) *Error {
 	c, v := cl.contract, cl.variant
 	doc := fixtures.Document(e.Response.Body)
 	if kind := e.Response.Body.Kind; kind != har.JSON && kind != har.NDJSON {
@@ -62,7 +63,7 @@ func (cl *call) success(e *har.Exchange, result *contracts.Use, answer *Answer, 
 	}
 	answer.Result, _ = v.Envelope().Unwrap(doc)
 	if result != nil {
-		answer.Result, answer.unbound = project(result, v.Lacks, answer.Result, breaking)
+		answer.Result, answer.unbound = result.project(v.Lacks, answer.Result, breaking)
 	}
 	var undecoded error
 	if decode != nil {

@@ -91,6 +91,6 @@ func (p *Prepared[R]) SendMoney(ctx context.Context) (R, error) {
 	if cl.contract.Effect != contracts.Money || now.Method != was.Method || now.URL.String() != was.URL.String() || !bytes.Equal(now.Body, was.Body) {
 		return result, notSent(ContractUnverified, was.Operation, "its contract changed after it was prepared")
 	}
-	_, err := cl.run(ctx, func(a *Answer) error { return a.Decode(&result) })
+	_, err := cl.run(ctx, func(a *Answer) error { return a.decode(&result) })
 	return result, err
 }

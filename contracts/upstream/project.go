@@ -13,51 +13,69 @@ import (
 // project returns the declared result of an answer, under the result's own names,
 // and the paths of the fields that nobody has taught. A value that a finding calls changed is
 // left out, since it may no longer mean what it did.
-func project(root *contracts.Use, lacks []string, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
+func (pr *projection) project(lacks []string, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
 	p := projector{out: make([]byte, 0, len(payload)/2)}
 	for _, f := range findings {
 		if f.Rule.Spoils() {
 			p.changed = append(p.changed, f.Field)
 		}
 	}
-	var unbound []string
-	for _, u := range root.All() {
-		if u.Unbound && !slices.Contains(lacks, u.Field.String()) {
-			unbound = append(unbound, u.Field.String())
-		}
-	}
-	if payload == nil && root.Type.Kind == contracts.TypeObject {
+	unbound := slices.DeleteFunc(slices.Clone(pr.unbound), func(field string) bool { return slices.Contains(lacks, field) })
+	if payload == nil && pr.isObject {
 		payload = jsontext.Value("{}")
 	}
-	if !p.value(root, root.Steps.First(payload)) {
+	w := fixtures.WalkOver(payload)
+	p.fields(&pr.whole, &w)
+	if len(p.out) == 0 {
 		return nil, unbound
 	}
+	p.trimComma()
 	return p.out, unbound
 }
 
-// A projector writes a result as it reads an answer.
+// A projector writes a result as it reads an answer. Each of its methods that
+// takes a walk moves that past one value.
 type projector struct {
 	changed []string
 	out     []byte
-	sources []jsontext.Value // a stack: one for each field of the objects being written
+	written []span // a stack: one for each field of the records being written
 }
 
-// value writes what lies at u's source, and reports whether u has a value.
-func (p *projector) value(u *contracts.Use, v jsontext.Value) bool {
-	switch {
-	case len(v) == 0 || p.omits(u), v.Kind() == 'n' && u.Type.Kind != contracts.TypeRaw:
+// A span is where a field lies in the output, with its name and a comma. It is empty if the field has no value.
+type span struct{ start, end int }
+
+func (s span) isEmpty() bool { return s.start == s.end }
+
+// value writes what lies at a field's source, and reports whether the field has a value.
+func (p *projector) value(f *resultField, w *fixtures.Walk) bool {
+	t := f.use.Type
+	switch kind := w.Kind(); {
+	case kind == 0, p.omits(f.use), kind == 'n' && t.Kind != contracts.TypeRaw:
+		w.Value()
 		return false
-	case u.Type.Kind == contracts.TypeObject:
-		w := fixtures.WalkOver(v)
-		p.object(u, &w)
-	case u.Type.Label && v.Kind() == '{':
-		return p.value(u, contracts.Argument(v, contracts.LabelName))
-	case u.Type.Kind == contracts.TypeRaw, u.Type.IsScalar():
-		p.out = append(p.out, v...)
+	case t.Kind == contracts.TypeObject:
+		p.out = append(p.out, '{')
+		p.fields(&f.record, w)
+		p.trimComma()
+		p.out = append(p.out, '}')
+	case t.Label && kind == '{':
+		name := fixtures.WalkOver(contracts.Argument(w.Value(), contracts.LabelName))
+		return p.value(f, &name)
+	case f.elem == nil:
+		p.out = append(p.out, w.Value()...)
 	default:
-		p.elements(u.Children[0], v)
+		p.elements(f.elem, w)
 	}
 	return true
+}
+
+// below is value for a walk that has still to take the rest of the field's steps.
+func (p *projector) below(f *resultField, w *fixtures.Walk) bool {
+	if len(f.rest) == 0 {
+		return p.value(f, w)
+	}
+	inner := fixtures.WalkOver(f.rest.First(w.Value()))
+	return p.value(f, &inner)
 }
 
 func (p *projector) omits(u *contracts.Use) bool {
@@ -65,80 +83,90 @@ func (p *projector) omits(u *contracts.Use) bool {
 }
 
 // elements writes a list or a map.
-func (p *projector) elements(elem *contracts.Use, v jsontext.Value) {
-	named, brackets := v.Kind() == '{', "[]"
+func (p *projector) elements(elem *resultField, w *fixtures.Walk) {
+	named, brackets := w.Kind() == '{', "[]"
 	if named {
 		brackets = "{}"
+	} else if w.Kind() != '[' {
+		w.Value()
+		p.out = append(p.out, brackets...)
+		return
 	}
 	p.out = append(p.out, brackets[0])
-	if named || v.Kind() == '[' {
-		inPlace := elem.Type.Kind == contracts.TypeObject && len(elem.Steps) == 1 && !p.omits(elem)
-		w := fixtures.WalkOver(v)
-		for w.Enter(); w.More(); p.out = append(p.out, ',') {
-			if named {
-				p.name(w.Text())
-			}
-			if inPlace && w.Kind() == '{' { // its end need not be found first
-				p.object(elem, &w)
-			} else if !p.value(elem, elem.Steps[1:].First(w.Value())) {
-				p.out = append(p.out, "null"...)
-			}
+	for w.Enter(); w.More(); p.out = append(p.out, ',') {
+		if named {
+			p.out = appendName(p.out, w.Text())
+		}
+		if !p.below(elem, w) {
+			p.out = append(p.out, "null"...)
 		}
 	}
-	p.end(brackets[1])
+	p.trimComma()
+	p.out = append(p.out, brackets[1])
 }
 
-// object writes a record. If it is made from an object, w moves past that.
-func (p *projector) object(u *contracts.Use, w *fixtures.Walk) {
-	base, start := len(p.sources), *w
-	p.sources = append(p.sources, make([]jsontext.Value, len(u.Children))...)
-	if w.Kind() == '{' {
-		for w.Enter(); w.More(); {
-			name, member := w.Name(), w.Value()
-			for i, child := range u.Children {
-				if startsAtField(child) && child.Steps[0].Name == string(name) {
-					p.sources[base+i] = member
-				}
-			}
-		}
+// fields writes the fields of a record. They are written as their sources come, and
+// then put in the result's order.
+func (p *projector) fields(r *record, w *fixtures.Walk) {
+	base, start := len(p.written), len(p.out)
+	p.written = append(p.written, make([]span, r.size)...)
+	p.gather(&r.source, w, base)
+	// Those that came in their turn stay where they are.
+	late := p.written[base:]
+	for len(late) > 0 && (late[0].isEmpty() || late[0].start == start) {
+		start += late[0].end - late[0].start
+		late = late[1:]
 	}
-	p.out = append(p.out, '{')
-	for i, child := range u.Children {
-		source, steps := p.sources[base+i], child.Steps
-		if startsAtField(child) {
-			steps = steps[1:]
+	gathered := len(p.out)
+	for _, field := range late {
+		p.out = append(p.out, p.out[field.start:field.end]...)
+	}
+	p.out = append(p.out[:start], p.out[gathered:]...)
+	p.written = p.written[:base]
+}
+
+// gather writes the fields that are read from a source or below it, and notes their
+// spans in p.written from base on.
+func (p *projector) gather(s *source, w *fixtures.Walk, base int) {
+	if len(s.fields) == 1 && len(s.members) == 0 {
+		p.field(s.fields[0], w, base)
+		return
+	}
+	for _, f := range s.fields {
+		again := *w
+		p.field(f, &again, base)
+	}
+	for _, position := range s.deeper {
+		p.written[base+position] = span{} // of repeated names the last counts
+	}
+	if w.Kind() != '{' {
+		w.Value()
+		return
+	}
+	for w.Enter(); w.More(); {
+		if i := s.names.find(w.Content()); i >= 0 {
+			p.gather(s.members[i], w, base)
 		} else {
-			again := start
-			source = again.Value()
-		}
-		if len(steps) > 0 {
-			source = steps.First(source)
-		}
-		if len(source) == 0 {
-			continue
-		}
-		before := len(p.out)
-		p.name(child.Field.Name())
-		if p.value(child, source) {
-			p.out = append(p.out, ',')
-		} else {
-			p.out = p.out[:before]
+			w.Value()
 		}
 	}
-	p.end('}')
-	p.sources = p.sources[:base]
 }
 
-func startsAtField(u *contracts.Use) bool {
-	return len(u.Steps) > 0 && u.Steps[0].Into == fixtures.IntoField
+func (p *projector) field(f *resultField, w *fixtures.Walk, base int) {
+	start := len(p.out)
+	p.out = append(p.out, f.name...)
+	if p.below(f, w) {
+		p.out = append(p.out, ',')
+	} else {
+		p.out = p.out[:start]
+	}
+	p.written[base+f.position] = span{start: start, end: len(p.out)}
 }
 
-func (p *projector) name(name string) {
-	p.out, _ = jsontext.AppendQuote(p.out, name) // bad UTF-8 is replaced
-	p.out = append(p.out, ':')
-}
+// trimComma removes the comma after the last member.
+func (p *projector) trimComma() { p.out = bytes.TrimSuffix(p.out, []byte(",")) }
 
-// end closes an object or a list, in place of the comma after its last member.
-func (p *projector) end(bracket byte) {
-	p.out = append(bytes.TrimSuffix(p.out, []byte(",")), bracket)
+func appendName(out []byte, name string) []byte {
+	out, _ = jsontext.AppendQuote(out, name) // bad UTF-8 is replaced
+	return append(out, ':')
 }

@@ -59,8 +59,12 @@ func ParseDecimal(text string) (Decimal, error) {
 }
 
 // isPlainDecimal recognises most of the numbers that are already written as a
-// Decimal keeps them: short, with no sign, exponent or leading zero.
+// Decimal keeps them: short, with no exponent or leading zero, and no sign on zero.
 func isPlainDecimal(text string) bool {
+	text, negative := strings.CutPrefix(text, "-")
+	if negative && strings.Trim(text, "0.") == "" {
+		return false
+	}
 	whole, fraction, dotted := strings.Cut(text, ".")
 	return len(text) <= 40 && isDigits(whole) && (whole[0] != '0' || whole == "0") && (!dotted || isDigits(fraction))
 }
