@@ -73,8 +73,9 @@ func (env *Envelope) plainOutcome(e *har.Exchange, graphQL bool) string {
 		return outcome
 	}
 	doc := fixtures.Document(e.Response.Body)
-	for _, r := range env.rules() {
-		if r.matches(e.Status, doc) {
+	rules := env.rules()
+	for i, field := range fieldsOf(rules, doc) {
+		if r := rules[i]; r.matches(e.Status, field) {
 			return r.Outcome
 		}
 	}
@@ -102,14 +103,50 @@ func (env *Envelope) rules() []EnvelopeRule {
 	return env.Rules
 }
 
-func (r EnvelopeRule) matches(status int, doc jsontext.Value) bool {
+// fieldsOf returns the value of each rule's field, or nil. However many rules
+// there are, it goes through the document's own members once.
+func fieldsOf(rules []EnvelopeRule, doc jsontext.Value) []jsontext.Value {
+	values := make([]jsontext.Value, len(rules))
+	// One field alone is found sooner by a search.
+	shared := doc.Kind() == '{' && countFields(rules) > 1
+	if shared {
+		for name, member := range fixtures.Members(doc) {
+			for i, r := range rules {
+				if len(r.Field) > 0 && r.Field[0] == (fixtures.Step{Name: name}) {
+					values[i] = member
+				}
+			}
+		}
+	}
+	for i, r := range rules {
+		switch {
+		case r.Field == nil:
+		case !shared || len(r.Field) == 0 || r.Field[0].Into != fixtures.IntoField:
+			values[i] = r.Field.First(doc)
+		case values[i] != nil:
+			values[i] = r.Field[1:].First(values[i])
+		}
+	}
+	return values
+}
+
+func countFields(rules []EnvelopeRule) (n int) {
+	for _, r := range rules {
+		if r.Field != nil {
+			n++
+		}
+	}
+	return n
+}
+
+// matches is given the value of the rule's field.
+func (r EnvelopeRule) matches(status int, v jsontext.Value) bool {
 	if r.Status != nil && !slices.Contains(r.Status, status) {
 		return false
 	}
 	if r.Field == nil {
 		return true
 	}
-	v := r.Field.First(doc)
 	if len(r.Is)+len(r.Not)+len(r.Contains) == 0 {
 		return isSet(v)
 	}

@@ -19,6 +19,7 @@ func TestOutcomes(t *testing.T) {
 		{"field":"resultCode","not":["ok"],"outcome":"error"},
 		{"field":"success","is":["false"],"outcome":"error"},
 		{"field":"[].errorCode","outcome":"error"},
+		{"field":"payload.code","is":["7"],"outcome":"error"},
 		{"status":[403],"outcome":"expired"}]}`)
 	assert.NilError(t, env.Validate())
 	for _, tc := range []struct {
@@ -28,6 +29,8 @@ func TestOutcomes(t *testing.T) {
 		{200, `{"resultCode":"OK"}`, "ok"}, {200, `{"resultCode":null}`, "ok"}, {200, `[{"errorCode":0}]`, "ok"},
 		{200, `{"resultCode":"waiting_confirmation"}`, "held"}, {200, `{"resultCode":"NO_SESSION"}`, "expired"},
 		{200, `{"resultCode":"INTERNAL"}`, "error"}, {200, `{"success":false}`, "error"}, {200, `[{"errorCode":"X"}]`, "error"},
+		{200, `{"payload":{"code":7}}`, "error"}, {200, `{"payload":{"resultCode":"X"},"code":7}`, "ok"},
+		{200, `{"resultCode":"OK","result\u0043ode":"X"}`, "error"}, {200, `{"payload":{"code":7},"payload":null}`, "ok"},
 		{403, `{}`, "expired"}, {401, `{}`, "expired"}, {500, `{"resultCode":"OK"}`, "error"}, {302, ``, "redirect"},
 	} {
 		exchanges(t, []hartest.Entry{{URL: cartURL, Status: tc.status, Answer: tc.answer}}, func(e *har.Exchange) {

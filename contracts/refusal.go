@@ -49,7 +49,7 @@ func (r Refusal) matches(status int, outcome string, doc jsontext.Value) bool {
 	if slices.ContainsFunc(r.Without, func(p fixtures.Path) bool { return isSet(p.First(doc)) }) {
 		return false
 	}
-	return EnvelopeRule{Status: r.Status, Field: r.Field, Is: r.Is}.matches(status, doc)
+	return EnvelopeRule{Status: r.Status, Field: r.Field, Is: r.Is}.matches(status, r.Field.First(doc))
 }
 
 // Validate reports a refusal that would match any error, or none.

@@ -177,7 +177,8 @@ func (p *Pack) Notes(c *contracts.Contract, v *contracts.Variant, e *har.Exchang
 	notes := fixtures.Notes{
 		Outcome: c.Outcome(v, e), Tag: c.RouteOf(v).Tag, Known: true, Keep: p.Manifest.Keep,
 	}
-	if notes.Outcome == fixtures.OK && c.Result != nil {
+	// Finding the payload takes a pass over the answer, and most results have no closed set.
+	if notes.Outcome == fixtures.OK && c.Result != nil && p.closed.of(c, v, nil) != nil {
 		_, payload := v.Envelope().Unwrap(fixtures.Document(e.Response.Body))
 		notes.Closed = p.closed.of(c, v, payload)
 	}
