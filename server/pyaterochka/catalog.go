@@ -56,7 +56,7 @@ type productView struct {
 	Ratings       int64            `json:"ratings,omitzero"`
 }
 
-// An offerView is a price that holds only for several pieces.
+// An offerView is a price that applies only for several pieces.
 type offerView struct {
 	Price upstream.Decimal `json:"price_each,omitzero"`
 	From  int64            `json:"from_quantity,omitzero"`

@@ -216,7 +216,7 @@ func best[T any](items []T, score func(T) float64) (winner T, ok bool) {
 	return winner, most > 0
 }
 
-// points returns n if something holds, and otherwise 0.
+// points returns n if a condition is true, and otherwise 0.
 func points(holds bool, n float64) float64 {
 	if holds {
 		return n
