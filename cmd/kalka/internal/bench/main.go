@@ -1,7 +1,7 @@
 // Bench builds kalka, measures it against yardsticks in the same run, and prints
 // each ratio beside its target. Run it inside the repository, on Linux or macOS:
 //
-//	go run ./cmd/kalka/internal/bench [-large] [import] [serve] [answer] [capture]
+//	go run ./cmd/kalka/internal/bench [-large] [import] [serve] [answer] [capture] [scale]
 //
 // It exits with status 1 if a target is missed. docs/performance.md has the method.
 package main
@@ -26,6 +26,7 @@ type bench struct {
 	runs        int
 	large       bool
 	har, answer string // the user's own inputs, if any
+	form        string // narrows the scale benchmark
 }
 
 type part struct {
@@ -40,6 +41,7 @@ var parts = []part{
 	{"serve", (*bench).measureServe},
 	{"answer", (*bench).measureAnswer},
 	{"capture", (*bench).measureCapture},
+	{"scale", (*bench).measureScale},
 }
 
 func main() {
@@ -48,6 +50,7 @@ func main() {
 	flag.BoolVar(&b.large, "large", false, "also import 1 GB, and capture 100,000 requests and 1 GB downloads")
 	flag.StringVar(&b.har, "har", "", "import this `file` instead of a made-up one of 100 MB")
 	flag.StringVar(&b.answer, "answer", "", "decode this `file`, a Pyaterochka product list, instead of a made-up one")
+	flag.StringVar(&b.form, "form", "", "in scale, measure only what has this `text` in its name, such as renames or tool calls")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -67,7 +70,7 @@ func (b *bench) run(names []string) (err error) {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
-			return fmt.Errorf("%q is not a benchmark: name import, serve, answer or capture", name)
+			return fmt.Errorf("%q is not a benchmark: name import, serve, answer, capture or scale", name)
 		}
 	}
 	if b.dir, err = os.MkdirTemp("", "kalka-bench-"); err != nil {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -51,4 +54,33 @@ func output(cmd *exec.Cmd) (string, error) {
 		return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	return string(out), nil
+}
+
+// runningCPU returns the CPU time that a process has used so far. Linux gives it
+// in nanoseconds for each thread, and ps elsewhere in hundredths of a second.
+func runningCPU(pid int) (time.Duration, error) {
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	if err != nil {
+		return 0, err
+	}
+	if len(threads) == 0 {
+		out, err := output(exec.Command("ps", "-o", "time=", "-p", strconv.Itoa(pid)))
+		if err != nil {
+			return 0, err
+		}
+		return time.ParseDuration(strings.Replace(strings.TrimSpace(out), ":", "m", 1) + "s")
+	}
+	var total time.Duration
+	for _, name := range threads {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return 0, err
+		}
+		var spent time.Duration
+		if _, err := fmt.Sscan(string(text), &spent); err != nil {
+			return 0, fmt.Errorf("%s: %w", name, err)
+		}
+		total += spent
+	}
+	return total, nil
 }
