@@ -51,8 +51,9 @@ func Name(route fixtures.Route, taken func(name string) bool) string {
 			return name
 		}
 	}
+	stem := joinName(method, words, nil) + "_"
 	for n := 2; ; n++ {
-		if name := joinName(method, words, nil) + "_" + strconv.Itoa(n); !taken(name) {
+		if name := stem + strconv.Itoa(n); !taken(name) {
 			return name
 		}
 	}
@@ -60,6 +61,7 @@ func Name(route fixtures.Route, taken func(name string) bool) string {
 
 // joinName drops the path's first words if need be, since the last say the most.
 func joinName(method, words, extra []string) string {
+	words = words[max(0, len(words)-maxName):] // no more could fit
 	for {
 		name := strings.Join(slices.Concat(method, words, extra), "_")
 		if len(name) <= maxName || len(words) <= 1 {

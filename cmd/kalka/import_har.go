@@ -167,7 +167,7 @@ var skipReasons = map[string]string{
 	"not_http":         "data: and other URLs that are not HTTP",
 	"malformed":        "entries with no usable method or URL",
 	"too_large":        "entries past the size limit (see docs/import-formats.md)",
-	"too_deep":         "bodies nested past the depth limit (see docs/import-formats.md)",
+	"too_deep":         "bodies nested past the depth limit, and paths with too many segments (see docs/import-formats.md)",
 	pack.SkipOtherHost: "hosts that are not the pack's; for a pack in a folder, --host adds one",
 }
 
