@@ -175,9 +175,10 @@ func (rc *requestChecker) object(t *Type, sent *fixtures.Shape, at fixtures.Path
 	if t.Kind != TypeObject || objects == 0 || sent.IsMap() {
 		return
 	}
-	renamed := rc.renames(t, sent)
+	added := t.lacks(sent.Names())
+	renamed := rc.renames(t, sent, added)
 	severityOf := func(name string) Severity {
-		if slices.Contains(renamed, name) {
+		if renamed[name] {
 			return rc.severity
 		}
 		return rc.unlessChance()
@@ -189,8 +190,8 @@ func (rc *requestChecker) object(t *Type, sent *fixtures.Shape, at fixtures.Path
 			rc.report(RequestFieldChanged, severityOf(f.Name), at.Field(f.Name), "to be sent, as "+f.Type.word(), "absent in "+samples(objects))
 		}
 	}
-	for _, name := range sent.Names() {
-		if field := sent.Field(name); t.Field(name) == nil && !unwritable(name) {
+	for _, name := range added {
+		if field := sent.Field(name); !unwritable(name) {
 			severity := severityOf(name)
 			if field.Absent() > 0 {
 				severity = Info

@@ -28,21 +28,36 @@ func (rc *requestChecker) unlessChance() Severity {
 	return Warning
 }
 
-// renames returns the old and the new names of the fields of an object that have been renamed.
-func (rc *requestChecker) renames(t *Type, sent *fixtures.Shape) (names []string) {
-	if rc.before == 0 {
+// renames returns the old and the new names of the fields of an object that have
+// been renamed. added names those that t lacks.
+func (rc *requestChecker) renames(t *Type, sent *fixtures.Shape, added []string) map[string]bool {
+	if rc.before == 0 || len(added) == 0 {
 		return nil
 	}
 	gone := slices.DeleteFunc(slices.Clone(t.Fields), func(f Field) bool { return sent.Field(f.Name) != nil })
-	added := slices.DeleteFunc(sent.Names(), func(name string) bool { return t.Field(name) != nil })
-	required := slices.DeleteFunc(slices.Clone(gone), func(f Field) bool { return f.Type.Optional })
-	for _, f := range gone {
+	names := map[string]bool{}
+	if min(len(gone), len(added)) > maxCompared { // so many do not come and go by chance
+		for _, f := range gone {
+			names[f.Name] = true
+		}
 		for _, name := range added {
+			names[name] = true
+		}
+		return names
+	}
+	required := slices.DeleteFunc(slices.Clone(gone), func(f Field) bool { return f.Type.Optional })
+	spellings := make([]spelling, len(added))
+	for i, name := range added {
+		spellings[i] = spell(name)
+	}
+	for _, f := range gone {
+		old := spell(f.Name)
+		for i, name := range added {
 			// One for one, any name will do, unless the answers show that the service has both.
 			oneForOne := !f.Type.Optional && len(required) == 1 && len(added) == 1
 			swapped := oneForOne && !hasField(rc.answeredBefore, name) && !hasField(rc.answeredNow, f.Name)
-			if (swapped || likeness(f.Name, name) >= alikeNames) && couldBe(f.Type, sent.Field(name)) {
-				names = append(names, f.Name, name)
+			if (swapped || old.likeness(spellings[i]) >= alikeNames) && couldBe(f.Type, sent.Field(name)) {
+				names[f.Name], names[name] = true, true
 			}
 		}
 	}

@@ -13,11 +13,7 @@ func (vd *Verdict) findMoves(set []*Contract, unknown []*fixtures.Fixture) {
 	if len(unknown) == 0 {
 		return
 	}
-	byWords := map[string][]*fixtures.Fixture{}
-	for _, f := range unknown {
-		key := unversionedKey(f.Route)
-		byWords[key] = append(byWords[key], f)
-	}
+	fresh := indexNewRoutes(unknown)
 	checks := map[*Contract][]*Checked{}
 	for _, ch := range vd.Checked {
 		checks[ch.Contract] = append(checks[ch.Contract], ch)
@@ -26,20 +22,73 @@ func (vd *Verdict) findMoves(set []*Contract, unknown []*fixtures.Fixture) {
 	left, taken := map[*Contract]bool{}, map[*fixtures.Fixture]bool{}
 	for _, c := range set {
 		state := stateOf(checks[c])
-		candidates := unknown
-		switch {
-		case state == routeWorks, !c.Active().Known():
+		if state == routeWorks || !c.Active().Known() {
 			continue
-		case state == routeUnseen:
-			candidates = byWords[unversionedKey(c.Active().Route)]
 		}
-		if to := likeliestMove(c.Active(), candidates, state); to != nil {
+		if to := likeliestMove(c.Active(), fresh.toCompare(c.Active(), state), state); to != nil {
 			moved = append(moved, Check(c, to))
 			left[c], taken[to] = true, true
 		}
 	}
 	vd.Checked = append(slices.DeleteFunc(vd.Checked, func(ch *Checked) bool { return left[ch.Contract] }), moved...)
 	vd.Added = slices.DeleteFunc(vd.Added, func(f *fixtures.Fixture) bool { return taken[f] })
+}
+
+// newRoutes holds the routes to which operations may have moved.
+type newRoutes struct {
+	all     []*fixtures.Fixture
+	byWords traitIndex // by unversionedKey
+	byTrait traitIndex // made when it is first needed
+}
+
+func indexNewRoutes(all []*fixtures.Fixture) *newRoutes {
+	fresh := &newRoutes{all: all, byWords: traitIndex{}}
+	for i, f := range all {
+		fresh.byWords.add(i, []string{unversionedKey(f.Route), unversionedKey(f.Route) + "#" + f.Route.Tag})
+	}
+	return fresh
+}
+
+// toCompare returns the routes that a variant is compared with.
+func (n *newRoutes) toCompare(v *Variant, state routeState) []*fixtures.Fixture {
+	key := unversionedKey(v.Route)
+	if len(v.Match) == 0 {
+		key += "#" + v.Route.Tag
+	}
+	numbers := n.byWords[key]
+	if state != routeUnseen {
+		if len(n.all) <= maxCompared {
+			return n.all
+		}
+		numbers = slices.Concat(n.traits().shortlist(routeTraits(v.Route, v.Answer)), numbers)
+	}
+	picked := make([]*fixtures.Fixture, len(numbers))
+	for i, number := range numbers {
+		picked[i] = n.all[number]
+	}
+	return picked
+}
+
+func (n *newRoutes) traits() traitIndex {
+	if n.byTrait != nil {
+		return n.byTrait
+	}
+	n.byTrait = traitIndex{}
+	for i, f := range n.all {
+		if ok := f.Outcomes[fixtures.OK]; ok != nil {
+			n.byTrait.add(i, routeTraits(f.Route, ok.Answer))
+		}
+	}
+	return n.byTrait
+}
+
+// routeTraits returns the words of a route, its tag, and the names in its answer.
+func routeTraits(route fixtures.Route, answer *fixtures.Shape) []string {
+	traits := append(route.Unversioned(), "#"+route.Tag)
+	for at := range answer.All() {
+		traits = append(traits, memberTrait+at.Name())
+	}
+	return traits
 }
 
 // A routeState is what traffic shows of an operation's own route.

@@ -78,6 +78,23 @@ func (t *Type) Field(name string) *Type {
 	return nil
 }
 
+// lacks returns those of some sorted names that an object has no field for. It overwrites them.
+func (t *Type) lacks(names []string) []string {
+	has := make([]bool, len(names))
+	for _, f := range t.Fields {
+		if i, ok := slices.BinarySearch(names, f.Name); ok {
+			has[i] = true
+		}
+	}
+	lacked := names[:0]
+	for i, name := range names {
+		if !has[i] {
+			lacked = append(lacked, name)
+		}
+	}
+	return lacked
+}
+
 // IsScalar reports whether t is a single string, number or boolean.
 func (t *Type) IsScalar() bool {
 	return t.Kind != TypeObject && t.Kind != TypeList && t.Kind != TypeMap && t.Kind != TypeRaw
@@ -161,6 +178,7 @@ func (t *Type) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 
 func (t *Type) readFields(dec *jsontext.Decoder) error {
 	*t = Type{Kind: TypeObject}
+	listed := map[string]bool{}
 	for dec.PeekKind() != '}' {
 		token, err := dec.ReadToken()
 		if err != nil {
@@ -170,9 +188,10 @@ func (t *Type) readFields(dec *jsontext.Decoder) error {
 		if !strings.HasSuffix(name, `\?`) {
 			name, optional = strings.CutSuffix(name, "?")
 		}
-		if t.Field(name) != nil {
+		if listed[name] {
 			return fmt.Errorf("the field %q is listed twice", name)
 		}
+		listed[name] = true
 		field := &Type{}
 		if err := field.UnmarshalJSONFrom(dec); err != nil {
 			return err
