@@ -28,8 +28,17 @@ type editor struct {
 	change   *store.Change
 	fixtures *fixtureSet
 	edits    []*Edit
+	reads    *contracts.Reads // see readsBefore
 	settled  []fixtures.Route // whose pending traffic has been taken in
 	also     bool             // pending traffic is added to what is known, and replaces nothing
+}
+
+// readsBefore returns the pack's reads as they were before the edits.
+func (ed *editor) readsBefore() *contracts.Reads {
+	if ed.reads == nil {
+		ed.reads = contracts.IndexReads(ed.Contracts)
+	}
+	return ed.reads
 }
 
 // edit runs work under the pack's lock, and commits what it did.
@@ -53,9 +62,10 @@ func (p *Pack) edit(ctx context.Context, work func(*editor) error) ([]*Edit, err
 }
 
 func (ed *editor) save() error {
+	// Another contract on a settled route may still be broken by the same traffic.
+	broken := ed.brokenRoutes()
+	ed.settled = slices.DeleteFunc(ed.settled, func(r fixtures.Route) bool { return broken[r.Key()] })
 	for _, e := range ed.edits {
-		// Another contract on the route may still be broken by the same traffic.
-		ed.settled = slices.DeleteFunc(ed.settled, func(r fixtures.Route) bool { return e.Left.Break() && e.Before.VariantOn(r) != nil })
 		switch {
 		case e.After == nil:
 			ed.change.Remove(ed.sources[e.Operation].name)
@@ -71,6 +81,30 @@ func (ed *editor) save() error {
 	}
 	ed.fixtures.save(ed.change)
 	return nil
+}
+
+// brokenRoutes returns the keys of the routes of the contracts that the edits left broken.
+func (ed *editor) brokenRoutes() map[string]bool {
+	broken := map[string]bool{}
+	for _, e := range ed.edits {
+		if !e.Left.Break() {
+			continue
+		}
+		for _, v := range e.Before.Variants {
+			if v.Known() {
+				broken[e.Before.RouteOf(v).Key()] = true
+			}
+		}
+	}
+	return broken
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 // Accept makes the contracts agree with the fixtures, pending ones included,
@@ -89,14 +123,14 @@ func (p *Pack) AcceptAlso(ctx context.Context, operations ...string) ([]*Edit, e
 func (p *Pack) accept(ctx context.Context, also bool, operations []string) ([]*Edit, error) {
 	return p.edit(ctx, func(ed *editor) error {
 		ed.also = also
-		named := func(name string) bool { return slices.Contains(operations, name) }
+		named := setOf(operations)
 		var kept []*contracts.Contract
 		for _, c := range ed.Contracts {
-			if len(operations) > 0 && !slices.ContainsFunc(append(ed.contractsOn(c.RouteOf(c.Active())), c), func(c *contracts.Contract) bool { return named(c.Operation) }) {
+			if len(operations) > 0 && !slices.ContainsFunc(append(ed.contractsOn(c.RouteOf(c.Active())), c), func(c *contracts.Contract) bool { return named[c.Operation] }) {
 				kept = append(kept, c)
 				continue
 			}
-			e, err := ed.accept(c, named(c.Operation))
+			e, err := ed.accept(c, named[c.Operation])
 			if err != nil {
 				return err
 			}
@@ -109,10 +143,14 @@ func (p *Pack) accept(ctx context.Context, also bool, operations []string) ([]*E
 			ed.settleNeeds(kept)
 			ed.settleEmpties()
 		}
+		for _, e := range ed.edits {
+			delete(named, e.Operation)
+			if e.After != nil {
+				delete(named, e.After.Active().Route.String())
+			}
+		}
 		for _, name := range operations {
-			if !slices.ContainsFunc(ed.edits, func(e *Edit) bool {
-				return e.Operation == name || e.After != nil && e.After.Active().Route.String() == name
-			}) {
+			if named[name] {
 				_, err := ed.mustContract(name)
 				return err
 			}
@@ -156,7 +194,7 @@ func (ed *editor) retarget(e *Edit) error {
 	}
 	var needs []string
 	if c.Effect.Gated() {
-		needs = contracts.IndexReads(ed.Contracts).Needs(c)
+		needs = ed.readsBefore().Needs(c)
 	}
 	edited := c.Result != nil || c.Summary != "" || c.Effect != contracts.New(c.Operation, f, nil).Effect || !slices.Equal(c.Needs, needs) ||
 		!strings.HasPrefix(c.Operation, contracts.Name(v.Route, func(string) bool { return false }))
@@ -212,10 +250,13 @@ func (ed *editor) acceptVariant(e *Edit, v *contracts.Variant, byName bool) erro
 	}
 	if left.Break() {
 		// Against the old contract, a finding can also say where a field went.
-		before := contracts.Check(c, f).Findings
+		before := map[[2]string]contracts.Finding{}
+		for _, b := range slices.Backward(contracts.Check(c, f).Findings) {
+			before[[2]string{b.Key(), b.Used}] = b
+		}
 		for i, l := range left {
-			if j := slices.IndexFunc(before, func(b contracts.Finding) bool { return b.Key() == l.Key() && b.Used == l.Used }); j >= 0 {
-				left[i] = before[j]
+			if b, ok := before[[2]string{l.Key(), l.Used}]; ok {
+				left[i] = b
 			}
 		}
 		e.Left = ed.Advise(append(e.Left, left.Only(contracts.Breaking)...).Sort())

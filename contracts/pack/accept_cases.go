@@ -90,9 +90,9 @@ func (ed *editor) settleEmpties() {
 	for _, f := range ed.fixtures.sorted() {
 		byHost[f.Route.Host] = append(byHost[f.Route.Host], f)
 	}
-	omits := map[string]bool{}
+	omits, sends := map[string]bool{}, map[string]bool{}
 	for host, traffic := range byHost {
-		omits[host] = contracts.OmitsEmpty(traffic)
+		omits[host], sends[host] = contracts.OmitsEmpty(traffic), sendsEmptyLists(traffic)
 	}
 	for _, e := range ed.edits {
 		if e.After == nil || e.After == e.Before {
@@ -103,7 +103,7 @@ func (ed *editor) settleEmpties() {
 				continue
 			}
 			// A person may have set it, so it is only cleared by evidence against it.
-			v.OmitsEmpty = omits[v.Route.Host] || v.OmitsEmpty && !sendsEmptyLists(byHost[v.Route.Host])
+			v.OmitsEmpty = omits[v.Route.Host] || v.OmitsEmpty && !sends[v.Route.Host]
 		}
 	}
 }

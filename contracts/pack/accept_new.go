@@ -23,7 +23,7 @@ func (ed *editor) vacated(operations []string) (routes []string) {
 // addContracts writes one for each fixture that has none, or for those whose
 // name or route is among operations.
 func (ed *editor) addContracts(set []*contracts.Contract, operations []string) []*contracts.Contract {
-	taken, routes := map[string]bool{}, map[string]bool{}
+	named, taken, routes := setOf(operations), map[string]bool{}, map[string]bool{}
 	for _, c := range set {
 		taken[c.Operation] = true
 		for _, v := range c.Variants {
@@ -39,7 +39,7 @@ func (ed *editor) addContracts(set []*contracts.Contract, operations []string) [
 		}
 		name := contracts.Name(f.Route, func(name string) bool { return taken[name] || ed.sources[name] != nil })
 		taken[name] = true
-		if len(operations) > 0 && !slices.Contains(operations, name) && !slices.Contains(operations, f.Route.String()) {
+		if len(operations) > 0 && !named[name] && !named[f.Route.String()] {
 			continue
 		}
 		c := contracts.New(name, f, ed.ProfileFor(f.Route.Hostname()))
@@ -55,15 +55,16 @@ func (ed *editor) addContracts(set []*contracts.Contract, operations []string) [
 // settleNeeds gives a read to each new write, and to each whose read is gone or
 // that was left without one only because none was known.
 func (ed *editor) settleNeeds(set []*contracts.Contract) {
-	exists := func(name string) bool {
-		return slices.ContainsFunc(set, func(c *contracts.Contract) bool { return c.Operation == name })
+	exists := make(map[string]bool, len(set))
+	for _, c := range set {
+		exists[c.Operation] = true
 	}
-	before, after := contracts.IndexReads(ed.Contracts), contracts.IndexReads(set)
+	before, after := ed.readsBefore(), contracts.IndexReads(set)
 	for _, e := range ed.edits {
 		if e.After == nil || !e.After.Effect.Gated() {
 			continue
 		}
-		needs := slices.DeleteFunc(slices.Clone(e.After.Needs), func(name string) bool { return !exists(name) })
+		needs := slices.DeleteFunc(slices.Clone(e.After.Needs), func(name string) bool { return !exists[name] })
 		lost := len(needs) < len(e.After.Needs)
 		orphan := len(needs) == 0 && (e.Before == nil || before.Needs(e.Before) == nil)
 		if orphan || lost {

@@ -8,19 +8,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
 
 const isWindows = runtime.GOOS == "windows"
 
-var plainWord = lazyregexp.New(`^[\pL\pN_@%+=:,./\\-]+$`)
+func needsQuoting(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune(`_@%+=:,./\-`, r)
+}
 
 // shellWord quotes text, if need be, so that a shell reads it as one word.
 func shellWord(text string) string {
-	if plainWord.MatchString(text) && (!strings.Contains(text, `\`) || isWindows) {
+	plain := text != "" && !strings.ContainsFunc(text, needsQuoting)
+	if plain && (!strings.Contains(text, `\`) || isWindows) {
 		return text
 	}
 	if isWindows {
@@ -60,14 +63,14 @@ func (p *Pack) Advise(findings contracts.Findings) contracts.Findings {
 // advise gives commands for the home in which the findings are kept.
 func (p *Pack) advise(at location, findings contracts.Findings) contracts.Findings {
 	findings = slices.Clone(findings)
-	answers := map[*source]map[string]int{}
+	lines := map[*source]*lineIndex{}
 	for i := range findings {
 		f := &findings[i]
 		if src := p.sources[f.Operation]; src != nil {
-			if answers[src] == nil {
-				answers[src] = src.answerLines()
+			if lines[src] == nil {
+				lines[src] = &lineIndex{source: src, answer: src.answerLines()}
 			}
-			f.File, f.Line = src.shown, src.lineOf(*f, answers[src])
+			f.File, f.Line = src.shown, lines[src].lineOf(*f)
 		}
 		if f.Severity != contracts.Info {
 			f.Next = at.next(*f, p.TeachCommand(f.Operation))
@@ -101,10 +104,11 @@ func (p *Pack) hasCases(f *contracts.Finding) bool {
 
 func (at location) next(f contracts.Finding, teach string) string {
 	accept := at.Command("contracts accept", f.Operation)
+	if f.Mend == contracts.MendAccept {
+		return accept
+	}
 	bind := at.Command("contracts bind", f.Operation, f.Used, cmp.Or(f.Likely, "NEW_PATH"))
 	switch {
-	case f.Mend == contracts.MendAccept:
-		return accept
 	case f.Mend == contracts.MendBind && f.Likely != "":
 		return bind
 	case f.Mend == contracts.MendRoute, f.Mend == contracts.MendRequest && at.Builtin():
@@ -139,8 +143,52 @@ func (s *source) answerLines() map[string]int {
 	return lines
 }
 
-// lineOf returns the line that has most to do with a finding. answer is from answerLines.
-func (s *source) lineOf(f contracts.Finding, answer map[string]int) int {
+// A lineIndex finds findings in a contract's file.
+type lineIndex struct {
+	*source
+	answer map[string]int // from answerLines
+	quoted map[string]int // from quotedLines, once it is needed
+}
+
+// quotedLines returns the first line of each string in the file, and under the
+// string with a colon after it, that of each key.
+func (s *source) quotedLines() map[string]int {
+	lines, number := map[string]int{}, 0
+	for line := range strings.Lines(string(s.text)) {
+		number++
+		for {
+			start := strings.IndexByte(line, '"')
+			if start < 0 {
+				break
+			}
+			line = line[start:]
+			end := closingQuote(line) + 1
+			if strings.HasPrefix(line[end:], ":") {
+				lines[line[:end+1]] = cmp.Or(lines[line[:end+1]], number)
+			}
+			lines[line[:end]] = cmp.Or(lines[line[:end]], number)
+			line = line[end:]
+		}
+	}
+	return lines
+}
+
+// closingQuote returns the index at which the JSON string that starts a text ends.
+func closingQuote(text string) int {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i
+		}
+	}
+	return len(text) - 1
+}
+
+// lineOf returns the line that has most to do with a finding.
+func (ix *lineIndex) lineOf(f contracts.Finding) int {
+	answer := ix.answer
 	if line := cmp.Or(answer[strconv.Quote(f.Field+" if "+f.Case)], answer[strconv.Quote(f.Field)]); line > 0 {
 		return line
 	}
@@ -148,9 +196,12 @@ func (s *source) lineOf(f contracts.Finding, answer map[string]int) int {
 		return answer[`"$"`] // the file does not have the field
 	}
 	name := f.Field[strings.LastIndex(f.Field, ".")+1:]
+	if ix.quoted == nil {
+		ix.quoted = ix.quotedLines()
+	}
 	for _, mark := range []string{strconv.Quote(f.Field), strconv.Quote(name) + ":", `"route":`} {
-		if at := bytes.Index(s.text, []byte(mark)); at >= 0 && mark != `""` {
-			return store.LineAt(s.text, at)
+		if line := ix.quoted[mark]; line > 0 && mark != `""` {
+			return line
 		}
 	}
 	return 1

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
@@ -81,11 +80,12 @@ func (m *Manifest) validateSelectors() error {
 // knownCall names an exchange by the selector of a contract on its route, where
 // the request alone does not show that it has one.
 func (p *Pack) knownCall(e *har.Exchange, plain []fixtures.Call) []fixtures.Call {
-	for _, b := range p.onRoute[untagged(p.routeOf(plain[0]))] {
-		if b.variant.Call == nil || b.variant.Call.Selector == nil {
-			continue
-		}
-		if calls := b.variant.Calls(e); calls[0].Tag == b.variant.Route.Tag {
+	route := p.routeOf(plain[0])
+	for _, v := range p.lookups.selectors[untagged(route)] {
+		calls := v.Calls(e)
+		route.Tag = calls[0].Tag
+		known := func(b binding) bool { return b.variant.Route.Tag == route.Tag && selectsAlike(b.variant, v) }
+		if slices.ContainsFunc(p.lookups.mayTake(route), known) {
 			return calls
 		}
 	}
@@ -134,11 +134,12 @@ func (p *Pack) effectOfCall(call fixtures.Call) contracts.Effect {
 	if call.GraphQL != nil && !unclear || call.GraphQL == nil && fetches && !call.Unclear {
 		effect, _ = contracts.GuessEffect(&fixtures.Fixture{Route: route, GraphQL: call.GraphQL, Call: call.Style})
 	}
-	for _, b := range p.onRoute[untagged(route)] {
-		mayBe := unclear || call.Tag == "" || len(b.variant.Match) > 0 || strings.EqualFold(b.variant.Route.Tag, call.Tag)
-		if mayBe {
-			effect = worse(effect, b.contract.Effect)
-		}
+	mayBe := p.lookups.mayTake(route)
+	if unclear || call.Tag == "" {
+		mayBe = p.onRoute[untagged(route)]
+	}
+	for _, b := range mayBe {
+		effect = worse(effect, b.contract.Effect)
 	}
 	return effect
 }

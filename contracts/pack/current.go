@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
@@ -17,10 +18,15 @@ func (p *Pack) Current(ctx context.Context) (*Pack, error) {
 	if p.whole != nil {
 		return p.currentWhole(ctx)
 	}
-	if p.IsSealed() || maps.Equal(p.stamps, p.takeStamps()) {
+	if p.IsSealed() {
 		return p, nil
 	}
-	return p.load(ctx)
+	started := time.Now()
+	if !maps.Equal(p.stamps, p.takeStamps()) {
+		return p.load(ctx)
+	}
+	p.swept.Store(started)
+	return p, nil
 }
 
 func (p *Pack) currentWhole(ctx context.Context) (now *Pack, err error) {
@@ -35,22 +41,61 @@ func (p *Pack) currentWhole(ctx context.Context) (now *Pack, err error) {
 	return now, err
 }
 
-// CurrentFor is Current for one call of an operation. For a read, its cost does
-// not grow with the pack: it sees every change that kalka makes, and every edit
-// to a contract on the read's own route. For any other call it is Current.
+// CurrentFor is Current for one call of an operation, at a cost that does not
+// grow with the pack. It sees every change that kalka makes, every file that is
+// added, removed or replaced, and every edit to a contract that the call rests on.
+//
+// That leaves an edit made in place to some other contract. A money operation
+// sees it at once, as does a write in a pack of up to 100 contracts. In a larger
+// pack a write sees it within three seconds.
 func (p *Pack) CurrentFor(ctx context.Context, operation string) (*Pack, error) {
 	c := p.Contract(operation)
-	if c == nil || c.Effect != contracts.Read || p.Builtin() {
+	if c == nil || p.Builtin() || p.sweepsFor(c) {
 		return p.Current(ctx)
 	}
-	names := append(slices.Clone(alwaysStamped), p.sources[operation].name)
-	for _, b := range p.onRoute[untagged(c.Active().Route)] {
-		names = append(names, p.sources[b.contract.Operation].name)
-	}
-	if slices.ContainsFunc(names, func(name string) bool { return p.stamps[name] != p.stampOf(name) }) {
+	if slices.ContainsFunc(p.filesOf(c), func(name string) bool { return p.stamps[name] != p.stampOf(name) }) {
 		return p.load(ctx)
 	}
 	return p, nil
+}
+
+const (
+	// maxAlwaysSwept is the most contracts whose files are all looked at for each write.
+	maxAlwaysSwept = 100
+	// sweepEvery is longer than a server waits between its own looks, so its calls need none.
+	sweepEvery = 3 * time.Second
+)
+
+// sweepsFor reports whether a call of c must look at every contract's file.
+func (p *Pack) sweepsFor(c *contracts.Contract) bool {
+	if c.Effect == contracts.Read {
+		return false
+	}
+	last, _ := p.swept.Load().(time.Time)
+	return c.Effect == contracts.Money || len(p.Contracts) <= maxAlwaysSwept || time.Since(last) > sweepEvery
+}
+
+// filesOf returns the files that a call of c rests on: the pack's own, and the
+// contracts of c, of the same call, and of the reads that it needs or has links to.
+func (p *Pack) filesOf(c *contracts.Contract) []string {
+	involved := []*contracts.Contract{c}
+	for _, b := range p.lookups.mayTake(c.Active().Route) {
+		involved = append(involved, b.contract)
+	}
+	for _, name := range c.Needs {
+		involved = append(involved, p.Contract(name))
+	}
+	for _, l := range c.Active().Links {
+		involved = append(involved, p.OnRoute(l.Route))
+	}
+	names := slices.Clone(alwaysStamped)
+	for _, other := range involved {
+		if other != nil {
+			names = append(names, p.sources[other.Operation].name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // A stamp sums up a file without reading it. It is zero for one that is not there.

@@ -166,7 +166,7 @@ func (p *Pack) Standing(ctx context.Context, c *contracts.Contract) (contracts.F
 
 func (p *Pack) contractsOn(route fixtures.Route) []*contracts.Contract {
 	var found []*contracts.Contract
-	for _, b := range p.onRoute[untagged(route)] {
+	for _, b := range p.lookups.mayTake(route) {
 		if b.contract.RouteOf(b.variant).Tag == route.Tag {
 			found = append(found, b.contract)
 		}

@@ -3,6 +3,7 @@ package pack
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		if err != nil {
 			return err
 		}
-		had := func(r fixtures.Route) bool { return set.get(r) != nil && !slices.Contains(t.draft.routes, r) }
+		had := func(r fixtures.Route) bool { return set.get(r) != nil && !t.draft.routes[r] }
 		verdict := p.verifyEach(seen.Sources, had)
 		outdated := dropOutdated(verdict, set)
 		broken = slices.DeleteFunc(slices.Clone(verdict.Checked), func(ch *contracts.Checked) bool { return !ch.Findings.Break() })
@@ -59,9 +60,10 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 		if err != nil {
 			return err
 		}
+		added := map[fixtures.Route]bool{}
 		for _, f := range seen.Fixtures {
 			if !had(f.Route) {
-				done.New = append(done.New, f.Route)
+				done.New, added[f.Route] = append(done.New, f.Route), true
 			}
 		}
 		isBroken, isOutdated := fixturesOf(broken), fixturesOf(outdated)
@@ -80,7 +82,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			}
 		}
 		done.Held = p.Advise(verdict.Findings().Only(contracts.Breaking))
-		t.draft = draft{routes: done.New, pending: kept, templates: without(seen.Templates, templates)}
+		t.draft = draft{routes: added, pending: kept, templates: without(seen.Templates, templates)}
 		set.save(c)
 		inPack.Save(c)
 		p.overlay.noteGeneration(verdict)
@@ -105,17 +107,19 @@ func fixturesOf(checks []*contracts.Checked) map[*fixtures.Fixture]bool {
 // it: a word turns out to be a login, or a field missing from the first answer
 // turns out to be optional.
 type draft struct {
-	routes    []fixtures.Route
+	routes    map[fixtures.Route]bool
 	pending   []pending.Drift
 	templates []fixtures.Template
 }
 
 // withdraw takes the draft's conclusions back out, and returns the other templates.
 func (d draft) withdraw(set *fixtureSet, inPack *pending.Set, templates []fixtures.Template, now []*fixtures.Fixture) ([]fixtures.Template, error) {
-	for _, route := range d.routes {
-		if !slices.ContainsFunc(now, func(f *fixtures.Fixture) bool { return f.Route == route }) {
-			set.drop(route)
-		}
+	gone := maps.Clone(d.routes)
+	for _, f := range now {
+		delete(gone, f.Route)
+	}
+	for route := range gone {
+		set.drop(route)
 	}
 	for _, drift := range d.pending {
 		pd, err := inPack.Get(drift.Route())
@@ -177,14 +181,18 @@ func (p *Pack) startAfresh(set *fixtureSet, templates []fixtures.Template, now [
 	if len(now) == 0 {
 		return nil, errors.New("the traffic holds nothing to import, so the fixtures were not replaced: check the file, and --host")
 	}
+	uncontracted := map[fixtures.Route]bool{} // with no method or tag
 	for key := range set.own {
 		route := set.byKey[key].Route
 		set.drop(route)
-		templates = slices.DeleteFunc(templates, func(t fixtures.Template) bool {
-			inferred := strings.Count(t.String(), "{") == strings.Count(t.String(), ":id}")
-			return inferred && t.Route(route.Method, route.Tag) == route && p.onRoute[untagged(route)] == nil
-		})
+		if p.onRoute[untagged(route)] == nil {
+			uncontracted[fixtures.Route{Host: route.Host, Path: route.Path}] = true
+		}
 	}
+	templates = slices.DeleteFunc(templates, func(t fixtures.Template) bool {
+		inferred := strings.Count(t.String(), "{") == strings.Count(t.String(), ":id}")
+		return inferred && uncontracted[t.Route("", "")]
+	})
 	if p.Builtin() {
 		set.byKey, _, err = p.readFixtures(*p.base)
 	}
@@ -210,8 +218,9 @@ func (m Manifest) withHosts(chosen []string, seen snapshot) Manifest {
 	m.AddHosts = m.AddHosts && len(chosen) == 0
 	m.Hosts = slices.Concat(m.Hosts, chosen)
 	m.PlainHTTP = slices.Clone(m.PlainHTTP)
+	wildcards := slices.DeleteFunc(slices.Clone(m.Hosts), func(host string) bool { return !strings.HasPrefix(host, "*.") })
 	for _, f := range seen.Fixtures {
-		if host := strings.TrimRight(f.Route.Hostname(), "."); !contracts.MatchAnyHost(m.Hosts, host) {
+		if host := strings.TrimRight(f.Route.Hostname(), "."); !contracts.MatchAnyHost(wildcards, host) {
 			m.Hosts = append(m.Hosts, host)
 		}
 		if seen.plain[f.Route.Host] && IsLoopback(&url.URL{Host: f.Route.Host}) {

@@ -33,6 +33,7 @@ type source struct {
 func (at location) load(ctx context.Context) (*Pack, error) {
 	p := &Pack{location: at, Manifest: &Manifest{}, sources: map[string]*source{}}
 	err := at.reading(ctx, func() error {
+		p.swept.Store(time.Now())
 		p.stamps = at.takeStamps()
 		from := at.top()
 		if at.Builtin() {
@@ -101,7 +102,7 @@ func (p *Pack) loadContracts(from store.Folder) error {
 		p.Contracts = append(p.Contracts, c)
 		renamed[strings.TrimSuffix(path.Base(name), ".json")] = c.Operation
 	}
-	slices.SortFunc(p.Contracts, func(a, b *contracts.Contract) int { return strings.Compare(a.Operation, b.Operation) })
+	slices.SortFunc(p.Contracts, byOperation)
 	// A person who renames an operation in its file need not hunt for its mentions.
 	for _, c := range p.Contracts {
 		for i, need := range c.Needs {

@@ -99,7 +99,10 @@ func (p *Pack) Merged() []string {
 func (p *Pack) Splitting() *Pack {
 	merged := p.toSplit()
 	split := &Pack{Manifest: p.Manifest, location: p.location, profiles: p.profiles, overlay: p.overlay, sources: p.sources}
-	split.Contracts = slices.DeleteFunc(slices.Clone(p.Contracts), func(c *contracts.Contract) bool { return slices.Contains(merged, c) })
+	split.Contracts = slices.DeleteFunc(slices.Clone(p.Contracts), func(c *contracts.Contract) bool {
+		_, isMerged := slices.BinarySearchFunc(merged, c, byOperation)
+		return isMerged
+	})
 	split.index()
 	return split
 }

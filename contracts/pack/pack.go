@@ -38,9 +38,12 @@ type Pack struct {
 	onRoute  map[string][]binding        // by the key of an untagged route
 	stale    map[*contracts.Variant]bool // made under a template that has since been corrected
 	money    []contracts.Pattern
+	lookups  lookups
 	naming   selectorIndex
 	closed   closedSetCache
+	vaults   vaultCache
 	stamps   map[string]stamp // of the files that it was made from, by name
+	swept    atomic.Value     // the time.Time at which all the stamps were last found to stand
 	// whole, in a pack from [OpenManifest], holds the latest snapshot with contracts.
 	whole *atomic.Pointer[Pack]
 }
@@ -75,9 +78,21 @@ func (at location) StateDir() string { return filepath.Join(at.home.Dir(), "pack
 // Vault returns the vault that holds the pack's session.
 func (p *Pack) Vault() *vault.Vault {
 	if moved := os.Getenv(p.Manifest.VaultEnv); moved != "" && p.Builtin() && !p.home.standIn {
-		return vault.Open(moved)
+		return p.vaults.open(moved)
 	}
-	return vault.Open(p.vaultPath())
+	return p.vaults.open(p.vaultPath())
+}
+
+// A vaultCache keeps the last vault that was opened, which parses its file only when that has changed.
+type vaultCache struct{ last atomic.Value }
+
+func (c *vaultCache) open(path string) *vault.Vault {
+	v, _ := c.last.Load().(*vault.Vault)
+	if v == nil || v.Path() != path {
+		v = vault.Open(path)
+		c.last.Store(v)
+	}
+	return v
 }
 
 func (at location) vaultPath() string { return filepath.Join(at.home.Dir(), "vault", at.key+".json") }

@@ -26,6 +26,7 @@ func (p *Pack) index() {
 	p.router = fixtures.NewRouter(templates)
 	p.onRoute, p.stale = map[string][]binding{}, map[*contracts.Variant]bool{}
 	p.money = slices.Clone(p.Manifest.MoneyRoutes)
+	p.lookups = newLookups(p.Contracts)
 	p.indexSelectors()
 	for _, c := range p.Contracts {
 		for _, v := range c.Variants {
@@ -101,7 +102,7 @@ func (p *Pack) bindingsOf(call fixtures.Call) []binding {
 // dangerous first. One that matches constants wins over one that takes anything.
 func (p *Pack) matching(route fixtures.Route, e *har.Exchange) []binding {
 	var exact, general []binding
-	for _, b := range p.onRoute[untagged(route)] {
+	for _, b := range p.lookups.mayTake(route) {
 		switch v := b.variant; {
 		case len(v.Match) > 0 && v.Matches(e):
 			exact = append(exact, b)
@@ -128,11 +129,7 @@ func mostDangerousFirst(a, b binding) int {
 
 // HasMoneyRoute reports whether money can be moved through a host.
 func (p *Pack) HasMoneyRoute(host string) bool {
-	return slices.ContainsFunc(p.money, func(m contracts.Pattern) bool { return m.CoversHost(host) }) ||
-		slices.ContainsFunc(p.Contracts, func(c *contracts.Contract) bool {
-			return c.Effect == contracts.Money &&
-				slices.ContainsFunc(c.Variants, func(v *contracts.Variant) bool { return v.Route.Hostname() == host })
-		})
+	return p.lookups.moneyHosts[host] || slices.ContainsFunc(p.money, func(m contracts.Pattern) bool { return m.CoversHost(host) })
 }
 
 func (p *Pack) isMoney(method string, u *url.URL) bool {

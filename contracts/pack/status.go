@@ -56,6 +56,32 @@ func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
 // told without calling anything: the findings that stand against a write or the
 // reads it needs, or else an error, which may be an [*Unverified].
 func (p *Pack) Blockers(ctx context.Context, c *contracts.Contract) (contracts.Findings, error) {
+	return p.newStandings().blockers(ctx, c)
+}
+
+// standings has [Pack.Standing] worked out once for each contract, however many writes need it.
+type standings struct {
+	pack  *Pack
+	known map[*contracts.Contract]contracts.Findings
+}
+
+func (p *Pack) newStandings() standings {
+	return standings{pack: p, known: map[*contracts.Contract]contracts.Findings{}}
+}
+
+func (s standings) of(ctx context.Context, c *contracts.Contract) (contracts.Findings, error) {
+	if findings, ok := s.known[c]; ok {
+		return findings, nil
+	}
+	findings, err := s.pack.Standing(ctx, c)
+	if err == nil {
+		s.known[c] = findings
+	}
+	return findings, err
+}
+
+func (s standings) blockers(ctx context.Context, c *contracts.Contract) (contracts.Findings, error) {
+	p := s.pack
 	if u := p.Unverified(c); u != nil {
 		return nil, u
 	}
@@ -68,7 +94,7 @@ func (p *Pack) Blockers(ctx context.Context, c *contracts.Contract) (contracts.F
 		if u := p.Unverified(involved); u != nil {
 			return nil, u
 		}
-		standing, err := p.Standing(ctx, involved)
+		standing, err := s.of(ctx, involved)
 		if err != nil {
 			return nil, err
 		}
@@ -90,14 +116,14 @@ type Status struct {
 
 // List returns the status of each operation.
 func (p *Pack) List(ctx context.Context) []Status {
-	list := make([]Status, len(p.Contracts))
+	list, known := make([]Status, len(p.Contracts)), p.newStandings()
 	for i, c := range p.Contracts {
 		v := c.Active()
 		list[i] = Status{Operation: c.Operation, Effect: c.Effect, Evidence: v.Evidence.Weakest(), BlockedBy: []string{}, Hidden: c.Hidden}
 		if v.Known() {
 			list[i].Route = v.Route.String()
 		}
-		findings, err := p.Blockers(ctx, c)
+		findings, err := known.blockers(ctx, c)
 		if err != nil {
 			list[i].BlockedBy = append(list[i].BlockedBy, err.Error())
 		}

@@ -53,8 +53,9 @@ func (r *Report) And(other *Report) *Report {
 		Checked: slices.Concat(r.Verdict.Checked, other.Verdict.Checked), Added: slices.Concat(r.Verdict.Added, other.Verdict.Added),
 	}
 	both.Checked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Checked, other.Checked))))
+	alsoUnseen := setOf(other.Unseen)
 	for _, name := range r.Unseen {
-		if slices.Contains(other.Unseen, name) {
+		if alsoUnseen[name] {
 			both.Unseen = append(both.Unseen, name)
 			if note := cmp.Or(other.Notes[name], r.Notes[name]); note != "" {
 				both.Notes[name] = note
@@ -76,9 +77,9 @@ func (p *Pack) Verify(ctx context.Context, sources ...[]*fixtures.Fixture) (*Rep
 	for i, source := range sources {
 		own := &fixtureSet{byKey: map[string]*fixtures.Fixture{}, own: map[string]bool{}}
 		for _, f := range source {
-			f = (*fixtures.Fixture)(nil).Join(f)
-			f.Route = p.router.Rehome(f.Route)
-			own.put(own.get(f.Route).Join(f))
+			moved := *f // Join copies the rest
+			moved.Route = p.router.Rehome(f.Route)
+			own.put(own.get(moved.Route).Join(&moved))
 		}
 		rehomed[i] = own.sorted()
 	}
@@ -105,19 +106,21 @@ func (p *Pack) VerifyOwn(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	verdict.Checked = append(verdict.Checked, p.checkBaselines()...)
-	r := p.ReportOn(ctx, verdict)
+	known := p.newStandings()
+	r := p.reportOn(ctx, verdict, known)
 	r.OwnFixtures = true
+	checked := setOf(r.Checked)
 	for _, c := range p.Contracts {
-		standing, err := p.Standing(ctx, c)
+		standing, err := known.of(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		if len(standing) > 0 && !slices.Contains(r.Checked, c.Operation) {
-			r.Checked = append(r.Checked, c.Operation)
-			r.Unseen = slices.DeleteFunc(r.Unseen, func(name string) bool { return name == c.Operation })
+		if len(standing) > 0 && !checked[c.Operation] {
+			r.Checked, checked[c.Operation] = append(r.Checked, c.Operation), true
 		}
 		r.Findings = append(r.Findings, standing...)
 	}
+	r.Unseen = slices.DeleteFunc(r.Unseen, func(name string) bool { return checked[name] })
 	r.Findings = r.Findings.Sort()
 	return r, nil
 }
@@ -129,6 +132,10 @@ func (p *Pack) checkOwn(ctx context.Context) (*contracts.Verdict, error) {
 
 // ReportOn makes the report of a verdict on this pack's contracts.
 func (p *Pack) ReportOn(ctx context.Context, verdict *contracts.Verdict) *Report {
+	return p.reportOn(ctx, verdict, p.newStandings())
+}
+
+func (p *Pack) reportOn(ctx context.Context, verdict *contracts.Verdict, known standings) *Report {
 	r := &Report{Findings: p.Advise(verdict.Findings()), Notes: map[string]string{}, Pack: p, Verdict: verdict}
 	r.Expired = p.Manifest.Ignore.Expired(time.Now())
 	r.Findings = slices.DeleteFunc(r.Findings, func(f contracts.Finding) bool {
@@ -149,7 +156,7 @@ func (p *Pack) ReportOn(ctx context.Context, verdict *contracts.Verdict) *Report
 		} else {
 			r.Unseen = append(r.Unseen, c.Operation)
 		}
-		if standing, _ := p.Blockers(ctx, c); len(standing) > 0 { // what is blocked for other reasons is not drift
+		if standing, _ := known.blockers(ctx, c); len(standing) > 0 { // what is blocked for other reasons is not drift
 			r.Blocked = append(r.Blocked, c.Operation)
 		}
 	}

@@ -35,7 +35,7 @@ type Hint struct {
 // Hints returns what is known of an operation's arguments, beyond their types.
 // If the pack or the vault cannot be read, that is left for a call to report.
 func (c *Client) Hints(ctx context.Context, operation string) []Hint {
-	p, err := c.Pack(ctx)
+	p, err := c.PackFor(ctx, operation)
 	if err != nil || p.Contract(operation) == nil || !p.Contract(operation).Active().Traced() {
 		return nil
 	}
@@ -102,7 +102,7 @@ func hintOf(p *pack.Pack, c *contracts.Contract, group []fixtures.Link, secrets 
 // the links or, if there is none, the first of any effect.
 func sourceOf(p *pack.Pack, group []fixtures.Link) (operation string, field fixtures.Path) {
 	for _, l := range group {
-		c := contracts.OnRoute(p.Contracts, l.Route)
+		c := p.OnRoute(l.Route)
 		if c == nil || c.Hidden || l.From.Part() != fixtures.PartAnswer {
 			continue
 		}

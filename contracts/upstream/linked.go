@@ -150,7 +150,7 @@ func (b builder) isOfObject(l fixtures.Link) bool {
 	if l.Kind != fixtures.LinkToken || l.AntiForgery() || l.From.Part() != fixtures.PartAnswer {
 		return false
 	}
-	source := contracts.OnRoute(b.pack.Contracts, l.Route)
+	source := b.pack.OnRoute(l.Route)
 	return source != nil && slices.Contains(b.contract.Needs, source.Operation)
 }
 

@@ -26,7 +26,7 @@ type FreshRead struct {
 // things as its arguments, which may be incomplete. How each ended is for the
 // gate to judge. Its own error, an [*Error], says that one could not be made.
 func (c *Client) ReadNeeds(ctx context.Context, operation string, args jsontext.Value) ([]FreshRead, error) {
-	p, err := c.Pack(ctx)
+	p, err := c.PackFor(ctx, operation)
 	if err != nil {
 		return nil, unverified(operation, err)
 	}

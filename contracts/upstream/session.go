@@ -146,7 +146,7 @@ func (cl *call) rotations(route fixtures.Route, e *har.Exchange, had *vault.Secr
 			found = append(found, rotation{on: route, link: fixtures.Link{To: fixtures.Path{{Name: fixtures.PartHeader}, {Name: name}}}, value: value})
 		}
 	}
-	for _, c := range cl.pack.Contracts {
+	for _, c := range cl.pack.TokenTakers(route) {
 		v := c.Active()
 		for _, l := range v.Links {
 			if l.Kind != fixtures.LinkToken || !l.ComesFrom(route, v.Route) {

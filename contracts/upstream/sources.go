@@ -19,7 +19,7 @@ import (
 // sourceReads returns the reads that can give a link's value: the one on its
 // route or, for a version that names none, those that the write needs.
 func sourceReads(p *pack.Pack, c *contracts.Contract, l fixtures.Link) []*contracts.Contract {
-	reads := []*contracts.Contract{contracts.OnRoute(p.Contracts, l.Route)}
+	reads := []*contracts.Contract{p.OnRoute(l.Route)}
 	if l.Kind == fixtures.LinkVersion && l.Route == (fixtures.Route{}) {
 		for _, name := range c.Needs {
 			reads = append(reads, p.Contract(name))
@@ -114,7 +114,7 @@ func (cl *call) readToken(ctx context.Context, l fixtures.Link) string {
 			return fixtures.Text(l.ValueIn(r.exchange))
 		}
 	}
-	if l.Route.Method != http.MethodGet || contracts.OnRoute(cl.pack.Contracts, l.Route) != nil {
+	if l.Route.Method != http.MethodGet || cl.pack.OnRoute(l.Route) != nil {
 		return ""
 	}
 	if page := cl.fetchPage(ctx, l.Route); page != nil {
