@@ -42,6 +42,7 @@ closed wrongly. It sends nothing, and no MCP tool can do it.`,
 		if err != nil {
 			return err
 		}
+		warnOfOtherHomes(cmd, p.Home())
 		journal := payment.JournalOf(p)
 		attempts, err := journal.Attempts()
 		if err == nil && len(args) == 3 {

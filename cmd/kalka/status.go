@@ -30,7 +30,9 @@ func newStatus() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if i > 0 {
+				if i == 0 {
+					warnOfOtherHomes(cmd, p.Home())
+				} else {
 					fmt.Fprintln(cmd.OutOrStdout())
 				}
 				printStatus(cmd.Context(), cmd.OutOrStdout(), p)

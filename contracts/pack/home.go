@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/homes"
 )
 
 // A Home is the folder in which kalka keeps what belongs to one user: settings,
@@ -17,14 +19,19 @@ type Home struct {
 func HomeAt(dir string) Home { return Home{root: dir} }
 
 // DefaultHome returns the home that KALKA_HOME names, or else the folder kalka
-// in the user's configuration folder.
+// in the user's configuration folder. On Windows a new home is .kalka in the profile
+// folder, and one that an earlier release made in AppData is used where it is.
 func DefaultHome() (Home, error) {
+	folders := homes.Of(os.Getenv)
 	if dir := os.Getenv("KALKA_HOME"); dir != "" {
 		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 			return Home{}, fmt.Errorf("KALKA_HOME names the file %s: set it to a folder", dir)
 		}
 		abs, err := filepath.Abs(dir)
-		return HomeAt(abs), err
+		return HomeAt(folders.Choose(abs)), err
+	}
+	if isWindows && folders.Shared != "" {
+		return HomeAt(folders.Choose("")), nil
 	}
 	dir, err := os.UserConfigDir()
 	if err != nil {

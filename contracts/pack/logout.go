@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kalka-mcp/kalka/contracts/pack/internal/homes"
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -28,6 +29,10 @@ func (p *Pack) Logout(ctx context.Context) error {
 	defer unlock()
 	// The vault goes first, so that a full disk does not keep the session.
 	if err := p.Vault().Delete(ctx); err != nil {
+		return err
+	}
+	// A join of two homes may have set another session aside.
+	if err := os.RemoveAll(filepath.Join(p.StateDir(), homes.SetAside)); err != nil {
 		return err
 	}
 	return vault.WriteFile(p.logoutPath(), []byte(rand.Text()))

@@ -54,6 +54,9 @@ func Prepare[R any](ctx context.Context, c *Client, operation string, args any) 
 }
 
 func (cl *call) preview() (Request, *har.Exchange, *Error) {
+	if err := cl.pack.Home().CheckSingle(); err != nil {
+		return Request{}, nil, notSent(NotAllowed, cl.contract.Operation, "%v", err)
+	}
 	config, _ := cl.pack.Config() // sending reports a fault in it
 	req, body, err := builder{call: cl, config: config}.request()
 	if err != nil {

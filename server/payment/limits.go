@@ -54,6 +54,9 @@ func (j *Journal) Ceiling(l Limits) (decimal.Decimal, error) {
 }
 
 func (j *Journal) ceilings(l Limits) (ceilings, error) {
+	if err := j.pack.Home().CheckSingle(); err != nil {
+		return ceilings{}, server.Errorf(JournalFault, "Nothing was sent: %s", err.Error())
+	}
 	config, err := j.pack.Config()
 	if err != nil {
 		return ceilings{}, server.Errorf(Disabled, "Nothing can be paid while the settings cannot be read: %v", err)

@@ -50,7 +50,9 @@ type rig struct {
 
 type bill struct{ amount, to, terms, key string }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T) *rig { return newRigIn(t, pack.HomeAt(t.TempDir())) }
+
+func newRigIn(t *testing.T, home pack.Home) *rig {
 	r := &rig{t: t, bill: bill{"100.50", "shop", "terms", "bill 1"}, unasked: true, answer: reply(200, `{"state":"paid"}`)}
 	srv := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.mu.Lock()
@@ -62,7 +64,7 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(srv.Close)
 	standIn, err := upstream.ParseStandIn(srv.URL)
 	assert.NilError(t, err)
-	r.pack, err = pack.OpenFS("till", till, pack.HomeAt(t.TempDir()).StandIn())
+	r.pack, err = pack.OpenFS("till", till, home.StandIn())
 	assert.NilError(t, err)
 	r.client, err = upstream.New(r.pack, upstream.Options{StandIn: standIn})
 	assert.NilError(t, err)

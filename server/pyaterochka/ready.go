@@ -13,6 +13,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact/vault"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/pyaterochka/internal/guide"
 )
 
@@ -158,8 +159,8 @@ func (v *visit) mayPay() error {
 		return err
 	}
 	_, err := v.journal.Ceiling(limits)
-	if err != nil && guide.Unfinished(v.pack) {
-		return server.Errorf(server.AsError(err).Code, "Paying is off until set-up is finished.").Then(v.teachCheckout())
+	if err != nil && server.AsError(err).Code == payment.Disabled && guide.Unfinished(v.pack) {
+		return server.Errorf(payment.Disabled, "Paying is off until set-up is finished.").Then(v.teachCheckout())
 	}
 	return err
 }

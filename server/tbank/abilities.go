@@ -32,6 +32,8 @@ func Abilities(ctx context.Context, p *pack.Pack) ([]setup.Ability, error) {
 	journal := payment.JournalOf(p)
 	if _, err := journal.Ceiling(pay.Limits); err == nil {
 		paying.What += fmt.Sprintf(", up to %s RUB at once and %s RUB a day", config.String(pay.SettingMaxTotal), config.String(pay.SettingMaxDaily))
+	} else if p.Home().CheckSingle() != nil {
+		paying.Lacks, paying.Next = "there is more than one home", "kalka home join"
 	} else if read.Lacks == "" {
 		paying.Lacks, paying.Next = "paying is off, or has no limits", p.Command("setup")
 	}

@@ -16,6 +16,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
+
+	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // lockWait is the longest that a stuck process can delay another.
@@ -71,7 +73,7 @@ func (f *File) Append(line []byte) (err error) {
 	defer lock.Close()
 	end, err := size(f.path)
 	if err == nil && end > 0 && end+int64(len(line))+2 > f.limit {
-		end, err = 0, os.Rename(f.path, f.path+".1")
+		end, err = 0, vault.WhileBusy(func() error { return os.Rename(f.path, f.path+".1") })
 	}
 	if err != nil {
 		return err

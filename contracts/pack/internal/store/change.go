@@ -30,7 +30,7 @@ type Change struct {
 
 // Put writes the struct v, in the lowest format of its kind that can say what v holds.
 func (c *Change) Put(kind Kind, name string, v any) {
-	data, err := kind.encode(v)
+	data, err := kind.Encode(v)
 	c.set(name, data)
 	c.err = errors.Join(c.err, err)
 }
@@ -63,7 +63,7 @@ func (c *Change) Commit(dir string, private bool) error {
 	staging := filepath.Join(dir, stagingDir)
 	err := c.stage(staging, private)
 	if err == nil {
-		err = rename(staging, filepath.Join(dir, CommitDir))
+		err = Rename(staging, filepath.Join(dir, CommitDir))
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed in %s: %w", dir, errors.Join(err, os.RemoveAll(staging)))
@@ -112,7 +112,7 @@ func finish(dir string) error {
 		}
 		target := filepath.Join(dir, name)
 		if info.Size() > 0 {
-			return rename(filepath.Join(committed, name), target)
+			return Rename(filepath.Join(committed, name), target)
 		}
 		err = vault.WhileBusy(func() error { return os.Remove(target) })
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -130,8 +130,8 @@ func finish(dir string) error {
 	return errors.Join(vault.WhileBusy(func() error { return os.RemoveAll(committed) }), os.RemoveAll(filepath.Join(dir, stagingDir)))
 }
 
-// rename waits for a virus scanner or an indexer that has the file open.
-func rename(from, to string) error {
+// Rename is [os.Rename] that waits for a virus scanner or an indexer that has the file open.
+func Rename(from, to string) error {
 	return vault.WhileBusy(func() error { return os.Rename(from, to) })
 }
 

@@ -71,8 +71,8 @@ func (k Kind) formats() string {
 	return strings.Join(all, " or ")
 }
 
-// encode encodes a struct, or a pointer to one, with its Format set to [FormatOf] it.
-func (k Kind) encode(v any) ([]byte, error) {
+// Encode encodes a struct, or a pointer to one, with its Format set to [FormatOf] it.
+func (k Kind) Encode(v any) ([]byte, error) {
 	format := FormatOf(v)
 	if format > k.newest {
 		return nil, fmt.Errorf("a %s file would need format %d, which this kalka could not read back", k.name, format)

@@ -2,20 +2,19 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // longWait is how long a lock is waited for in silence.
 const longWait = time.Second
+
+// lockPoll is how often a lock that another process has is tried again.
+const lockPoll = 5 * time.Millisecond
 
 type waitKey struct{}
 
@@ -28,21 +27,12 @@ func NotifyWait(ctx context.Context, notify func(dir string)) context.Context {
 // whatever a process that died left half done. It locks the folder itself, so
 // that nothing is added to a pack that lives in a repository.
 func Lock(ctx context.Context, dir string, write bool) (unlock func(), err error) {
-	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	if runtime.GOOS == "windows" { // which locks only files
-		lock = flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("kalka-%x.lock", sha256.Sum256([]byte(dir)))))
-	}
-	try := lock.TryRLockContext
-	if write {
-		try = lock.TryLockContext
-	}
 	if notify, ok := ctx.Value(waitKey{}).(func(dir string)); ok {
 		defer time.AfterFunc(longWait, func() { notify(dir) }).Stop()
 	}
-	if _, err := try(ctx, 5*time.Millisecond); err != nil {
+	if unlock, err = lockFolder(ctx, dir, write); err != nil {
 		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
 	}
-	unlock = func() { _ = lock.Unlock() } // closing the file releases it in any case
 	switch interrupted := Exists(filepath.Join(dir, CommitDir)); {
 	case interrupted && !write:
 		unlock()
@@ -54,6 +44,11 @@ func Lock(ctx context.Context, dir string, write bool) (unlock func(), err error
 		}
 	}
 	return unlock, nil
+}
+
+// IsUnfinished reports whether a change to dir is under way or was cut short.
+func IsUnfinished(dir string) bool {
+	return Exists(filepath.Join(dir, CommitDir)) || Exists(filepath.Join(dir, stagingDir))
 }
 
 // Exists reports whether a file is there, or may be.
