@@ -157,7 +157,7 @@ func (in *input) stop(err error) {
 func (in *input) peek() int {
 	for {
 		for i, c := range in.buf[in.pos:] {
-			if c > ' ' || !isSpace(c) {
+			if !isSpace(c) {
 				in.pos += i
 				return int(c)
 			}
@@ -169,7 +169,9 @@ func (in *input) peek() int {
 	}
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+var spaces = [256]bool{' ': true, '\n': true, '\r': true, '\t': true}
+
+func isSpace(c byte) bool { return spaces[c] }
 
 func hasPrefix(b []byte, prefix string) bool {
 	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix

@@ -1,148 +1,219 @@
 package har
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
 // isPlainJSON reports whether text is one valid JSON value in UTF-8 that nests no
-// more than MaxDepth deep, as nearly every body is. It takes one pass, and half
-// the time of jsontext, which is left to judge whatever this turns down.
+// more than MaxDepth deep, as nearly every body is. It takes one pass, and a third
+// of the time of jsontext, which is left to judge whatever this turns down.
 func isPlainJSON(text []byte) bool {
 	end := plainValue(text, skipSpace(text, 0), MaxDepth)
-	return end == len(text) && isUTF8(text)
+	return end != notPlain && skipSpace(text, end) == len(text)
 }
 
-// notPlain is what the functions below return instead of an offset.
+// notPlain is what the functions below return instead of the offset past what
+// they have read. No byte is there, so whatever is expected next fails too.
 const notPlain = -1
 
 func skipSpace(text []byte, i int) int {
-	for i < len(text) && text[i] <= ' ' && isSpace(text[i]) {
+	for uint(i) < uint(len(text)) && spaces[text[i]] {
 		i++
 	}
 	return i
 }
 
-// plainValue returns the offset of what follows the value at i and any white space.
-func plainValue(text []byte, i, levels int) int {
-	if i == len(text) {
-		return notPlain
+// byteAt returns text[i], or 0 outside text.
+func byteAt(text []byte, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
 	}
-	switch text[i] {
-	case '"':
-		i = plainString(text, i)
-	case '{', '[':
-		i = plainMembers(text, i, levels-1)
-	default:
-		i = plainLiteral(text, i)
-	}
-	if i == notPlain {
-		return notPlain
-	}
-	return skipSpace(text, i)
+	return 0
 }
 
-func plainMembers(text []byte, i, levels int) int {
+// plainValue returns the offset just past the value at i.
+func plainValue(text []byte, i, levels int) int {
+	switch byteAt(text, i) {
+	case '"':
+		return plainString(text, i)
+	case '{':
+		return plainObject(text, i, levels-1)
+	case '[':
+		return plainArray(text, i, levels-1)
+	case 'n':
+		return plainWord(text, i, "null")
+	case 't':
+		return plainWord(text, i, "true")
+	case 'f':
+		return plainWord(text, i, "false")
+	}
+	return plainNumber(text, i)
+}
+
+func plainObject(text []byte, start, levels int) int {
 	if levels < 0 {
 		return notPlain
 	}
-	named, closing := text[i] == '{', byte(']')
-	if named {
-		closing = '}'
-	}
-	at := func(i int, c byte) bool { return 0 <= i && i < len(text) && text[i] == c }
-	if i = skipSpace(text, i+1); at(i, closing) {
+	i := skipSpace(text, start+1)
+	if byteAt(text, i) == '}' {
 		return i + 1
 	}
-	for {
-		if named {
-			if !at(i, '"') {
-				return notPlain
-			}
-			if i = plainValue(text, i, 0); !at(i, ':') {
-				return notPlain
-			}
-			i = skipSpace(text, i+1)
-		}
-		switch i = plainValue(text, i, levels); {
-		case at(i, closing):
-			return i + 1
-		case !at(i, ','):
+	for byteAt(text, i) == '"' {
+		i = skipSpace(text, plainString(text, i))
+		if byteAt(text, i) != ':' {
 			return notPlain
 		}
 		i = skipSpace(text, i+1)
-	}
-}
-
-func plainLiteral(text []byte, start int) int {
-	for _, word := range [...]string{"null", "true", "false"} {
-		if text[start] == word[0] && hasPrefix(text[start:], word) {
-			return start + len(word)
-		}
-	}
-	end := start
-	for end < len(text) && isLiteralByte(text[end]) {
-		end++
-	}
-	number := text[start:end]
-	if !isNumber(number) {
-		return notPlain
-	}
-	if number[0] == '-' {
-		number = number[1:]
-	}
-	if len(number) > 1 && number[0] == '0' && isDigit(number[1]) {
-		return notPlain
-	}
-	return end
-}
-
-// plainString looks at eight bytes at a time for a quote, a backslash or a control character.
-func plainString(text []byte, start int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for i := start + 1; i < len(text); i++ {
-		for ; i+8 < len(text); i += 8 {
-			word := binary.LittleEndian.Uint64(text[i:])
-			quotes, slashes := word^(ones*'"'), word^(ones*'\\')
-			if found := ((quotes - ones) | (slashes - ones) | (word - ones*' ')) &^ word & highs; found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-		}
-		switch c := text[i]; {
-		case c == '"':
+		i = skipSpace(text, plainValue(text, i, levels))
+		switch byteAt(text, i) {
+		case '}':
 			return i + 1
-		case c < ' ':
+		case ',':
+			i = skipSpace(text, i+1)
+		default:
 			return notPlain
-		case c == '\\':
-			size := escapeSize(text[i:])
-			if size == 0 {
-				return notPlain
-			}
-			i += size - 1
 		}
 	}
 	return notPlain
 }
 
-// escapeSize returns the length of the escape that b starts with, or 0 if it is
-// malformed or half a surrogate pair.
-func escapeSize(b []byte) int {
-	const size = len(`\u0000`)
-	if len(b) > 1 && shortEscapes[b[1]] != 0 {
-		return 2
+func plainArray(text []byte, start, levels int) int {
+	if levels < 0 {
+		return notPlain
 	}
-	switch r, ok := unicodeEscape(b); {
-	case !ok:
-		return 0
-	case !utf16.IsSurrogate(r):
-		return size
-	default:
-		if low, _ := unicodeEscape(b[size:]); utf16.DecodeRune(r, low) == utf8.RuneError {
-			return 0
+	i := skipSpace(text, start+1)
+	if byteAt(text, i) == ']' {
+		return i + 1
+	}
+	for {
+		i = skipSpace(text, plainValue(text, i, levels))
+		switch byteAt(text, i) {
+		case ']':
+			return i + 1
+		case ',':
+			i = skipSpace(text, i+1)
+		default:
+			return notPlain
 		}
-		return 2 * size
 	}
+}
+
+func plainWord(text []byte, start int, word string) int {
+	if !hasPrefix(text[start:], word) {
+		return notPlain
+	}
+	return start + len(word)
+}
+
+func plainNumber(text []byte, i int) int {
+	if byteAt(text, i) == '-' {
+		i++
+	}
+	if byteAt(text, i) == '0' {
+		i++
+	} else {
+		i = plainDigits(text, i)
+	}
+	if byteAt(text, i) == '.' {
+		i = plainDigits(text, i+1)
+	}
+	if byteAt(text, i)|0x20 != 'e' {
+		return i
+	}
+	if sign := byteAt(text, i+1); sign == '+' || sign == '-' {
+		i++
+	}
+	return plainDigits(text, i+1)
+}
+
+func plainDigits(text []byte, start int) int {
+	i := start
+	for isDigit(byteAt(text, i)) {
+		i++
+	}
+	if i == start {
+		return notPlain
+	}
+	return i
+}
+
+// plainString passes over eight bytes at a time while they are ordinary ASCII.
+func plainString(text []byte, start int) int {
+	for i := start + 1; i != notPlain; {
+		for ; i+8 <= len(text); i += 8 {
+			word := wordAt(text, i)
+			if found := specials(word) | word&highs; found != 0 {
+				i += firstMarked(found)
+				break
+			}
+		}
+		switch c := byteAt(text, i); {
+		case c == '"':
+			return i + 1
+		case c >= utf8.RuneSelf:
+			i = plainUTF8(text, i)
+		case c == '\\':
+			i = plainEscape(text, i)
+		case c < ' ':
+			return notPlain
+		default:
+			i++
+		}
+	}
+	return notPlain
+}
+
+// plainUTF8 returns an offset past the character at i, and past as much of the
+// text that follows as is quick to check, up to a quote, a backslash or a control
+// character. It takes eight bytes at once while they are all ASCII or parts of
+// two-byte characters, which makes it several times faster than [utf8.Valid] on Cyrillic.
+func plainUTF8(text []byte, i int) int {
+	var owed uint64 // the high bit of the first byte, if the byte before it began a character
+	for ; i+8 <= len(text); i += 8 {
+		word := wordAt(text, i)
+		stop := specials(word)
+		if stop != 0 {
+			word &= (stop - 1) &^ stop >> 7 // the bytes before it
+		}
+		high := word & highs
+		leads := high & (word << 1)
+		longer := word << 2
+		sound := word&(ones*0x1e) + ones*0x7f // which 0xc0 and 0xc1 are not
+		if leads&(longer|^sound) != 0 || high^leads != leads<<8|owed {
+			break
+		}
+		if stop != 0 {
+			return i + firstMarked(stop)
+		}
+		owed = leads >> 56
+	}
+	for i -= int(owed >> 7); byteAt(text, i) >= utf8.RuneSelf; {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == utf8.RuneError && size == 1 {
+			return notPlain
+		}
+		i += size
+	}
+	return i
+}
+
+// plainEscape turns down an escape that is malformed, or half a surrogate pair.
+func plainEscape(text []byte, start int) int {
+	const size = len(`\u0000`)
+	if shortEscapes[byteAt(text, start+1)] != 0 {
+		return start + 2
+	}
+	r, ok := unicodeEscape(text[start:])
+	if !ok {
+		return notPlain
+	}
+	if !utf16.IsSurrogate(r) {
+		return start + size
+	}
+	low, _ := unicodeEscape(text[start+size:])
+	if utf16.DecodeRune(r, low) == utf8.RuneError {
+		return notPlain
+	}
+	return start + 2*size
 }

@@ -1,8 +1,11 @@
 package har
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"gotest.tools/v3/assert"
@@ -21,4 +24,22 @@ func FuzzPlainJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		assert.Equal(t, isPlainJSON(text), jsontext.Value(text).IsValid(duplicateNames) && !nestsTooDeep(text))
 	})
+}
+
+func TestPlainJSONJudgesUTF8AsTheLibraryDoes(t *testing.T) {
+	sound := []string{"a", "word", "я", "ключ", "\u0080", "\u07ff", "₽", "\ufffd", "😀", `\n`, `","`}
+	damaged := []string{"\x80", "\xd0", "\xc0\x80", "\xc1\xbf", "\xe2\x82", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xff"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		var text []byte
+		for range random.IntN(20) {
+			from := sound
+			if random.IntN(20) == 0 {
+				from = damaged
+			}
+			text = append(text, from[random.IntN(len(from))]...)
+		}
+		list := slices.Concat([]byte(`["`), text, []byte(`"]`))
+		assert.Assert(t, isPlainJSON(list) == utf8.Valid(text), "%q", text)
+	}
 }

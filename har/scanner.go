@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"iter"
-	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -284,30 +283,30 @@ var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f
 
 // copyPlain unescapes src into dst, which is as long, up to the closing quote or
 // an escape that is not a short one. Most of a file passes through this loop, so
-// it moves eight bytes at a time.
+// it copies sixteen bytes at a time, and then looks how many of them were plain.
 func copyPlain(dst, src []byte) (read, written int) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for read < len(src) {
-		if read+8 <= len(src) {
-			word := binary.LittleEndian.Uint64(src[read:])
-			binary.LittleEndian.PutUint64(dst[written:], word)
-			quotes, slashes := word^(ones*'"'), word^(ones*'\\')
-			found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs
-			if found == 0 {
-				read, written = read+8, written+8
-				continue
-			}
-			n := bits.TrailingZeros64(found) / 8
-			read, written = read+n, written+n
+	const step = 16
+	for read+step < len(src) {
+		in, out := src[read:read+step+1], dst[written:written+step]
+		*(*[step]byte)(out) = [step]byte(in)
+		var n int
+		if first := quotesOrSlashes(wordAt(in, 0)); first != 0 {
+			n = firstMarked(first)
+		} else if second := quotesOrSlashes(wordAt(in, 8)); second != 0 {
+			n = 8 + firstMarked(second)
+		} else {
+			read, written = read+step, written+step
+			continue
 		}
-		c := src[read]
-		if c == '\\' && read+1 < len(src) && shortEscapes[src[read+1]] != 0 {
-			read++
-			c = shortEscapes[src[read]]
-		} else if c == '"' || c == '\\' {
-			break
+		c := shortEscapes[in[n+1]]
+		if in[n] == '"' || c == 0 {
+			return read + n, written + n
 		}
-		dst[written] = c
+		out[n] = c
+		read, written = read+n+2, written+n+1
+	}
+	for read < len(src) && src[read] != '"' && src[read] != '\\' {
+		dst[written] = src[read]
 		read, written = read+1, written+1
 	}
 	return read, written
