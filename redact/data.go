@@ -21,16 +21,24 @@ const (
 	randomKey     = 15
 )
 
+const alnum = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+var (
+	segmentBytes = bytesOf(alnum + "-_.$:*()")
+	keyBytes     = bytesOf(alnum + "-_.$:*[]#")
+	hexBytes     = bytesOf("0123456789abcdefABCDEF")
+)
+
 // IsDataSegment reports whether a decoded URL path segment looks like an id or
 // a personal value, even if it was seen only once: a number, date, UUID, hex
 // string, token, email, code such as "35XY", or free text. Words, versions and
 // technical terms such as "sha256" are not data. Nor is a slug or a login made
 // of plain words, since nothing tells it from a route word.
 func IsDataSegment(s string) bool {
-	if len(s) > maxSegment || strings.Count(s, "-") >= maxSlugWords {
+	if len(s) > maxSegment || startsAsID(s) || strings.Count(s, "-") >= maxSlugWords {
 		return true
 	}
-	if !all(s, func(r rune) bool { return isASCIIAlnum(r) || oneOf(r, "-_.$:*()") }) {
+	if segmentBytes.span(s) < len(s) {
 		return true
 	}
 	if len(s) == 3 && (s == "1.1" || s[0] >= '1' && s[0] <= '9' && s[1:] == ".0") {
@@ -50,7 +58,7 @@ func IsDataSegment(s string) bool {
 // ("address1", "photo_200"), punctuation ("@type", "filter[status]") and the
 // letters of any script.
 func IsDataKey(s string) bool {
-	if len(s) > maxKey {
+	if len(s) > maxKey || startsAsID(s) {
 		return true
 	}
 	// JSON-LD keywords and OData annotations are not emails.
@@ -58,7 +66,7 @@ func IsDataKey(s string) bool {
 	if field, annotation, ok := strings.Cut(bare, "@odata."); ok {
 		return !all(field, isKeyRune) || !all(annotation, isLetter) || IsDataKey(field) || IsDataKey(annotation)
 	}
-	if !all(bare, isKeyRune) {
+	if !all(bare[keyBytes.span(bare):], isKeyRune) {
 		return true
 	}
 	if len(s) <= 2 && !isDigit(byteAt(s, 0)) && s != "-1" {
@@ -67,9 +75,24 @@ func IsDataKey(s string) bool {
 	return isData(s, inKey) || totalRandomness(s) >= randomKey
 }
 
+// startsAsID reports whether a name starts as most ids do: with a long number, a
+// run of hex such as a UUID's first, or SKU-. Nothing that follows could excuse
+// that, so the rest need not be read.
+func startsAsID(s string) bool {
+	const longNumber, longHex = 6, 8 // longer than any term, such as ed25519
+	n := hexBytes.span(s)
+	switch {
+	case n < longNumber:
+		return strings.HasPrefix(s, "SKU-")
+	case isPartRune(byteAt(s, n)):
+		return false
+	}
+	return n >= longHex || all(s[:n], isDigit)
+}
+
 func isKeyRune(r rune) bool {
 	if r < utf8.RuneSelf {
-		return isASCIIAlnum(r) || oneOf(r, "-_.$:*[]#")
+		return keyBytes[r]
 	}
 	return (unicode.IsLetter(r) || unicode.IsMark(r)) && !isInvisible(r)
 }
@@ -85,21 +108,24 @@ const (
 // isData applies the rules that keys and segments share, to a name whose
 // characters are all allowed in its place.
 func isData(s string, where nameKind) bool {
-	if hasTokenPrefix(s) || strings.HasPrefix(s, "SKU-") || strings.HasPrefix(s, "eyJ") && len(s) > 8 {
+	if hasTokenPrefix(s) || strings.HasPrefix(s, "eyJ") && len(s) > 8 {
 		return true
 	}
 	var buf [24]piece
 	pieces := buf[:0]
 	for i := 0; i < len(s); {
 		gap := span(s[i:], func(r rune) bool { return !isPartRune(r) })
-		part := s[i+gap : i+gap+span(s[i+gap:], isPartRune)]
 		i += gap
-		if technical.has(part) {
+		part := s[i : i+span(s[i:], isPartRune)]
+		switch {
+		case technical.has(part):
 			pieces = append(pieces, piece{text: part, after: byteAt(s, i-1)})
-		} else {
+		case isHexID(part):
+			return true
+		default:
 			first := len(pieces)
 			pieces = appendPieces(pieces, part, byteAt(s, i-1))
-			if isHexID(part) || isCode(part, pieces[first:], where) {
+			if isCode(part, pieces[first:], where) {
 				return true
 			}
 		}
@@ -141,7 +167,7 @@ func appendPieces(pieces []piece, part string, after rune) []piece {
 var hexWords = setOf("accede acceded beaded bedded decade deface defaced efface effaced facade")
 
 func isHexID(part string) bool {
-	if len(part) < 6 || !all(part, isHex) {
+	if len(part) < 6 || hexBytes.span(part) < len(part) {
 		return false
 	}
 	return !isLower(rune(part[1])) || !hexWords.has(part)

@@ -162,7 +162,7 @@ var tokenPrefixes = []string{
 
 func hasTokenPrefix(s string) bool {
 	for _, prefix := range tokenPrefixes {
-		if len(s) >= len(prefix)+4 && strings.HasPrefix(s, prefix) {
+		if len(s) >= len(prefix)+4 && s[0] == prefix[0] && strings.HasPrefix(s, prefix) {
 			return true
 		}
 	}

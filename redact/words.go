@@ -94,6 +94,26 @@ func isAlnum(r rune) bool {
 
 func oneOf(r rune, set string) bool { return strings.ContainsRune(set, r) }
 
+// A byteSet is a set of ASCII characters.
+type byteSet [256]bool
+
+func bytesOf(members string) (set byteSet) {
+	for _, c := range []byte(members) {
+		set[c] = true
+	}
+	return set
+}
+
+// span returns the length of the longest prefix of s that is all in the set.
+func (set *byteSet) span(s string) int {
+	for i := range len(s) {
+		if !set[s[i]] {
+			return i
+		}
+	}
+	return len(s)
+}
+
 // A wordSet is a list of lower-case ASCII words, none longer than maxTerm.
 type wordSet map[string]bool
 
