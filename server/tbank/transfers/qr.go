@@ -10,7 +10,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payeeapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -66,7 +66,7 @@ func (t tools) readQR(ctx context.Context, a qrArgs) (qrView, error) {
 
 // resolveQR asks the bank whose the code is, and puts the fields under that provider's ids.
 func (t tools) resolveQR(ctx context.Context, text string, v *qrView) error {
-	got, err := payapi.New(t.Upstream).TransferQRResolve(ctx, payapi.TransferQRResolveArgs{QR: text, Hash: fmt.Sprintf("%x", sha1.Sum([]byte(text)))}) //nolint:gosec // see the import
+	got, err := payeeapi.New(t.Upstream).TransferQRResolve(ctx, payeeapi.TransferQRResolveArgs{QR: text, Hash: fmt.Sprintf("%x", sha1.Sum([]byte(text)))}) //nolint:gosec // see the import
 	if err != nil {
 		return err
 	}

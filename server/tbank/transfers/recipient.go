@@ -7,7 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payeeapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -65,11 +65,11 @@ func (c *candidate) show(name, value string) {
 
 // candidates needs both lookups: the one for SBP leaves T-Bank out, whatever it is asked.
 func (t tools) candidates(ctx context.Context, phone string) ([]candidate, error) {
-	inner, err := payapi.New(t.Upstream).TransferRecipientsInner(ctx, payapi.TransferRecipientsInnerArgs{Phone: phone})
+	inner, err := payeeapi.New(t.Upstream).TransferRecipientsInner(ctx, payeeapi.TransferRecipientsInnerArgs{Phone: phone})
 	if err != nil {
 		return nil, err
 	}
-	outer, err := payapi.New(t.Upstream).TransferRecipientsSBP(ctx, payapi.TransferRecipientsSBPArgs{Phone: phone})
+	outer, err := payeeapi.New(t.Upstream).TransferRecipientsSBP(ctx, payeeapi.TransferRecipientsSBPArgs{Phone: phone})
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/server/consent"
 	"github.com/kalka-mcp/kalka/server/locale"
 	"github.com/kalka-mcp/kalka/server/payment"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payeeapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/pay"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/remit"
@@ -133,7 +133,7 @@ func (t tools) completeBank(ctx context.Context, fields map[string]string) (stri
 	if !bikPattern.MatchString(fields[fieldBIK]) {
 		return "", server.Errorf(remit.InvalidFields, "A BIK is nine digits. Give it as a string, since it may start with 0.")
 	}
-	info, err := payapi.New(t.Upstream).TransferBankInfo(ctx, payapi.TransferBankInfoArgs{Bik: fields[fieldBIK]})
+	info, err := payeeapi.New(t.Upstream).TransferBankInfo(ctx, payeeapi.TransferBankInfoArgs{Bik: fields[fieldBIK]})
 	if e := server.AsError(err); e != nil && e.Code == string(upstream.ServiceError) {
 		e.Message = "Nothing was sent: the bank could not look up the BIK " + fields[fieldBIK] + ". Ask the user to compare it with the invoice."
 		return "", e

@@ -10,8 +10,8 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/tripapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/travel"
 )
@@ -70,7 +70,7 @@ func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
 	}
 	var flightErr error
 	if row.Kind != railKind {
-		var documents flightapi.FlightDocumentsResult
+		var documents tripapi.FlightDocumentsResult
 		if documents, flightErr = t.documents(ctx, id); flightErr == nil && len(documents) > 0 {
 			return t.flightFiles(ctx, id, documents)
 		}
@@ -87,12 +87,12 @@ func (t tools) fetch(ctx context.Context, id upstream.ID) ([]pdf, error) {
 	return []pdf{{"train-" + string(id) + ".pdf", answer.Body}}, err
 }
 
-func (t tools) flightFiles(ctx context.Context, id upstream.ID, documents flightapi.FlightDocumentsResult) ([]pdf, error) {
+func (t tools) flightFiles(ctx context.Context, id upstream.ID, documents tripapi.FlightDocumentsResult) ([]pdf, error) {
 	var files []pdf
 	taken := map[string]bool{}
 	for i, d := range documents {
 		answer, err := bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (upstream.Response, error) {
-			return flightapi.New(t.Upstream).FlightDocument(ctx, flightapi.FlightDocumentArgs{DocumentID: d.ID, OrderID: id})
+			return tripapi.New(t.Upstream).FlightDocument(ctx, tripapi.FlightDocumentArgs{DocumentID: d.ID, OrderID: id})
 		})
 		if err != nil {
 			return nil, err

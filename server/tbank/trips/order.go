@@ -6,8 +6,6 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/flightapi"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/hotelapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/trainapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/api/tripapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
@@ -103,14 +101,14 @@ func (t tools) details(ctx context.Context, a orderArgs) (details, error) {
 	return out, travel.Invalid("That is not a rail, flight or hotel order. order_details reads the others.")
 }
 
-func (t tools) documents(ctx context.Context, id upstream.ID) (flightapi.FlightDocumentsResult, error) {
-	return bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (flightapi.FlightDocumentsResult, error) {
-		return flightapi.New(t.Upstream).FlightDocuments(ctx, flightapi.FlightDocumentsArgs{OrderID: id})
+func (t tools) documents(ctx context.Context, id upstream.ID) (tripapi.FlightDocumentsResult, error) {
+	return bank.Do(ctx, t.Session, bank.Bearer, func(ctx context.Context) (tripapi.FlightDocumentsResult, error) {
+		return tripapi.New(t.Upstream).FlightDocuments(ctx, tripapi.FlightDocumentsArgs{OrderID: id})
 	})
 }
 
 func (t tools) stay(ctx context.Context, id upstream.ID) (*stay, error) {
-	b, err := hotelapi.New(t.Upstream).HotelBooking(ctx, hotelapi.HotelBookingArgs{OrderID: id})
+	b, err := tripapi.New(t.Upstream).HotelBooking(ctx, tripapi.HotelBookingArgs{OrderID: id})
 	s := &stay{
 		Name: bank.Text(b.Hotel.Name), Stars: bank.Text(b.Hotel.Stars), Phone: bank.Text(b.Hotel.Phone), Status: bank.Text(b.Status),
 		Checkin: travel.When(b.Checkin.Or("")), From: bank.Text(b.Hotel.Checkin), Checkout: travel.When(b.Checkout.Or("")), By: bank.Text(b.Hotel.Checkout),

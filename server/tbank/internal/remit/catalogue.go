@@ -10,7 +10,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
-	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payapi"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/api/payeeapi"
 	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
@@ -31,7 +31,7 @@ type Page struct {
 
 // ReadPage returns a page, from 1, of one group or, if that is "", of all.
 func ReadPage(ctx context.Context, s *bank.Session, group string, number int) (Page, error) {
-	got, err := payapi.New(s.Upstream).BillProvidersPage(ctx, payapi.BillProvidersPageArgs{Page: int64(number), Group: bank.Given(GroupID(group))})
+	got, err := payeeapi.New(s.Upstream).BillProvidersPage(ctx, payeeapi.BillProvidersPageArgs{Page: int64(number), Group: bank.Given(GroupID(group))})
 	if err != nil {
 		return Page{}, err
 	}
@@ -51,7 +51,7 @@ type walkKey struct {
 // through so many pages of the group. Drift is not a miss, and ends the search.
 func Find(ctx context.Context, s *bank.Session, id upstream.ID, group string, pages int) (Provider, error) {
 	wanted := func(p Provider) bool { return p.ID == id }
-	got, err := payapi.New(s.Upstream).BillProvider(ctx, payapi.BillProviderArgs{ProviderID: id})
+	got, err := payeeapi.New(s.Upstream).BillProvider(ctx, payeeapi.BillProviderArgs{ProviderID: id})
 	if err == nil {
 		providers, err := ProvidersIn(got.Providers)
 		if i := slices.IndexFunc(providers, wanted); i >= 0 {

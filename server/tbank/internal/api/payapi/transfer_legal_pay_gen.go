@@ -12,8 +12,8 @@ import (
 // by bank details.
 //
 // It moves money, so this method checks the request and returns it unsent. It
-// needs accounts and [Client.PaymentCommission] and [Client.TransferBankInfo]
-// to have passed in the same scope.
+// needs accounts and [Client.PaymentCommission] and transfer_bank_info to have
+// passed in the same scope.
 func (c *Client) TransferLegalPay(ctx context.Context, a TransferLegalPayArgs) (*upstream.Prepared[TransferLegalPayResult], error) {
 	return upstream.Prepare[TransferLegalPayResult](ctx, c.upstream, "transfer_legal_pay", a)
 }

@@ -12,9 +12,8 @@ import (
 // T-Bank or by SBP.
 //
 // It moves money, so this method checks the request and returns it unsent. It
-// needs accounts and [Client.PaymentCommission] and
-// [Client.TransferRecipientsInner] and [Client.TransferRecipientsSBP] to have
-// passed in the same scope.
+// needs accounts and [Client.PaymentCommission] and transfer_recipients_inner
+// and transfer_recipients_sbp to have passed in the same scope.
 func (c *Client) TransferPay(ctx context.Context, a TransferPayArgs) (*upstream.Prepared[TransferPayResult], error) {
 	return upstream.Prepare[TransferPayResult](ctx, c.upstream, "transfer_pay", a)
 }
