@@ -98,12 +98,23 @@ func Ask(value any, first Question, more ...Question) error {
 // for each question, in order. ok is false on a first run, and if the value is
 // not a T: a tool that asks at several steps gives each its own type.
 func Answered[T any](ctx context.Context) (value T, answers []Answer, ok bool) {
-	if r := runOf(ctx); r != nil && r.reply != nil {
-		if value, ok = r.reply.value.(T); ok {
-			answers = r.reply.answers
-		}
+	asked, answers := replyOf(ctx)
+	value, ok = asked.(T)
+	if !ok {
+		return value, nil, false
 	}
-	return value, answers, ok
+	return value, answers, true
+}
+
+// replyOf is not inlined, since a caller that saw a run would compile the SDK's generic types again.
+//
+//go:noinline
+func replyOf(ctx context.Context) (asked any, answers []Answer) {
+	r := runOf(ctx)
+	if r == nil || r.reply == nil {
+		return nil, nil
+	}
+	return r.reply.value, r.reply.answers
 }
 
 type asking struct {

@@ -64,13 +64,17 @@ func Errorf[Code ~string](code Code, format string, args ...any) *Error {
 	if false {
 		_ = fmt.Errorf(format, args...) // so that go vet checks each call's format
 	}
+	return newError(string(code), format, args)
+}
+
+func newError(code, format string, args []any) *Error {
 	filtered := slices.Clone(args)
 	for i, arg := range args {
 		if err, ok := arg.(error); ok {
 			filtered[i] = redact.Error(err)
 		}
 	}
-	return &Error{Code: string(code), Message: fmt.Errorf(format, filtered...).Error()}
+	return &Error{Code: code, Message: fmt.Errorf(format, filtered...).Error()}
 }
 
 // Then returns a copy of e with more steps in Next.

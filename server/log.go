@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -45,7 +44,7 @@ type LogOptions struct {
 type Log struct {
 	events, calls *jsonl.File
 	run           string
-	last          atomic.Pointer[[sha256.Size]byte] // the latest call; never stored
+	last          atomic.Value // the digest of the latest call; never stored
 }
 
 // OpenLog returns the log in a folder, such as a pack's StateDir, or nil if it is
@@ -150,10 +149,10 @@ func logToolCall(l *Log, t Tool, req *mcp.CallToolRequest, end outcome, took tim
 	}
 	args := jsontext.Value(req.Params.Arguments)
 	call := digest(t.Name, args)
-	before := l.last.Swap(&call)
+	before := l.last.Swap(call)
 	record := EventRecord{
 		Time: logTime(), Run: l.run, Tool: t.Name, Code: maskDigits(line(end.code, maxText)), Millis: took.Milliseconds(), Bytes: end.bytes,
-		Repeat: before != nil && *before == call && req.Params.RequestState == "", Args: map[string]string{},
+		Repeat: before == call && req.Params.RequestState == "", Args: map[string]string{},
 	}
 	declared := fixtures.Path{{Name: "properties"}}.First(t.schema)
 	for name, value := range fixtures.Members(args) {

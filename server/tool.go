@@ -108,7 +108,14 @@ type Tool struct {
 // line feeds. No pattern is applied to them, so give personal values a type such
 // as [Hidden], and a service's words the type [Text].
 func NewTool[In, Out any](s Spec, run func(context.Context, In) (Out, error)) Tool {
-	input, err := schema.Of(reflect.TypeFor[In]())
+	newIn := func() any { return new(In) }
+	return newTool(s, newIn, func(ctx context.Context, in any) (any, error) { return run(ctx, *in.(*In)) })
+}
+
+// newTool is the part of NewTool that is compiled once, and not for each tool.
+// run is given what newIn returned, with the arguments decoded into it.
+func newTool(s Spec, newIn func() any, run func(ctx context.Context, in any) (any, error)) Tool {
+	input, err := schema.Of(reflect.TypeOf(newIn()).Elem())
 	if err != nil {
 		return Tool{Spec: s, invalid: err}
 	}
@@ -120,8 +127,8 @@ func NewTool[In, Out any](s Spec, run func(context.Context, In) (Out, error)) To
 		if !s.readOnly() && bytes.Contains(args, []byte(hidden)) {
 			return nil, Errorf(upstream.InvalidArgument, "%s did not run: an argument holds the mask %s. Ask the user for the real value.", s.Name, hidden)
 		}
-		var in In
-		if err := json.Unmarshal(args, &in); err != nil {
+		in := newIn()
+		if err := json.Unmarshal(args, in); err != nil {
 			return nil, Errorf(upstream.InvalidArgument, "%s did not run: %s.", s.Name, undecodable(err))
 		}
 		return run(ctx, in)

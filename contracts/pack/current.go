@@ -30,7 +30,7 @@ func (p *Pack) Current(ctx context.Context) (*Pack, error) {
 }
 
 func (p *Pack) currentWhole(ctx context.Context) (now *Pack, err error) {
-	if last := p.whole.Load(); last != nil {
+	if last, ok := p.whole.Load().(*Pack); ok {
 		now, err = last.Current(ctx)
 	} else {
 		now, err = p.load(ctx)

@@ -57,7 +57,7 @@ func OpenContext(ctx context.Context, ref string, home Home, o OpenOptions) (*Pa
 	if !o.ManifestOnly || !at.Builtin() {
 		return at.load(ctx)
 	}
-	p := &Pack{location: at, Manifest: &Manifest{}, whole: new(atomic.Pointer[Pack])}
+	p := &Pack{location: at, Manifest: &Manifest{}, whole: new(atomic.Value)}
 	if _, err := at.base.Read(store.Manifest, manifestFile, p.Manifest); err != nil {
 		return nil, err
 	}

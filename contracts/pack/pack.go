@@ -45,7 +45,7 @@ type Pack struct {
 	stamps   map[string]stamp // of the files that it was made from, by name
 	swept    atomic.Value     // the time.Time at which all the stamps were last found to stand
 	// whole, in a pack from [OpenManifest], holds the latest snapshot with contracts.
-	whole *atomic.Pointer[Pack]
+	whole *atomic.Value // of *Pack
 }
 
 // A location says where a pack's parts are.

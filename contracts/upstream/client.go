@@ -55,7 +55,7 @@ type Event struct {
 // A Client calls the operations of one pack. It is safe for concurrent use, and
 // notices when the pack, its settings or its session change on disk.
 type Client struct {
-	pack      atomic.Pointer[pack.Pack]
+	pack      atomic.Value // of *pack.Pack, as last seen
 	transport Transport
 	opts      Options
 	visit     visit
@@ -104,9 +104,11 @@ func New(p *pack.Pack, opts Options) (*Client, error) {
 	return c, nil
 }
 
+func (c *Client) lastPack() *pack.Pack { return c.pack.Load().(*pack.Pack) }
+
 // Pack returns the client's pack as it stands on disk now.
 func (c *Client) Pack(ctx context.Context) (*pack.Pack, error) {
-	p, err := c.pack.Load().Current(ctx)
+	p, err := c.lastPack().Current(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +118,7 @@ func (c *Client) Pack(ctx context.Context) (*pack.Pack, error) {
 
 // PackFor is Pack for one call of an operation; see [pack.Pack.CurrentFor].
 func (c *Client) PackFor(ctx context.Context, operation string) (*pack.Pack, error) {
-	p, err := c.pack.Load().CurrentFor(ctx, operation)
+	p, err := c.lastPack().CurrentFor(ctx, operation)
 	if err != nil {
 		return nil, err
 	}
@@ -158,11 +160,17 @@ func (c *Client) do(ctx context.Context, operation string, args jsontext.Value, 
 // beside the error.
 func Call[R any](ctx context.Context, c *Client, operation string, args any) (R, error) {
 	var result R
-	encoded, err := encodeArgs(operation, args)
-	if err == nil {
-		_, err = c.do(ctx, operation, encoded, func(a *Answer) error { return a.decode(&result) })
-	}
+	err := c.callInto(ctx, operation, args, &result)
 	return result, err
+}
+
+func (c *Client) callInto(ctx context.Context, operation string, args, result any) error {
+	encoded, err := encodeArgs(operation, args)
+	if err != nil {
+		return err
+	}
+	_, err = c.do(ctx, operation, encoded, func(a *Answer) error { return a.decode(result) })
+	return err
 }
 
 func encodeArgs(operation string, args any) (jsontext.Value, error) {

@@ -15,6 +15,11 @@ import (
 // A Prepared is a money request that has passed the gate and has not been sent.
 // It can be sent once. Credentials and the signature are added only then.
 type Prepared[R any] struct {
+	prepared prepared
+}
+
+// prepared is all of a Prepared but its result's type, so that it is compiled once.
+type prepared struct {
 	call    *call
 	request Request
 	spent   atomic.Bool
@@ -32,25 +37,34 @@ type Request struct {
 
 // Prepare is Call for a money operation: it runs every check, and sends nothing.
 func Prepare[R any](ctx context.Context, c *Client, operation string, args any) (*Prepared[R], error) {
+	p := new(Prepared[R])
+	if err := p.prepared.prepare(ctx, c, operation, args); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *prepared) prepare(ctx context.Context, c *Client, operation string, args any) error {
 	encoded, err := encodeArgs(operation, args)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	cl, failure := c.newCall(ctx, operation, encoded)
 	if failure != nil {
-		return nil, failure
+		return failure
 	}
 	if cl.contract.Effect != contracts.Money {
-		return nil, notSent(ContractUnverified, operation, "its effect is %s, not money: generate the client again", cl.contract.Effect)
+		return notSent(ContractUnverified, operation, "its effect is %s, not money: generate the client again", cl.contract.Effect)
 	}
 	request, exchange, failure := cl.preview()
 	if failure == nil {
 		failure = cl.admit(ctx, exchange)
 	}
 	if failure != nil {
-		return nil, failure
+		return failure
 	}
-	return &Prepared[R]{call: cl, request: request}, nil
+	p.call, p.request = cl, request
+	return nil
 }
 
 func (cl *call) preview() (Request, *har.Exchange, *Error) {
@@ -66,8 +80,9 @@ func (cl *call) preview() (Request, *har.Exchange, *Error) {
 }
 
 // Request returns a copy of what will be sent.
-func (p *Prepared[R]) Request() Request {
-	r := p.request
+func (p *Prepared[R]) Request() Request { return p.prepared.request.clone() }
+
+func (r Request) clone() Request {
 	r.Args, r.URL, r.Body = r.Args.Clone(), new(*r.URL), bytes.Clone(r.Body)
 	return r
 }
@@ -78,22 +93,27 @@ func (p *Prepared[R]) Request() Request {
 // Within kalka only the package server/payment calls it, and a test checks that.
 func (p *Prepared[R]) SendMoney(ctx context.Context) (R, error) {
 	var result R
+	err := p.prepared.send(ctx, &result)
+	return result, err
+}
+
+func (p *prepared) send(ctx context.Context, result any) error {
 	was := p.request
 	if p.spent.Swap(true) {
-		return result, notSent(NotAllowed, was.Operation, "this prepared request has been used")
+		return notSent(NotAllowed, was.Operation, "this prepared request has been used")
 	}
 	cl, failure := p.call.client.newCall(ctx, was.Operation, was.Args)
 	if failure != nil {
-		return result, failure
+		return failure
 	}
 	cl.uuid, cl.made = p.call.uuid, p.call.made
 	now, _, failure := cl.preview()
 	if failure != nil {
-		return result, failure
+		return failure
 	}
 	if cl.contract.Effect != contracts.Money || now.Method != was.Method || now.URL.String() != was.URL.String() || !bytes.Equal(now.Body, was.Body) {
-		return result, notSent(ContractUnverified, was.Operation, "its contract changed after it was prepared")
+		return notSent(ContractUnverified, was.Operation, "its contract changed after it was prepared")
 	}
-	_, err := cl.run(ctx, func(a *Answer) error { return a.decode(&result) })
-	return result, err
+	_, err := cl.run(ctx, func(a *Answer) error { return a.decode(result) })
+	return err
 }

@@ -116,18 +116,27 @@ func (s *service) newVisit(ctx context.Context) (*visit, error) {
 // operation says so before it sends anything.
 func visiting[In, Out any](s *service, run func(*visit, context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (out Out, err error) {
-		v, err := s.newVisit(ctx)
+		v, err := s.readyVisit(ctx)
 		if err != nil {
 			return out, err
-		}
-		for _, operation := range server.Running(ctx).Operations(v.absent) {
-			if u := v.pack.Unverified(v.pack.Contract(operation)); u != nil {
-				return out, u
-			}
 		}
 		out, err = run(v, ctx, in)
 		return out, v.advise(err)
 	}
+}
+
+// readyVisit begins a visit, if every operation of the running tool has been taught.
+func (s *service) readyVisit(ctx context.Context) (*visit, error) {
+	v, err := s.newVisit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, operation := range server.Running(ctx).Operations(v.absent) {
+		if u := v.pack.Unverified(v.pack.Contract(operation)); u != nil {
+			return nil, u
+		}
+	}
+	return v, nil
 }
 
 // called returns the operations that the named tool calls on this account.

@@ -180,25 +180,32 @@ func Do[P, R any](ctx context.Context, s Session, cmd cdp.Command[P, R], params 
 // Start sends a command and returns the function that waits for its result,
 // which must be called. A target runs commands in the order they were started.
 func Start[P, R any](ctx context.Context, s Session, cmd cdp.Command[P, R], params P) (wait func() (R, error)) {
+	await := s.start(ctx, cmd.Method, params)
+	return func() (result R, err error) {
+		err = await(&result)
+		return result, err
+	}
+}
+
+// start is Start for any command. Its wait decodes the reply into result.
+func (s Session) start(ctx context.Context, method string, params any) (wait func(result any) error) {
 	raw, err := json.Marshal(params, chromedp.DefaultMarshalOptions)
 	if err != nil {
-		return func() (none R, _ error) {
-			return none, fmt.Errorf("%s: its parameters cannot be encoded", cmd.Method)
-		}
+		return func(any) error { return fmt.Errorf("%s: its parameters cannot be encoded", method) }
 	}
 	reply := make(chan *cdproto.Message, 1)
-	call := &cdproto.Message{SessionID: s.ID, Method: cdproto.MethodType(cmd.Method), Params: raw}
+	call := &cdproto.Message{SessionID: s.ID, Method: cdproto.MethodType(method), Params: raw}
 	forget, err := s.Conn.send(ctx, call, func(msg *cdproto.Message) { reply <- msg })
-	return func() (result R, _ error) {
+	return func(result any) error {
 		defer forget()
 		if err != nil {
-			return result, err
+			return err
 		}
 		var msg *cdproto.Message
 		select {
 		case msg = <-reply:
 		case <-ctx.Done():
-			return result, ctx.Err()
+			return ctx.Err()
 		case <-s.Conn.done:
 			select {
 			case msg = <-reply:
@@ -207,13 +214,13 @@ func Start[P, R any](ctx context.Context, s Session, cmd cdp.Command[P, R], para
 		}
 		switch {
 		case msg == nil:
-			return result, ErrGone
+			return ErrGone
 		case msg.Error != nil:
-			return result, fmt.Errorf("%s: %w", cmd.Method, msg.Error)
-		case json.Unmarshal(msg.Result, &result, chromedp.DefaultUnmarshalOptions) != nil:
-			return result, fmt.Errorf("%s: the browser's reply cannot be decoded", cmd.Method)
+			return fmt.Errorf("%s: %w", method, msg.Error)
+		case json.Unmarshal(msg.Result, result, chromedp.DefaultUnmarshalOptions) != nil:
+			return fmt.Errorf("%s: the browser's reply cannot be decoded", method)
 		}
-		return result, nil
+		return nil
 	}
 }
 

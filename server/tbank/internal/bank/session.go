@@ -90,12 +90,25 @@ func (s *Session) Ready(ctx context.Context, level Level) error {
 // the session down, Do renews it and calls run once more, so run must hold no
 // write but as its last call.
 func Do[R any](ctx context.Context, s *Session, level Level, run func(context.Context) (R, error)) (R, error) {
-	var none R
-	used, err := s.prepare(ctx, level)
-	if err != nil {
+	var result R
+	ran, err := s.do(ctx, level, func() (err error) {
+		result, err = run(ctx)
+		return err
+	})
+	if !ran {
+		var none R
 		return none, err
 	}
-	result, err := run(ctx)
+	return result, err
+}
+
+// do is [Do] without the result. ran says that err is from the last call of run.
+func (s *Session) do(ctx context.Context, level Level, run func() error) (ran bool, err error) {
+	used, err := s.prepare(ctx, level)
+	if err != nil {
+		return false, err
+	}
+	err = run()
 	if expired(err) && s.renewable(used) {
 		if level == Messenger {
 			err = s.mintChatToken(ctx, used)
@@ -103,14 +116,14 @@ func Do[R any](ctx context.Context, s *Session, level Level, run func(context.Co
 			err = s.renew(ctx, used, s.refreshOrRelogin)
 		}
 		if err != nil {
-			return none, err
+			return false, err
 		}
-		result, err = run(ctx)
+		err = run()
 	}
 	if e := failure(err); e != nil && level == Client && slices.Contains(tooLowCodes, e.ServiceCode) {
 		err = server.AsError(err).Then("The bank also says this, and not only what it seems to, when the session is below the level CLIENT. Call refresh_session, and try once more.")
 	}
-	return result, err
+	return true, err
 }
 
 // tooLowCodes are the misleading codes with which routes refuse an ANONYMOUS session.
