@@ -121,6 +121,7 @@ type asking struct {
 	value     any
 	questions []Question
 	page      *page.Question // in place of the two above, for a question in the browser
+	again     bool           // in place of any question: run again once a request waits
 	earlier   int            // rounds before this one
 }
 

@@ -7,12 +7,12 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
+	"github.com/kalka-mcp/kalka/server/internal/caller"
 	"github.com/kalka-mcp/kalka/server/internal/page"
 )
 
@@ -43,75 +43,53 @@ type outcome struct {
 	bytes  int
 }
 
-// call answers one request, and records it.
-func (ss *session) call(ctx context.Context, t Tool, req *mcp.CallToolRequest) *mcp.CallToolResult {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(ss.serving, cancel)()
-
-	started := time.Now()
-	end := ss.converse(ctx, t, req)
-	logToolCall(ss.options.Log, t, req, end, time.Since(started))
-	return end.result
-}
-
 // converse runs a tool until it has a result, or a question that the client must
 // bring the answer to in a new request.
-func (ss *session) converse(ctx context.Context, t Tool, req *mcp.CallToolRequest) outcome {
+func (ss *session) converse(ctx context.Context, j *job, req *mcp.CallToolRequest) outcome {
+	t, args := j.tool, jsontext.Value(req.Params.Arguments)
 	if t.withheld != nil {
 		return failure(t.withheld)
 	}
-	args, state, responses := jsontext.Value(req.Params.Arguments), req.Params.RequestState, req.Params.InputResponses
-	call, progress := digest(t.Name, args), &meter{request: req}
-	var shown *openPage // the page whose answer the next run needs
-	if state == "" && len(responses) == 0 {
-		shown = ss.pages.find(call)
+	var answered *reply
+	var refusal *Error
+	if bringsAnswers(req) {
+		answered, refusal = ss.questions.take(req.Params.RequestState, t.Name, args, req.Params.InputResponses)
+	} else if shown := ss.pages.find(j.call); shown != nil {
+		answered, refusal = ss.await(ctx, j, shown)
 	}
-	for {
-		r := &run{tool: t, request: req, server: ss.Server, progress: progress}
-		var refusal *Error
-		switch {
-		case shown != nil:
-			r.reply, refusal = ss.await(ctx, shown, progress)
-		case state != "" || len(responses) > 0:
-			r.reply, refusal = ss.questions.take(state, t.Name, args, responses)
-		}
-		if refusal != nil {
-			return failure(refusal)
-		}
+	for refusal == nil {
 		if ctx.Err() != nil || ss.serving.Err() != nil {
 			return failure(Errorf(Cancelled, "%s was cancelled.", t.Name))
 		}
-		progress.nextStage()
-		end, asked := r.do(ctx, args)
-		if asked == nil {
+		if late := ss.resume(ctx, j, working, answered.expiry()); late != nil {
+			return failure(late)
+		}
+		r := &run{tool: t, request: req, server: ss.Server, progress: &j.progress, reply: answered}
+		j.progress.nextStage("")
+		end, asked := r.do(caller.With(ctx, j.caller), args)
+		switch {
+		case asked == nil:
 			return end
-		}
-		progress.nextStage()
-		if r.reply != nil {
-			asked.earlier = r.reply.rounds
-		}
-		if asked.earlier >= maxRounds {
-			return failure(t.bug(fmt.Errorf("it asked the person more than %d times", maxRounds)))
-		}
-		if asked.page != nil {
-			shown, refusal = ss.pages.show(call, asked.page, asked.earlier)
-			if refusal != nil {
-				return failure(refusal)
-			}
+		case asked.again:
 			continue
+		case answered != nil:
+			asked.earlier = answered.rounds
 		}
-		if !canAsk(req) {
-			return failure(Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name))
-		}
-		shown, state = nil, ss.questions.put(t.Name, args, asked)
-		if callsAgain(req.Session) {
+		switch {
+		case asked.earlier >= maxRounds:
+			refusal = t.bug(fmt.Errorf("it asked the person more than %d times", maxRounds))
+		case asked.page != nil:
+			answered, refusal = ss.askOnPage(ctx, j, asked)
+		case !canAsk(req):
+			refusal = Errorf(CannotAsk, "%s must ask the person, and this client cannot show a question (MCP form elicitation).", t.Name)
+		case callsAgain(req.Session):
+			state := ss.questions.put(t.Name, args, asked)
 			return outcome{result: &mcp.CallToolResult{InputRequests: asked.requests(), RequestState: state}, code: "ASKED"}
+		default:
+			answered, refusal = ss.askInCall(ctx, j, req, asked)
 		}
-		stop := progress.keepAlive(ctx, 0, "Waiting for the person's answer")
-		responses = ss.elicit(ctx, req.Session, asked)
-		stop()
 	}
+	return failure(refusal)
 }
 
 // do runs the tool's function once, and returns either how it ended or what it asks.
@@ -128,6 +106,9 @@ func (r *run) do(ctx context.Context, args jsontext.Value) (end outcome, asked *
 	}
 	if q, ok := errors.AsType[*page.Question](err); ok {
 		return outcome{}, &asking{page: q}
+	}
+	if errors.Is(err, caller.ErrGone) {
+		return outcome{}, &asking{again: true}
 	}
 	out, err = withLeftOut(upstream.LeftOut(scope), out, err)
 	if err != nil {

@@ -8,6 +8,8 @@
 //   - its arguments are within their bounds, and no number has been a float64;
 //   - its result holds no invisible character and no remembered secret;
 //   - a failure is an [Error], whose text starts with a stable code;
+//   - a call that is slow reports progress, and within a minute its client is told
+//     to make the same call again, which waits for the first and runs nothing anew;
 //   - a panic fails that call alone;
 //   - a person's answer to [Ask] counts once, and for that call alone.
 //

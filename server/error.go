@@ -17,6 +17,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/report"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/server/internal/cut"
 )
 
 // The server's own codes. Tools also use those of [upstream.Code], and their own.
@@ -25,11 +26,12 @@ const (
 	Cancelled     = "CANCELLED"      // by the client, or by the server's end
 	CannotAsk     = "CANNOT_ASK"     // the client cannot show a question
 	AnswerInvalid = "ANSWER_INVALID" // an answer fits no open question
+	StillRunning  = "STILL_RUNNING"  // the call goes on, and the same call again waits for it
 )
 
 const (
 	maxMessage = 4000
-	maxPartial = 40000 // bytes of an error's findings, with any drifted answer
+	maxPartial = cut.ClientLimit // bytes of an error's findings, with any drifted answer
 	// fewFindings is how many findings are worded one by one, before the steps.
 	fewFindings = 5
 )

@@ -143,6 +143,13 @@ func Note(ctx context.Context, step string, details map[string]string) {
 	write(l.events, record)
 }
 
+// step records what has befallen a call that has not ended.
+func (l *Log) step(t Tool, step string) {
+	if l != nil {
+		write(l.events, EventRecord{Time: logTime(), Run: l.run, Tool: t.Name, Step: step})
+	}
+}
+
 func logToolCall(l *Log, t Tool, req *mcp.CallToolRequest, end outcome, took time.Duration) {
 	if l == nil {
 		return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/kalka-mcp/kalka/server/internal/page"
 )
@@ -25,6 +26,7 @@ type openPage struct {
 	question *page.Question
 	call     [sha256.Size]byte
 	earlier  int // rounds before this one
+	expires  time.Time
 }
 
 // find returns the page that a call has left open, or nil.
@@ -59,7 +61,7 @@ func (ps *pages) show(call [sha256.Size]byte, q *page.Question, earlier int) (*o
 	if err != nil {
 		return nil, noBrowser(q, err)
 	}
-	o := &openPage{Page: shown, question: q, call: call, earlier: earlier}
+	o := &openPage{Page: shown, question: q, call: call, earlier: earlier, expires: wallClock().Add(questionLife)}
 	ps.open = append(ps.open, o)
 	return o, nil
 }
@@ -77,19 +79,48 @@ func noBrowser(q *page.Question, err error) *Error {
 	return Errorf(CannotAsk, "Nothing was sent: the person must confirm on a page, and %v.", err).Then(q.Remedy...)
 }
 
-// await waits for the answer on a page while the client does, and reports progress meanwhile.
-func (ss *session) await(ctx context.Context, o *openPage, progress *meter) (*reply, *Error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(ss.listening, cancel)()
-	message := o.question.Sheet.Waiting()
-	progress.report(ctx, 1, 0, message)
-	defer progress.keepAlive(ctx, 1, message)()
-
-	if err := o.Reopen(); err != nil {
-		return nil, noBrowser(o.question, err)
+// askOnPage opens a page, and waits for its answer.
+func (ss *session) askOnPage(ctx context.Context, j *job, a *asking) (*reply, *Error) {
+	shown, refusal := ss.pages.show(j.call, a.page, a.earlier)
+	if refusal != nil {
+		return nil, refusal
 	}
-	given, err := o.Wait(ctx)
+	return ss.await(ctx, j, shown)
+}
+
+// errUnattended ends the wait on a page when no request waits, so that the page can tell the person.
+var errUnattended = errors.New("no request waits")
+
+// await waits for the answer on a page, whenever a request waits for the job.
+func (ss *session) await(ctx context.Context, j *job, o *openPage) (*reply, *Error) {
+	for {
+		if late := ss.resume(ctx, j, onPage, o.expires); late != nil {
+			return nil, late
+		}
+		given, err := ss.watchPage(ctx, j, o)
+		if !errors.Is(err, errUnattended) {
+			return o.reply(given, err)
+		}
+	}
+}
+
+// watchPage waits on a page for as long as one request does.
+func (ss *session) watchPage(ctx context.Context, j *job, o *openPage) (page.Answer, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(ss.listening, func() { cancel(nil) })()
+	defer context.AfterFunc(j.caller(), func() { cancel(errUnattended) })()
+	message := o.question.Sheet.Waiting()
+	j.progress.nextStage(message)
+	j.progress.report(ctx, 1, 0, message)
+	if err := o.Reopen(); err != nil {
+		return page.Answer{}, err
+	}
+	return o.Wait(ctx)
+}
+
+// reply turns the end of a wait into what the tool is told, or into why it does not run.
+func (o *openPage) reply(given page.Answer, err error) (*reply, *Error) {
 	answer := Answer{Action: Declined}
 	switch {
 	case errors.Is(err, page.ErrExpired):
@@ -103,5 +134,5 @@ func (ss *session) await(ctx context.Context, o *openPage, progress *meter) (*re
 	case given.Agreed:
 		answer = Answer{Action: Accepted, Values: map[string]string{page.CodeField: given.Code}}
 	}
-	return &reply{value: o.question.Value, answers: []Answer{answer}, rounds: o.earlier + 1}, nil
+	return &reply{value: o.question.Value, answers: []Answer{answer}, rounds: o.earlier + 1, expires: o.expires}, nil
 }

@@ -36,7 +36,16 @@ type openQuestion struct {
 type reply struct {
 	value   any
 	answers []Answer
-	rounds  int // answered so far
+	rounds  int       // answered so far
+	expires time.Time // when the question does
+}
+
+// expiry returns the time up to which a run with this reply, which may be nil, can start.
+func (r *reply) expiry() time.Time {
+	if r == nil {
+		return wallClock().Add(questionLife)
+	}
+	return r.expires
 }
 
 // digest identifies a call. Spacing and the order of names do not count, and digits do.
@@ -85,7 +94,7 @@ func (q *questions) take(key, tool string, args jsontext.Value, responses mcp.In
 		return nil, Errorf(AnswerInvalid, "%s did not act on the answer: its question has expired, was already answered, "+
 			"was asked about other arguments, or was never asked.", tool)
 	}
-	r := &reply{value: o.value, rounds: o.earlier + 1}
+	r := &reply{value: o.value, rounds: o.earlier + 1, expires: o.expires}
 	for i, question := range o.questions {
 		r.answers = append(r.answers, judgeAnswer(question, responses[questionID(i)]))
 	}
@@ -108,6 +117,17 @@ func (a *asking) requests() mcp.InputRequestMap {
 func callsAgain(client *mcp.ServerSession) bool {
 	hello := client.InitializeParams()
 	return hello == nil || hello.ProtocolVersion >= "2026-07-28"
+}
+
+// askInCall puts questions to a client that answers them while its call is open.
+func (ss *session) askInCall(ctx context.Context, j *job, req *mcp.CallToolRequest, a *asking) (*reply, *Error) {
+	if late := ss.resume(ctx, j, onForm, wallClock().Add(questionLife)); late != nil {
+		return nil, late
+	}
+	args := jsontext.Value(req.Params.Arguments)
+	key := ss.questions.put(j.tool.Name, args, a)
+	j.progress.nextStage("Waiting for the person's answer")
+	return ss.questions.take(key, j.tool.Name, args, ss.elicit(ctx, req.Session, a))
 }
 
 // elicit asks a client of an earlier protocol, one question at a time, and stops

@@ -18,6 +18,8 @@ import (
 
 const (
 	reloadEvery = 2 * time.Second
+	// reloadTime is how long a request waits for the table to be made current.
+	reloadTime = 10 * time.Second
 	// drainTime is how long calls in flight have once the input has ended.
 	drainTime = 2 * time.Minute
 )
@@ -30,6 +32,10 @@ type session struct {
 	listening context.Context // done when the client can say no more
 	questions questions
 	pages     pages
+	jobs      jobs
+	running   sync.WaitGroup // of jobs
+	reloads   sync.WaitGroup
+	reloading chan struct{} // holds a token while a reload runs
 
 	mu    sync.Mutex
 	tools map[string]Tool
@@ -41,32 +47,38 @@ type session struct {
 //
 // When in ends, calls in flight have two minutes to finish and be answered. When
 // ctx is done they are cancelled, and waited for. Neither end is an error.
+//
+// A write that has been sent is logged before Serve returns, even if out has broken.
+// Go ends a program whose standard output has broken, unless it catches SIGPIPE.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) (err error) {
 	if s.service.Close != nil {
 		defer func() { err = errors.Join(err, redact.Error(s.service.Close())) }()
 	}
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
 	conn := stdio.New(ctx, in, out, drainTime)
-	defer func() { err = errors.Join(err, conn.Close()) }()
 	ss := s.newSession(ctx, conn.Listening())
-	defer ss.pages.close()
+	defer func() {
+		err = errors.Join(err, conn.Close())
+		ss.finish(stop)
+		ss.pages.close()
+		stop()
+		ss.reloads.Wait()
+	}()
 	// The connection ends itself, once what ctx has cancelled has been answered.
 	connected, err := ss.sdk.Connect(context.WithoutCancel(ctx), conn, nil)
 	if err != nil {
 		return err
 	}
 	if s.service.Reload != nil {
-		watcher.Go(func() { ss.watch(ctx) })
+		ss.reloads.Go(func() { ss.watch(ctx) })
 	}
 	return redact.Error(connected.Wait())
 }
 
 func (s *Server) newSession(serving, listening context.Context) *session {
-	ss := &session{Server: s, serving: serving, listening: listening}
+	ss := &session{Server: s, serving: serving, listening: listening, reloading: make(chan struct{}, 1)}
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: s.service.Reload != nil}}
 	if len(s.service.Prompts) > 0 {
 		capabilities.Prompts = &mcp.PromptCapabilities{}
@@ -115,7 +127,8 @@ func (ss *session) register(t Tool) {
 func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if method == "tools/list" || method == "tools/call" {
-			ss.reload(ctx)
+			ctx = context.WithValue(ctx, arrivalKey{}, time.Now())
+			ss.awaitReload(ctx)
 		}
 		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && ss.service.Reload == nil {
 			if t, known := ss.tools[call.Params.Name]; known {
@@ -140,16 +153,31 @@ func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (ss *session) reload(ctx context.Context) {
+// awaitReload gives up on a reload that is slow, as when another process has locked
+// the pack. The request then goes by the old table, and the client hears of the new one later.
+func (ss *session) awaitReload(ctx context.Context) {
 	if ss.service.Reload == nil {
+		return
+	}
+	ctx, done := context.WithTimeout(ctx, reloadTime)
+	ss.reloads.Go(func() {
+		defer done()
+		ss.reload(ss.serving)
+	})
+	<-ctx.Done()
+}
+
+func (ss *session) reload(ctx context.Context) {
+	ss.reloading <- struct{}{}
+	defer func() { <-ss.reloading }()
+	defer func() { _ = recover() }() // the old table stays, rather than a write in flight dying with the process
+	tools, changed := ss.service.Reload(ctx)
+	if !changed {
 		return
 	}
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
-	defer func() { _ = recover() }() // the old table stays, rather than a write in flight dying with the process
-	if tools, changed := ss.service.Reload(ctx); changed {
-		ss.setTools(tools)
-	}
+	ss.setTools(tools)
 }
 
 // watch lets an idle client hear that the table has changed.

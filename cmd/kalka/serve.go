@@ -8,7 +8,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,6 +59,7 @@ all if it, or a read that it needs, has drifted.`,
 }
 
 func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
+	defer outliveClient()()
 	p, err := o.open(cmd, ref)
 	if err != nil {
 		return err
@@ -92,6 +96,14 @@ func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "kalka: waiting for an MCP client on standard input; Ctrl-C ends it")
 	}
 	return s.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
+}
+
+// outliveClient catches the signals that come of a client's death, so that a write in
+// flight is seen through and logged. The server then ends because its streams have.
+func outliveClient() (stop func()) {
+	unread := make(chan os.Signal, 1)
+	signal.Notify(unread, syscall.SIGPIPE, syscall.SIGHUP)
+	return func() { signal.Stop(unread) }
 }
 
 // open opens a pack that the flags suit. A folder is named in full, since the

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/consent"
+	"github.com/kalka-mcp/kalka/server/internal/caller"
 )
 
 // A Payment is what a tool brings to [Pay].
@@ -95,6 +96,9 @@ func Pay(ctx context.Context, j *Journal, p Payment) (Attempt, error) {
 		return Attempt{}, err
 	}
 	if err := p.stands(ctx, j, agreed, q, before); err != nil {
+		return Attempt{}, err
+	}
+	if err := caller.Check(ctx); err != nil {
 		return Attempt{}, err
 	}
 	if p.Commit != nil {

@@ -1,6 +1,7 @@
 package payment_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -10,7 +11,10 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/caller"
 	"github.com/kalka-mcp/kalka/server/payment"
 	"github.com/kalka-mcp/kalka/server/servertest"
 )
@@ -165,4 +169,20 @@ func TestConcurrentCallsPayOnce(t *testing.T) {
 	wg.Wait()
 	assert.Equal(t, r.sent(), 1)
 	assert.DeepEqual(t, r.states(), []payment.State{payment.Paid})
+}
+
+func TestNothingIsPaidWhileNoCallWaits(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	gone, leave := context.WithCancel(t.Context())
+	defer leave()
+	r.onQuote = func(n int, _ *bill) {
+		if n == 2 {
+			leave()
+		}
+	}
+	ctx := caller.With(upstream.Scope(t.Context(), contracts.Money), func() context.Context { return gone })
+	_, err := payment.Pay(ctx, r.journal, payment.Payment{Limits: limits, Quote: r.quote, Unasked: true})
+	assert.ErrorIs(t, err, caller.ErrGone)
+	assert.Equal(t, r.sent()+len(r.states()), 0)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/caller"
 )
 
 // Resumable returns an attempt that [Resume] would take as things stand, or why it would not.
@@ -47,6 +48,9 @@ func Resume(ctx context.Context, j *Journal, l Limits, id string, prepare func(c
 	}
 	charge, err := prepare(ctx, a)
 	if err != nil {
+		return Attempt{}, err
+	}
+	if err := caller.Check(ctx); err != nil {
 		return Attempt{}, err
 	}
 	sending := event{Attempt: id, State: Sending}

@@ -13,6 +13,10 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
+// ClientLimit is the longest result, in bytes, that is known to reach a model whole.
+// Codex cuts out the middle of one of 48 KB, and Claude Code refuses one of 190 KB.
+const ClientLimit = 40000
+
 // A Loss is one place that was shortened. Where a path stands for many values,
 // the counts are those of the longest.
 type Loss struct {

@@ -219,7 +219,11 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 			return nil
 		}
 	}
-	return c.writeLine(line)
+	err = c.writeLine(line)
+	if request, ok := message.(*jsonrpc.Request); ok && !request.IsCall() {
+		return nil // the SDK would cancel every call, and so stop a write between its steps
+	}
+	return err
 }
 
 // settle notes an answer, and returns the line to write: nil while its batch is unfinished.
