@@ -32,7 +32,8 @@ type Spec struct {
 	// opens the [upstream.Scope] of each run and gives the annotations: a read is
 	// read-only, and money is destructive.
 	Effect contracts.Effect
-	// Destructive marks a write that cannot be undone, as money always is.
+	// Destructive marks a tool that may remove or overwrite something, as money always
+	// does. A client takes any other to only add, and may not ask before it.
 	Destructive bool
 	// Local says that the tool changes something on this machine, such as a
 	// setting or a file. It is then not annotated as read-only, but is still
@@ -98,7 +99,9 @@ type Tool struct {
 //	upstream.Raw                                  bytes        0 to 65536
 //	bool, struct
 //
-// On a slice or a map, itemmin, itemmax, pattern and enum apply to each member.
+// The tag choices is an enum that is shown and not checked, for a function that takes
+// other spellings too. The tag shown names the JSON type of an upstream.Raw.
+// On a slice or a map, itemmin, itemmax, pattern, enum, choices and shown apply to each member.
 // The tag omitted names a word that a caller may give in place of leaving an argument out.
 // An embedded struct adds its fields. An id or a number may come as a JSON
 // string or number, and a slice, map or struct as JSON inside a string.

@@ -197,7 +197,9 @@ func (c *callCase) connect() *servertest.Client {
 			args = append(args, "--allow-write", s.Operation)
 		}
 	}
-	return c.serve(servertest.Options{}, args...)
+	client := c.serve(servertest.Options{}, args...)
+	assertTyped(c.t, client.Tools())
+	return client
 }
 
 // refused makes a call that must fail with nothing sent but GETs.

@@ -218,24 +218,38 @@ var jsonTypes = map[fixtures.Kind]string{
 // rawSchema gives the types with which a value was recorded, or else all of them:
 // a client may drop an argument that has no type.
 func (l listing) rawSchema(a argument) *schema.Schema {
-	s := &schema.Schema{Kind: schema.Raw}
+	var s *schema.Schema
 	switch a.Sent.Kind {
 	case contracts.TypeList:
+		s = recordedSchema(l.recorded(a.at), 0)
 		s.Types = []string{"array"}
 	case contracts.TypeObject, contracts.TypeMap:
-		s.Types = []string{"object"}
+		s = &schema.Schema{Kind: schema.Raw, Types: []string{"object"}}
 	default:
-		for _, kind := range l.recorded(a.at).Types() {
-			if name := jsonTypes[kind]; name != "" {
-				s.Types = append(s.Types, name)
-			}
-		}
+		s = recordedSchema(l.recorded(a.at), 0)
 	}
 	switch {
 	case s.Types == nil:
-		s.About, s.Types = "Any JSON", []string{"string", "number", "boolean", "object", "array", "null"}
+		s.About = "Any JSON"
 	case slices.Contains(s.Types, "object"):
 		s.About = "Its fields are not checked."
+	}
+	return s
+}
+
+// recordedSchema gives the types in a shape, which may be nil. Items are of any type,
+// since nothing checks them, but lists may go as deep as they were seen to.
+func recordedSchema(shape *fixtures.Shape, depth int) *schema.Schema {
+	s := &schema.Schema{Kind: schema.Raw}
+	for _, kind := range shape.Types() {
+		if name := jsonTypes[kind]; name != "" {
+			s.Types = append(s.Types, name)
+		}
+	}
+	items := shape.Step(fixtures.Step{Into: fixtures.IntoItems})
+	if items.CountType(fixtures.Array) > 0 && depth < maxSchemaDepth {
+		s.Elem = recordedSchema(items, depth+1)
+		s.Elem.Types = nil
 	}
 	return s
 }

@@ -53,11 +53,9 @@ var removingVerbs = strings.Fields("delete remove clear cancel destroy drop eras
 // destructive reports whether a write may take something away, and not only add.
 func (l listing) destructive() bool {
 	route := l.contract.Active().Route
-	if route.Method == http.MethodDelete || !traced(l.contract) {
-		return route.Method == http.MethodDelete
-	}
 	removes := slices.ContainsFunc(redact.Words(route.Path+" "+route.Tag), func(word string) bool { return slices.Contains(removingVerbs, word) })
-	return removes || l.target != nil || route.Method == http.MethodPut || route.Method == http.MethodPatch
+	replaces := slices.Contains([]string{http.MethodDelete, http.MethodPut, http.MethodPatch}, route.Method)
+	return removes || replaces || l.target != nil
 }
 
 func (l listing) description() string {

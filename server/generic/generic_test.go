@@ -172,10 +172,16 @@ func TestLongResultsAreCutAndMarked(t *testing.T) {
 		assert.Equal(t, r.Get("result.0"), strings.Replace(product, "9007199254740993", `"9007199254740993"`, 1))
 		assert.Check(t, is.Contains(r.Text, product))
 	}
-	advice := strings.Fields(r.Get("truncated.more"))
+	assert.Check(t, strings.HasSuffix(r.Get("truncated.more"), " max_result 40000"), "clients take no more")
+	setLimit("40000")
+	assert.Check(t, !strings.Contains(c.OK(products, "").Get("truncated.more"), "max_result"))
+
+	setLimit("2000")
+	s.answer("GET products", "", "["+strings.Repeat(product+",", 399)+product+"]")
+	advice := strings.Fields(c.OK(products, "").Get("truncated.more"))
 	setLimit(advice[len(advice)-1])
 	r = c.OK(products, "")
-	assert.Equal(t, r.Get("result.#")+r.Get("truncated"), "2000")
+	assert.Equal(t, r.Get("result.#")+r.Get("truncated"), "400")
 
 	setLimit("100")
 	assert.Check(t, c.OK(products, "").Get("truncated.more") != "")

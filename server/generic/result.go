@@ -169,12 +169,30 @@ func (r *result) fit(limit int, mark func(whole int) server.Truncation) {
 }
 
 func howToGetMore(p *pack.Pack, c *contracts.Contract, whole int) string {
-	raise := p.Command("config", pack.SettingMaxResult, strconv.Itoa((whole/10000+1)*10000))
-	switch {
-	case c.Effect != contracts.Read:
-		return "Do not repeat the call to see more: read the state back. For longer results, the person can run: " + raise
-	case c.Args.Field("query") != nil || c.Args.Field("body") != nil:
-		return "Use the arguments to ask for less or for the next page, or the person can run: " + raise
+	var steps []string
+	if c.Effect != contracts.Read {
+		steps = append(steps, "Do not repeat the call to see more: read the state back.")
+	} else if c.Args.Field("query") != nil || c.Args.Field("body") != nil {
+		steps = append(steps, "Use the arguments to ask for less or for the next page.")
 	}
-	return "For the whole answer, the person can run: " + raise
+	raise := raisingLimit(p, whole)
+	switch {
+	case raise == "":
+		steps = append(steps, "The whole answer is longer than clients take.")
+	case whole <= cut.ClientLimit:
+		steps = append(steps, "For the whole answer, the person can run: "+raise)
+	default:
+		steps = append(steps, "For more of the answer, the person can run: "+raise)
+	}
+	return strings.Join(steps, " ")
+}
+
+// raisingLimit returns the command that lets a result of size bytes through, or as much
+// of it as clients take. It returns "" if the limit is that high already.
+func raisingLimit(p *pack.Pack, size int) string {
+	limit := min((size/10000+1)*10000, cut.ClientLimit)
+	if limit <= maxResult(p) {
+		return ""
+	}
+	return p.Command("config", pack.SettingMaxResult, strconv.Itoa(limit))
 }

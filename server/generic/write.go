@@ -12,6 +12,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/report"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/cut"
 	"github.com/kalka-mcp/kalka/server/internal/writeback"
 )
 
@@ -152,7 +153,10 @@ func (cl *call) refused(ctx context.Context, err error) error {
 		e.Code = editConflict
 		return e.Then("Call " + t.Read + " again, and make the edit on its new result.")
 	case writeback.Cut:
-		return e.Then("Read it whole. For that the person can run: " + cl.pack.Command("config", pack.SettingMaxResult, "BYTES"))
+		if raise := raisingLimit(cl.pack, cut.ClientLimit); raise != "" {
+			return e.Then("Read it whole. For longer results the person can run: " + raise)
+		}
+		return e.Then("Send what was cut exactly as it was shown, or read a smaller part, which comes whole.")
 	}
 	if t != nil {
 		e = e.Then("Leave each mask as and where " + t.Read + " shows it, in an item that keeps its id.")

@@ -84,7 +84,7 @@ func (s *service) table() []server.Tool {
 			Description: "Add the goods of an earlier order to whatever the cart holds. Pays nothing. Says what went in, what did not and why, and which prices have changed.",
 		}, visiting(s, (*visit).reorder)),
 		server.NewTool(server.Spec{
-			Name: "update_cart_item", Toolset: setCart, Effect: contracts.Write,
+			Name: "update_cart_item", Toolset: setCart, Effect: contracts.Write, Destructive: true,
 			Calls:       onCart("product_unit", "cart_add", "cart_set", "cart_delete"),
 			Description: "Set the exact amount of a product in the cart, and show the cart. 0 removes it.",
 		}, visiting(s, (*visit).updateItem)),
@@ -105,7 +105,7 @@ func (s *service) table() []server.Tool {
 			Description: "Choose how the cart is delivered: express, auto, or INTERVAL with a slot.",
 		}, visiting(s, (*visit).selectInterval)),
 		server.NewTool(server.Spec{
-			Name: "set_order_details", Toolset: setCheckout, Effect: contracts.Write,
+			Name: "set_order_details", Toolset: setCheckout, Effect: contracts.Write, Destructive: true,
 			Calls: onCart("order_update"),
 			Description: "Set the flat, entrance, floor or comment of the delivery. What is left out stays as it is. " +
 				"All but the comment are remembered for later orders to the same house.",
@@ -121,7 +121,7 @@ func (s *service) table() []server.Tool {
 			Description: "Choose how the cart will be paid for. Pays nothing.",
 		}, visiting(s, (*visit).selectMethod)),
 		server.NewTool(server.Spec{
-			Name: "clear_preferred_payment_method", Toolset: setCheckout, Effect: contracts.Read, Local: true,
+			Name: "clear_preferred_payment_method", Toolset: setCheckout, Effect: contracts.Read, Local: true, Destructive: true,
 			Description: "Forget the remembered way to pay. It stays in the account.",
 		}, visiting(s, (*visit).forgetMethod)),
 		server.NewTool(server.Spec{

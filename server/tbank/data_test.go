@@ -110,6 +110,10 @@ func TestSectionIsCutAndSaysSo(t *testing.T) {
 	assert.Check(t, len(cut.Get("result")) <= 5000)
 	has(t, cut, "truncated.cuts.0.of", "2000", "truncated.more", "For the whole, call again with max_chars=0.")
 	has(t, c.OK("get_data", `{"section":"loans","max_chars":0}`), "result.#", "2000", "truncated", "")
+
+	r.Answer("/v1/active_loans", 200, ok(`["`+strings.Repeat("loan ", 10000)+`"]`))
+	assert.Check(t, is.Contains(c.OK("get_data", `{"section":"loans"}`).Get("truncated.more"), "max_chars=40000."))
+	assert.Check(t, !strings.Contains(c.OK("get_data", `{"section":"loans","max_chars":40000}`).Get("truncated.more"), "max_chars"))
 }
 
 func TestEnvelopes(t *testing.T) {

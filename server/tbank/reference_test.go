@@ -93,7 +93,8 @@ func TestCoreToolsAsListed(t *testing.T) {
 
 	var changing []string
 	for _, tool := range c.Tools() {
-		assert.Check(t, !tool.Annotations.Destructive, tool.Name)
+		mayOverwrite := strings.Contains(string(tool.InputSchema), `"overwrite"`)
+		assert.Check(t, tool.Annotations.Destructive == mayOverwrite, tool.Name)
 		if !tool.Annotations.ReadOnly {
 			changing = append(changing, tool.Name)
 		}

@@ -84,7 +84,7 @@ func (s *Schema) check(v jsontext.Value, at string) (jsontext.Value, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(s.Enum) > 0 && !slices.Contains(s.Enum, text):
+	case len(s.Enum) > 0 && !s.lenient && !slices.Contains(s.Enum, text):
 		return nil, problem(at, "must be one of %s", strings.Join(s.Enum, ", "))
 	case s.pattern != nil && !s.pattern.MatchString(text):
 		return nil, problem(at, "must match %s", s.Pattern)
@@ -117,7 +117,7 @@ func (s *Schema) checkNumber(text, at string) (string, error) {
 		return "", problem(at, "must be a whole number")
 	case err != nil:
 		return "", problem(at, "must be a number such as 89.99")
-	case len(s.Enum) == 0 && !s.within(n):
+	case (len(s.Enum) == 0 || s.lenient) && !s.within(n):
 		return "", problem(at, "must be from %s to %s", s.Min, s.Max)
 	case s.Kind == Integer:
 		return n.StringFixed(0), nil

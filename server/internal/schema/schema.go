@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kalka-mcp/kalka/contracts"
+	"github.com/kalka-mcp/kalka/fixtures"
 )
 
 // A Kind is a sort of value.
@@ -53,12 +55,14 @@ type Schema struct {
 	Pattern  string
 	Enum     []string
 	Default  jsontext.Value
-	Elem     *Schema // of a List or a Map
+	Elem     *Schema // of a List or a Map, and perhaps of Raw that is shown as a list
 	Fields   []Field // of an Object
-	// Open has an Object shown as taking other members too, and Types lists the
-	// JSON types that Raw is shown with. Neither bears on [Schema.Check].
+	// Open has an Object shown as taking other members too. Types lists the JSON types
+	// that Raw is shown with, or all if it is empty. Neither bears on [Schema.Check].
 	Open  bool
 	Types []string
+	// lenient has Enum shown and not checked, since the tool takes other spellings too.
+	lenient bool
 
 	pattern *regexp.Regexp
 	omitted string // a word that stands for leaving the argument out
@@ -85,6 +89,20 @@ var typeNames = [...]string{
 	Bool: "boolean", String: "string", ID: "string", Integer: "integer", Decimal: "string", List: "array", Map: "object", Object: "object",
 }
 
+// anyItem is an item of a list of which nothing is known. Some clients refuse a list
+// with no type for its items, so lists within lists have to end somewhere.
+var anyItem = &Schema{Elem: &Schema{Types: []string{"string", "number", "boolean", "object", "null"}}}
+
+func (s *Schema) types() []string {
+	switch {
+	case s.Kind != Raw:
+		return []string{typeNames[s.Kind]}
+	case len(s.Types) > 0:
+		return s.Types
+	}
+	return []string{"string", "number", "boolean", "object", "array", "null"}
+}
+
 // JSON returns s as JSON Schema, in the subset that every MCP client takes: one
 // type for each value, and no references or unions. So an id or a decimal is
 // shown as a string, which no client rounds, although a number is taken too.
@@ -106,16 +124,14 @@ func (s *Schema) JSON() jsontext.Value {
 		}
 		literal("max"+unit, s.Max)
 	}
-	switch len(s.Types) {
-	case 0:
-		text("type", typeNames[s.Kind])
-	case 1:
-		text("type", s.Types[0])
-	default:
-		out.Add("type", quoteAll(s.Types))
+	types := s.types()
+	if len(types) == 1 {
+		text("type", types[0])
+	} else {
+		out.Add("type", quoteAll(types))
 	}
-	if slices.Contains(s.Types, "array") { // some clients refuse a list with no items
-		literal("items", "{}")
+	if s.Kind == Raw && slices.Contains(types, "array") {
+		out.Add("items", cmp.Or(s.Elem, anyItem).JSON())
 	}
 	text("description", s.description())
 	switch {
@@ -145,8 +161,20 @@ func (s *Schema) JSON() jsontext.Value {
 	return out.Value()
 }
 
-// description says in words what the keywords of a string cannot.
+// description gives the default in words too, since some clients drop the keyword.
 func (s *Schema) description() string {
+	text := s.aboutValue()
+	if s.Default == nil {
+		return text
+	}
+	if text != "" {
+		text = strings.TrimSuffix(text, ".") + ". "
+	}
+	return text + "Default: " + fixtures.Text(s.Default)
+}
+
+// aboutValue adds to About what the keywords of a string cannot say.
+func (s *Schema) aboutValue() string {
 	if s.Kind != Decimal {
 		return s.About
 	}

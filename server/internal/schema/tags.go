@@ -92,7 +92,9 @@ func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
 		scalar = s.Elem
 		err = scalar.bound(tag["itemmin"], tag["itemmax"])
 	}
-	if err := cmp.Or(err, s.bound(tag["min"], tag["max"]), scalar.narrow(tag["pattern"], tag["enum"])); err != nil {
+	scalar.lenient = tag["enum"] == "" && tag["choices"] != ""
+	members := cmp.Or(tag["enum"], tag["choices"])
+	if err := cmp.Or(err, s.bound(tag["min"], tag["max"]), scalar.narrow(tag["pattern"], members), scalar.showAs(tag["shown"])); err != nil {
 		return nil, err
 	}
 	if text, ok := tag["default"]; ok {
@@ -184,6 +186,18 @@ func (s *Schema) bound(low, high string) error {
 	if decimal.RequireFromString(cmp.Or(s.Min, "0")).GreaterThan(decimal.RequireFromString(s.Max)) {
 		return fmt.Errorf("its min %s is above its max %s", s.Min, s.Max)
 	}
+	return nil
+}
+
+// showAs gives Raw the one JSON type that clients are told.
+func (s *Schema) showAs(name string) error {
+	if name == "" {
+		return nil
+	}
+	if s.Kind != Raw || !slices.Contains(s.types(), name) {
+		return fmt.Errorf("its type cannot be shown as %q", name)
+	}
+	s.Types = []string{name}
 	return nil
 }
 

@@ -83,7 +83,7 @@ func (t tools) list(ctx context.Context, _ struct{}) (accountList, error) {
 }
 
 type balancesArgs struct {
-	AccountID upstream.ID `json:"account_id,omitzero"`
+	AccountID upstream.ID `json:"account_id,omitzero" about:"All accounts if left out"`
 }
 
 type balances struct {

@@ -48,10 +48,10 @@ type tools struct{ *bank.Session }
 
 type payArgs struct {
 	ProviderID upstream.ID             `json:"provider_id"`
-	Fields     map[string]upstream.Raw `json:"fields" about:"Values by field id"`
+	Fields     map[string]upstream.Raw `json:"fields" shown:"string" about:"Values by field id"`
 	Amount     upstream.Decimal        `json:"amount" about:"Roubles"`
 	Group      string                  `json:"group,omitzero"`
-	From       upstream.ID             `json:"from_account,omitzero"`
+	From       upstream.ID             `json:"from_account,omitzero" about:"Default: the only account that can pay, or the one that the user picks"`
 	Force      bool                    `json:"force,omitzero"`
 }
 

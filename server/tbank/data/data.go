@@ -30,13 +30,13 @@ func New(s *bank.Session) bank.Domain {
 			Keywords: "bills fines invoices loans credit debt statements subscriptions autopayments templates жкх штрафы квитанции кредит кредиты долг задолженность выписка выписки подписки автоплатежи шаблоны",
 			Text: "All of these are sections of get_data. Before saying that nothing is due, read both subscription_bills and invoices. " +
 				"For debts read loans, credit_schedule, and full_debt_amount with an account's id. statements also takes days. " +
-				"A result with truncated was cut: call again with max_chars=0.",
+				"A result with truncated was cut, and says how to get more.",
 		}},
 	}
 }
 
 type args struct {
-	Section  string      `json:"section" max:"40"`
+	Section  string      `json:"section" max:"40" choices:"account_details,appointments,autopayments,broker_margin,bundles,business_info,cards,cars,contacts,credit_rating,credit_schedule,finhealth_invest,finhealth_presets,finhealth_total,finhealth_turnover,full_debt_amount,gifts,homes,invest_accounts,invest_offers,invest_yield,invoices,loans,manager,merchant_subs,offers,pension,profile,promocodes,providers,requisites,sbp,sbp_me2me,services,shared,shared_owned,shortcuts,statement_exist,statements,subscription_bills,subscriptions,templates"`
 	Arg      upstream.ID `json:"arg,omitzero" max:"400"`
 	Days     int         `json:"days" default:"30" min:"1" max:"3660" about:"For statements"`
 	MaxChars int         `json:"max_chars" default:"5000" about:"0 for all"`

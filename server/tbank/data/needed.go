@@ -10,6 +10,7 @@ import (
 	"github.com/kalka-mcp/kalka/redact"
 	"github.com/kalka-mcp/kalka/server"
 	"github.com/kalka-mcp/kalka/server/internal/cut"
+	"github.com/kalka-mcp/kalka/server/tbank/internal/bank"
 )
 
 // excerpt masks and cuts an answer as any other of unknown shape, but leaves whole
@@ -22,7 +23,7 @@ func excerpt(answer upstream.Raw, maxChars int) server.Excerpt {
 	short, losses := cut.JSON(whole, cmp.Or(maxChars, math.MaxInt32))
 	e := server.Excerpt{Result: short}
 	if len(losses) > 0 {
-		e.Truncated = &server.Truncation{Bytes: len(whole), More: "For the whole, call again with max_chars=0."}
+		e.Truncated = &server.Truncation{Bytes: len(whole), More: bank.HowToGetMore(len(whole), maxChars)}
 		for _, loss := range losses {
 			e.Truncated.Cuts = append(e.Truncated.Cuts, server.Cut(loss))
 		}

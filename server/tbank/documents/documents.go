@@ -29,7 +29,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "The certificates that the user has ordered from the bank. They can be downloaded only in its app."}, bank.Reading(s, bank.Bearer, t.certificates)),
 			server.NewTool(server.Spec{Name: "insurance_policies", Effect: contracts.Read,
 				Description: "The user's active insurance policies."}, bank.Reading(s, bank.Bearer, t.policies)),
-			server.NewTool(server.Spec{Name: "payment_receipt", Effect: contracts.Read, Local: true,
+			server.NewTool(server.Spec{Name: "payment_receipt", Effect: contracts.Read, Local: true, Destructive: true,
 				Description: "Save a payment's PDF receipt in the download folder. payment_id comes from a payment or an order: an operation's id is another number."}, t.receipt),
 		},
 		Flows: []bank.Flow{{

@@ -28,7 +28,7 @@ type bookArgs struct {
 	Fare    int         `json:"fare" min:"1" max:"99" default:"1"`
 	travel.PassengerArgs
 	Seats     string      `json:"seats,omitzero" max:"100" about:"Such as 13A,13B, in the order of passengers"`
-	AccountID upstream.ID `json:"account_id,omitzero"`
+	AccountID upstream.ID `json:"account_id,omitzero" about:"Default: the only account that can pay, or the one that the user picks"`
 	Force     bool        `json:"force,omitzero" about:"Repeat an unresolved payment"`
 }
 

@@ -36,7 +36,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "The cart at a store. Only grocery_checkout with dry_run gives the sum to be charged."}, bank.Reading(s, bank.Bearer, t.cart)),
 			server.NewTool(server.Spec{Name: "grocery_add_to_cart", Effect: contracts.Write,
 				Description: "Add to the counts in the cart. This wipes a cart at any other store: tell the user if it did."}, t.add),
-			server.NewTool(server.Spec{Name: "grocery_set_cart", Effect: contracts.Write,
+			server.NewTool(server.Spec{Name: "grocery_set_cart", Effect: contracts.Write, Destructive: true,
 				Description: "Set counts in the cart; other lines stay. This wipes a cart at any other store: tell the user if it did."}, t.set),
 			server.NewTool(server.Spec{Name: "grocery_checkout", Effect: contracts.Money,
 				Description: "Order the cart and pay, once the person confirms in a dialog. Call it with dry_run first for the final sum. It needs Chrome or Chromium."}, (&till{tools: t}).checkout),

@@ -18,7 +18,7 @@ import (
 type bookArgs struct {
 	showingArgs
 	Seats    string `json:"seats" min:"1" max:"4000" about:"From cinema_seats, with commas: 7:10,7:11"`
-	Kind     string `json:"kind" default:"movie" max:"20"`
+	Kind     string `json:"kind" default:"movie" max:"20" choices:"movie,concert,spectacle,exhibition"`
 	SeatType string `json:"seat_type" default:"basic" min:"1" max:"32"`
 }
 

@@ -18,7 +18,7 @@ import (
 
 type cancelArgs struct {
 	OrderID   upstream.ID `json:"order_id"`
-	Kind      string      `json:"kind" default:"movie" max:"20" about:"As it was booked"`
+	Kind      string      `json:"kind" default:"movie" max:"20" choices:"movie,concert,spectacle,exhibition" about:"As it was booked"`
 	PaymentID upstream.ID `json:"payment_id,omitzero"`
 	Force     bool        `json:"force,omitzero" about:"Try although the bank says it cannot be cancelled"`
 }

@@ -41,10 +41,10 @@ func findEvents(ctx context.Context, s scan[event], query string, limit int) (ou
 }
 
 type catalogArgs struct {
-	Kind string `json:"kind" default:"movie" max:"20" about:"movie, concert or spectacle"`
+	Kind string `json:"kind" default:"movie" max:"20" choices:"movie,concert,spectacle"`
 	cityArgs
 	From  string `json:"date_from,omitzero" max:"10" about:"YYYY-MM-DD"`
-	To    string `json:"date_to,omitzero" max:"10"`
+	To    string `json:"date_to,omitzero" max:"10" about:"Default: date_from"`
 	Query string `json:"query,omitzero" max:"200"`
 	Limit int    `json:"limit" default:"20"`
 	Pages int    `json:"pages" default:"8" min:"1" max:"50"`

@@ -22,7 +22,7 @@ type payArgs struct {
 	OrderID   upstream.ID      `json:"order_id"`
 	Amount    upstream.Decimal `json:"amount"`
 	Token     string           `json:"nfs_payment_token" min:"1" max:"4000"`
-	AccountID upstream.ID      `json:"account_id,omitzero"`
+	AccountID upstream.ID      `json:"account_id,omitzero" about:"Default: the only account that can pay, or the one that the user picks"`
 	Force     bool             `json:"force,omitzero" about:"Pay although an earlier attempt exists"`
 }
 

@@ -16,7 +16,7 @@ import (
 const notServed = "SECTION_NOT_SERVED"
 
 type placesArgs struct {
-	Kind string `json:"kind" default:"movie" max:"20"`
+	Kind string `json:"kind" default:"movie" max:"20" choices:"movie,concert,spectacle,exhibition"`
 	cityArgs
 	Query string `json:"query,omitzero" max:"200"`
 	Limit int    `json:"limit" default:"20"`

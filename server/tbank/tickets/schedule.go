@@ -120,7 +120,7 @@ func (t tools) cinemaSchedule(ctx context.Context, a cinemaScheduleArgs) (out sc
 
 type concertScheduleArgs struct {
 	EventID  upstream.ID `json:"event_id"`
-	Kind     string      `json:"kind" default:"concert" max:"20" about:"concert, spectacle or exhibition"`
+	Kind     string      `json:"kind" default:"concert" max:"20" choices:"concert,spectacle,exhibition"`
 	ObjectID upstream.ID `json:"object_id,omitzero"`
 	Limit    int         `json:"limit" default:"15"`
 }

@@ -60,7 +60,7 @@ type seatsArgs struct {
 	showingArgs
 	Row      string           `json:"row,omitzero" max:"20"`
 	MaxPrice upstream.Decimal `json:"max_price,omitzero" min:"0"`
-	Kind     string           `json:"kind" default:"movie" max:"20"`
+	Kind     string           `json:"kind" default:"movie" max:"20" choices:"movie,concert,spectacle,exhibition"`
 	Limit    int              `json:"limit,omitzero" about:"Seats to a row (24), or options (40)"`
 	SectorID upstream.ID      `json:"sector_id,omitzero"`
 }
@@ -185,7 +185,7 @@ func options(seats []seat) (all []option) {
 
 type hallArgs struct {
 	showingArgs
-	Kind string `json:"kind" default:"concert" max:"20"`
+	Kind string `json:"kind" default:"concert" max:"20" choices:"concert,spectacle"`
 }
 
 type sector struct {

@@ -58,7 +58,7 @@ func (t tools) plan(ctx context.Context, session string, h handle, adults int) (
 
 type seatsArgs struct {
 	TrainID  string           `json:"train_id" max:"300"`
-	CarType  string           `json:"car_type,omitzero" max:"40"`
+	CarType  string           `json:"car_type,omitzero" max:"40" about:"Part of a car type's name, as train_search shows it"`
 	MaxPrice upstream.Decimal `json:"max_price,omitzero" min:"0"`
 	Limit    int              `json:"limit" max:"1000" default:"40"`
 }

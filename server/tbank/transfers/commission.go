@@ -17,7 +17,7 @@ import (
 )
 
 type commissionArgs struct {
-	Body upstream.Raw `json:"body" about:"{\"payParameters\":{account,moneyAmount,provider,providerFields,paymentType?}}"`
+	Body upstream.Raw `json:"body" shown:"object" about:"{\"payParameters\":{account,moneyAmount,provider,providerFields,paymentType?}}"`
 }
 
 // payParameters is the bank's own spelling, which the tool's argument keeps.

@@ -20,11 +20,11 @@ type transferArgs struct {
 	Amount      upstream.Decimal `json:"amount" about:"Roubles"`
 	Phone       string           `json:"to_account" about:"A phone number" max:"40"`
 	Description string           `json:"description,omitzero" about:"A message to the recipient" max:"140"`
-	Provider    string           `json:"provider,omitzero" about:"Only p2p-anybank"`
+	Provider    string           `json:"provider,omitzero" choices:"p2p-anybank"`
 	MemberID    upstream.ID      `json:"bank_member_id,omitzero"`
 	Name        string           `json:"masked_fio,omitzero" about:"Ignored: the bank gives the name"`
 	LinkID      upstream.ID      `json:"pointer_link_id,omitzero" about:"Chooses the bank"`
-	From        upstream.ID      `json:"from_account,omitzero"`
+	From        upstream.ID      `json:"from_account,omitzero" about:"Default: the only account that can pay, or the one that the user picks"`
 	Force       bool             `json:"force,omitzero" about:"Repeat a payment, if the user asks"`
 }
 

@@ -35,9 +35,9 @@ type requisitesArgs struct {
 	KPP      upstream.ID      `json:"kpp,omitzero"`
 	Corr     upstream.ID      `json:"corr_account,omitzero"`
 	BankName string           `json:"bank_name,omitzero"`
-	VAT      upstream.ID      `json:"nds,omitzero" about:"322 no VAT (default), 323 included"`
+	VAT      upstream.ID      `json:"nds,omitzero" choices:"322,323" about:"322 no VAT (default), 323 included"`
 	Personal upstream.ID      `json:"personal_account,omitzero" about:"A utility's customer number"`
-	From     upstream.ID      `json:"from_account,omitzero"`
+	From     upstream.ID      `json:"from_account,omitzero" about:"Default: the only account that can pay, or the one that the user picks"`
 	Force    bool             `json:"force,omitzero"`
 }
 

@@ -13,7 +13,7 @@ import (
 
 type optionsArgs struct {
 	Amount    upstream.Decimal `json:"amount" min:"0.01" max:"100000000"`
-	AccountID upstream.ID      `json:"account_id,omitzero"`
+	AccountID upstream.ID      `json:"account_id,omitzero" about:"Default: the first account"`
 }
 
 type account struct {

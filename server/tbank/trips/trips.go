@@ -27,7 +27,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "A rail, flight or hotel order, with its ticket ids."}, t.details),
 			server.NewTool(server.Spec{Name: "travel_payment_options", Effect: contracts.Read,
 				Description: "The accounts, bonuses and instalments for a travel purchase of this sum."}, bank.Reading(s, bank.Client, t.options)),
-			server.NewTool(server.Spec{Name: "travel_ticket_file", Effect: contracts.Read, Local: true,
+			server.NewTool(server.Spec{Name: "travel_ticket_file", Effect: contracts.Read, Local: true, Destructive: true,
 				Description: "Save a rail or flight order's PDFs, which hold passport data, in the download folder."}, t.file),
 		},
 		Flows: []bank.Flow{{

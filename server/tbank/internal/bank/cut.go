@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/cut"
 )
 
 // A Page says how much of a list is shown. Embed it in a result.
@@ -45,9 +46,20 @@ func Excerpt(answer upstream.Raw, maxChars int) server.Excerpt {
 	}
 	e := server.NewExcerpt(answer, maxChars)
 	if e.Truncated != nil {
-		e.Truncated.More = "For the whole, call again with max_chars=0."
+		e.Truncated.More = HowToGetMore(e.Truncated.Bytes, maxChars)
 	}
 	return e
+}
+
+// HowToGetMore says how to see more of an answer of whole bytes that was cut to maxChars.
+func HowToGetMore(whole, maxChars int) string {
+	switch {
+	case whole <= cut.ClientLimit:
+		return "For the whole, call again with max_chars=0."
+	case maxChars < cut.ClientLimit:
+		return fmt.Sprintf("For more, call again with max_chars=%d. The whole is longer than clients take.", cut.ClientLimit)
+	}
+	return "The whole is longer than clients take. Ask for less, where the arguments allow it."
 }
 
 // Fold returns text as it is compared with what a person has typed: in lower

@@ -29,7 +29,7 @@ type Passenger struct {
 	MiddleEn  string     `json:"middleEn,omitzero"`
 	BirthDate string     `json:"birthDate,omitzero" about:"YYYY-MM-DD"`
 	Number    string     `json:"number,omitzero" about:"Passport, 10 digits"`
-	Sex       string     `json:"sex,omitzero" about:"male or female"`
+	Sex       string     `json:"sex,omitzero" choices:"male,female"`
 	BonusCard *BonusCard `json:"bonus_card,omitzero"`
 }
 
