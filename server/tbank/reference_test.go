@@ -67,13 +67,22 @@ func arguments(tool server.Tool) string {
 	}
 	for name, schema := range fixtures.Members(contracts.Argument(tool.InputSchema(), "properties")) {
 		line := "`" + name + "`"
+		about := fixtures.Text(contracts.Argument(schema, "description"))
 		if value := contracts.Argument(schema, "default"); value != nil {
+			about = strings.TrimSuffix(strings.TrimSuffix(about, "Default: "+fixtures.Text(value)), ". ")
 			line = "`" + name + "=" + string(value) + "`"
 		}
 		if slices.Contains(required, name) {
 			line = "**" + line + "**"
 		}
-		if about := fixtures.Text(contracts.Argument(schema, "description")); about != "" {
+		var members []string
+		for _, member := range fixtures.Members(contracts.Argument(schema, "enum")) {
+			members = append(members, fixtures.Text(member))
+		}
+		if members != nil && !strings.Contains(tool.Description, members[0]) {
+			line += " (" + strings.Join(members, ", ") + ")"
+		}
+		if about != "" {
 			line += ": " + about
 		}
 		lines = append(lines, line)

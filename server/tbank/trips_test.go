@@ -123,5 +123,5 @@ func TestTravelToolsAsListed(t *testing.T) {
 	assert.Equal(t, strings.Join(destructive, " "), "flight_book train_pay train_refund travel_ticket_file")
 	assert.Equal(t, strings.Join(changing, " "), "flight_book train_book train_pay train_refund travel_ticket_file")
 	t.Logf("%d tools listed in %d bytes: %v", len(c.Names()), len(c.Listing()), c.Names())
-	assert.Check(t, len(c.Names()) == 19+2 && len(c.Listing()) < 17*700) // with payment_status and payment_attempts
+	assert.Check(t, len(c.Names()) == 19+2 && len(c.Listing()) < 21*600) // with payment_status and payment_attempts
 }

@@ -12,7 +12,7 @@ import (
 
 type infoArgs struct {
 	HotelID  upstream.ID `json:"hotel_id"`
-	Checkin  string      `json:"checkin,omitzero" max:"10" about:"YYYY-MM-DD. With no dates, no rates are shown"`
+	Checkin  string      `json:"checkin,omitzero" max:"10" about:"YYYY-MM-DD"`
 	Checkout string      `json:"checkout,omitzero" max:"10"`
 	guests
 	Limit int `json:"limit" max:"1000" default:"10"`
