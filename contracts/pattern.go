@@ -41,7 +41,10 @@ func ParsePattern(text string) (Pattern, error) {
 	if m == nil {
 		return Pattern{}, fmt.Errorf("%q is not a route pattern: write it like POST shop.example/orders/{id}/pay-by-*", text)
 	}
-	globs := patternParam.ReplaceAllString(patternSpan.ReplaceAllString(m[3], span), "*")
+	globs := m[3]
+	if strings.Contains(globs, "{") {
+		globs = patternParam.ReplaceAllString(patternSpan.ReplaceAllString(globs, span), "*")
+	}
 	segments := normalize(strings.Split(globs, "/"))
 	return Pattern{text, m[1], HostOf(&url.URL{Host: m[2]}), slices.DeleteFunc(segments, fixtures.IsVersion)}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 )
@@ -37,7 +38,7 @@ type providerField struct {
 	required                 bool
 }
 
-var providers = func() []provider {
+var providers = sync.OnceValue(func() []provider {
 	all := []provider{
 		{"transfer-legal", "Юридическому лицу", "Переводы", "Transfer", []providerField{
 			{"bankName", "Банк", "", "Pay", false}, {"bankCorrAcnt", "Корр. счёт", "", "Pay", false}, {"bankBik", "БИК", `^(?!0+$)\d{9}$`, "Pay", true},
@@ -53,11 +54,11 @@ var providers = func() []provider {
 		all = append(all, provider{fmt.Sprint("net-", i+1), fmt.Sprint("Сеть ", i+1), "Интернет ТВ и телефония", "Payment", phone})
 	}
 	return append(all, provider{Unlisted, "Дальняя связь", "Интернет ТВ и телефония", "Payment", phone})
-}()
+})
 
 func findProvider(id string) (provider, bool) {
-	if i := slices.IndexFunc(providers, func(p provider) bool { return p.id == id }); i >= 0 {
-		return providers[i], true
+	if i := slices.IndexFunc(providers(), func(p provider) bool { return p.id == id }); i >= 0 {
+		return providers()[i], true
 	}
 	return provider{}, false
 }
@@ -118,7 +119,7 @@ func providersPage(r Request) answer {
 		return badRequest()
 	}
 	var found []string
-	for _, p := range providers {
+	for _, p := range providers() {
 		if !r.Query.Has("groups") || r.Query.Get("groups") == p.group {
 			found = append(found, p.record(nil))
 		}
@@ -138,9 +139,9 @@ func resolveQR(r Request) answer {
 		slices.ContainsFunc([]string{"qr", "barcodeHash", "frontendFeatureFlag"}, func(key string) bool { return body[key] == "" || body[key] != r.Query.Get(key) }) {
 		return badRequest()
 	}
-	p, defaults := providers[0], map[string]string{}
+	p, defaults := providers()[0], map[string]string{}
 	if strings.Contains(body["qr"], utilityINN) {
-		p, defaults = providers[1], map[string]string{"period": "012026"}
+		p, defaults = providers()[1], map[string]string{"period": "012026"}
 	}
 	return result(`{"providersList":{"providers":[` + p.record(defaults) + `]}}`)
 }
