@@ -67,7 +67,13 @@ func NewChecker(c *Contract) *Checker {
 func (k *Checker) Uses(v *Variant) *Use { return k.uses[v] }
 
 // Check is [Check] against the checker's contract.
-func (k *Checker) Check(f *fixtures.Fixture) *Checked {
+func (k *Checker) Check(f *fixtures.Fixture) *Checked { return k.check(f, false) }
+
+// CheckUsed is Check for a caller that has no use for findings of the severity Info.
+// If a result is declared and sound, the fields that it does not use are not compared.
+func (k *Checker) CheckUsed(f *fixtures.Fixture) *Checked { return k.check(f, true) }
+
+func (k *Checker) check(f *fixtures.Fixture, onlyUsed bool) *Checked {
 	c := k.contract
 	ch := &Checked{Contract: c, Variant: c.VariantOn(f.Route), Fixture: f}
 	if ch.Variant == nil {
@@ -79,7 +85,7 @@ func (k *Checker) Check(f *fixtures.Fixture) *Checked {
 	if sent != nil {
 		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent, f.GraphQL)...)
 	}
-	ch.answer()
+	ch.answer(onlyUsed)
 	dropRivalGuesses(ch.Findings)
 	if ch.Findings.Break() || f.Outcomes[fixtures.Withheld] != nil {
 		ch.Unseen = ""
@@ -119,7 +125,7 @@ func (v *Variant) success(f *fixtures.Fixture) *fixtures.Outcome {
 	return f.Outcomes[fixtures.OK]
 }
 
-func (ch *Checked) answer() {
+func (ch *Checked) answer(onlyUsed bool) {
 	c, v := ch.Contract, ch.Variant
 	ok := v.success(ch.Fixture)
 	switch {
@@ -146,14 +152,12 @@ func (ch *Checked) answer() {
 		}
 		return
 	}
-	all := ch.everyField(ok)
 	ch.uses = ch.Uses()
 	root := ch.uses
 	if root == nil {
-		ch.Findings = append(ch.Findings, all...)
+		ch.Findings = append(ch.Findings, ch.everyField(ok)...)
 		return
 	}
-	ch.excused = nil // a declared result has no slack
 	_, payload := v.Envelope().UnwrapShape(ok.Answer)
 	was, now := v.Answer, v.payloadOf(ok.Answer)
 	if now.Recurses() { // which the accepted traffic may have been too shallow to show
@@ -169,6 +173,11 @@ func (ch *Checked) answer() {
 	ch.excuseOddRows(rc)
 	ch.checkBaseline(rc)
 	ch.Findings = append(ch.Findings, rc.findings...)
+	if onlyUsed && len(ch.Findings) == 0 {
+		return
+	}
+	all := ch.everyField(ok)
+	ch.excused = nil // a declared result has no slack
 	for _, f := range all {
 		if !slices.ContainsFunc(rc.findings, func(used Finding) bool { return used.Field == f.Field }) {
 			f.Severity = Info

@@ -175,7 +175,7 @@ func (c *Contract) Active() *Variant { return c.Variants[0] }
 // VariantOn returns the variant that covers a route, or nil.
 func (c *Contract) VariantOn(route fixtures.Route) *Variant {
 	for _, v := range c.Variants {
-		if v.Known() && c.RouteOf(v).Key() == route.Key() {
+		if own := c.RouteOf(v); v.Known() && (own == route || own.Key() == route.Key()) {
 			return v
 		}
 	}

@@ -201,8 +201,12 @@ func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 		return // there are no names to compare
 	}
 	other := d.mixed() && d.isOtherShape(was, now, at)
+	known := 0 // of now's fields
 	for _, name := range was.Names() {
 		value := now.Field(name)
+		if value != nil {
+			known++
+		}
 		if other && value == nil {
 			continue
 		}
@@ -211,6 +215,9 @@ func (d *differ) members(was, now *fixtures.Shape, at fixtures.Path) {
 			continue
 		}
 		d.field(was.Field(name), value, now.Count(fixtures.Object), append(at, fixtures.Step{Name: name}))
+	}
+	if known == now.NumFields() {
+		return
 	}
 	for _, name := range now.Names() {
 		if was.Field(name) == nil && d.whole.At(at.Field(name)) == nil {

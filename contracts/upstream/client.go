@@ -137,6 +137,7 @@ type Answer struct {
 
 	unbound []string // paths in Result
 	excused []string // those at which it differs from the contract, and that is no drift
+	lengths listLengths
 }
 
 // Do calls an operation with a JSON object of arguments. Its error is an [*Error].

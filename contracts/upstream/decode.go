@@ -36,7 +36,7 @@ func (a *Answer) decode(target any) error {
 		*response = a.Response
 		return nil
 	}
-	d := decoder{unbound: a.unbound, excused: a.excused, walk: fixtures.WalkOver(a.Result), textSize: min(len(a.Result), maxTextBlock)}
+	d := decoder{unbound: a.unbound, excused: a.excused, lengths: a.lengths, walk: fixtures.WalkOver(a.Result), textSize: min(len(a.Result), maxTextBlock)}
 	v := reflect.ValueOf(target).Elem()
 	return d.value(planOf(v.Type()), v)
 }
@@ -47,6 +47,7 @@ type decoder struct {
 	walk    fixtures.Walk
 	unbound []string
 	excused []string
+	lengths listLengths
 	at      fixtures.Path
 	seen    []bool // a stack: one for each field of the structs being filled in
 
@@ -81,12 +82,13 @@ func (d *decoder) fault(problem string) error {
 	return errors.New(d.at.String() + " " + problem)
 }
 
-func (d *decoder) below(step fixtures.Step, p *plan, target reflect.Value) error {
+// enter moves into an object or a list, whose members lie at a step.
+func (d *decoder) enter(step fixtures.Step) {
+	d.walk.Enter()
 	d.at = append(d.at, step)
-	err := d.value(p, target)
-	d.at = d.at[:len(d.at)-1]
-	return err
 }
+
+func (d *decoder) leave() { d.at = d.at[:len(d.at)-1] }
 
 func (d *decoder) value(p *plan, target reflect.Value) error {
 	switch kind := d.walk.Kind(); {
@@ -142,7 +144,7 @@ func (d *decoder) present(p *plan, target reflect.Value, kind jsontext.Kind) err
 		target.Set(reflect.New(target.Type().Elem()))
 		return d.present(p.elem, target.Elem(), kind)
 	case p.form == formList && kind == '[':
-		return d.items(p.elem, target)
+		return d.items(p, target)
 	case p.form == formMap && kind == '{':
 		return d.entries(p.elem, target)
 	case p.form == formStruct && kind == '{':
@@ -153,18 +155,23 @@ func (d *decoder) present(p *plan, target reflect.Value, kind jsontext.Kind) err
 	return d.fault(fmt.Sprintf("cannot be read as %s", target.Type()))
 }
 
-func (d *decoder) items(elem *plan, target reflect.Value) (first error) {
+func (d *decoder) items(p *plan, target reflect.Value) (first error) {
 	target.SetZero()
-	for d.walk.Enter(); d.walk.More(); {
-		n := target.Len()
+	// The mean says too little of a list that there are many of, and takes too long to find.
+	if !slices.ContainsFunc(d.at, fixtures.Step.Repeats) {
+		target.Grow(d.lengths.mean(d.at))
+	}
+	d.enter(fixtures.Step{Into: fixtures.IntoItems})
+	for n := 0; d.walk.More(); n++ {
 		target.Grow(1)
 		target.SetLen(n + 1)
-		if err := d.below(fixtures.Step{Into: fixtures.IntoItems}, elem, target.Index(n)); first == nil {
+		if err := d.value(p.elem, target.Index(n)); first == nil {
 			first = err
 		}
 	}
+	d.leave()
 	if target.IsNil() {
-		target.Set(reflect.MakeSlice(target.Type(), 0, 0))
+		target.Set(p.empty)
 	}
 	return first
 }
@@ -172,13 +179,15 @@ func (d *decoder) items(elem *plan, target reflect.Value) (first error) {
 func (d *decoder) entries(elem *plan, target reflect.Value) (first error) {
 	t := target.Type()
 	target.Set(reflect.MakeMap(t))
-	for d.walk.Enter(); d.walk.More(); {
+	d.enter(fixtures.Step{Into: fixtures.IntoEntries})
+	for d.walk.More() {
 		key, entry := reflect.ValueOf(d.text()).Convert(t.Key()), reflect.New(t.Elem()).Elem()
-		if err := d.below(fixtures.Step{Into: fixtures.IntoEntries}, elem, entry); first == nil {
+		if err := d.value(elem, entry); first == nil {
 			first = err
 		}
 		target.SetMapIndex(key, entry)
 	}
+	d.leave()
 	return first
 }
 
@@ -197,8 +206,8 @@ func (d *decoder) fields(p *plan, target reflect.Value) error {
 		}
 	}
 	depth := len(d.at)
-	d.at = append(d.at, fixtures.Step{})
-	for d.walk.Enter(); d.walk.More(); {
+	d.enter(fixtures.Step{})
+	for d.walk.More() {
 		i := p.names.find(d.walk.Content())
 		if i < 0 {
 			d.walk.Value()
@@ -218,6 +227,7 @@ func (d *decoder) fields(p *plan, target reflect.Value) error {
 			note(i, d.absent(f.plan, target.Field(f.index)))
 		}
 	}
-	d.seen, d.at = d.seen[:base], d.at[:depth]
+	d.seen = d.seen[:base]
+	d.leave()
 	return cmp.Or(faults...)
 }

@@ -9,9 +9,10 @@ import (
 // A plan says how values of one Go type are decoded. It is worked out once.
 type plan struct {
 	form   form
-	elem   *plan       // of an Optional, a pointer, a slice or a map
-	fields []fieldPlan // of a struct
-	names  nameIndex   // of the fields
+	elem   *plan         // of an Optional, a pointer, a slice or a map
+	fields []fieldPlan   // of a struct
+	names  nameIndex     // of the fields
+	empty  reflect.Value // of a slice: one that is not nil
 }
 
 type form uint8
@@ -73,7 +74,7 @@ func (begun planner) of(t reflect.Type) *plan {
 	case kind == reflect.Pointer:
 		p.form, p.elem = formPointer, begun.of(t.Elem())
 	case kind == reflect.Slice:
-		p.form, p.elem = formList, begun.of(t.Elem())
+		p.form, p.elem, p.empty = formList, begun.of(t.Elem()), reflect.MakeSlice(t, 0, 0)
 	case kind == reflect.Map:
 		p.form, p.elem = formMap, begun.of(t.Elem())
 	case kind == reflect.Struct:

@@ -21,7 +21,11 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 		notes.Outcome = fixtures.Error // whatever an envelope says
 	}
 	reader := cl.client.readers.of(cl.pack, c)
-	checked := reader.checker.Check(fixtures.OfAnswer(c.RouteOf(v), e, notes))
+	check := reader.checker.CheckUsed
+	if cl.client.opts.Inspect != nil {
+		check = reader.checker.Check
+	}
+	checked := check(fixtures.OfAnswer(c.RouteOf(v), e, notes))
 	e, checked = cl.withUsableRows(ctx, e, notes, checked)
 	if inspect := cl.client.opts.Inspect; inspect != nil {
 		inspect(e, checked)
@@ -38,6 +42,10 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 		Response: Response{e.Status, e.Response.Header, raw},
 		Warnings: cl.pack.Advise(checked.Findings.Only(contracts.Warning)),
 		excused:  checked.Excused(),
+	}
+	if ok := checked.Fixture.Outcomes[fixtures.OK]; ok != nil && decode != nil {
+		answer.lengths.payload, _ = v.Envelope().UnwrapShape(ok.Answer)
+		answer.lengths.result = reader.checker.Uses(checked.Variant)
 	}
 	var failure *Error
 	if notes.Outcome == fixtures.OK || notes.Outcome == fixtures.Redirect && v.Returns == contracts.ReturnsRedirect {
