@@ -28,7 +28,7 @@ func lineWith(file, text string) int {
 // the root of the checkout or, outside CI, from the working folder. It reports
 // false, and gives the absolute path, for a file that is not below there.
 func inRepository(file string) (string, bool) {
-	root, rootErr := filepath.Abs(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_PROJECT_DIR"), "."))
+	root, rootErr := checkout()
 	abs, err := filepath.Abs(file)
 	if rootErr != nil || err != nil {
 		return filepath.ToSlash(file), filepath.IsLocal(file)
@@ -37,4 +37,18 @@ func inRepository(file string) (string, bool) {
 		return filepath.ToSlash(rel), true
 	}
 	return filepath.ToSlash(abs), false
+}
+
+// checkout returns the folder that CI names, or else the top of the Git work tree, or else the working folder.
+func checkout() (string, error) {
+	if named := cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_PROJECT_DIR")); named != "" {
+		return filepath.Abs(named)
+	}
+	working, err := os.Getwd()
+	for dir := working; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir, nil
+		}
+	}
+	return working, err
 }

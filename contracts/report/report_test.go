@@ -73,9 +73,11 @@ func parseSARIF(t *testing.T, out string) sarifRun {
 	for _, result := range run.Results {
 		assert.Equal(t, run.Tool.Driver.Rules[result.RuleIndex].ID, result.Rule)
 		assert.Assert(t, result.Locations[0].Physical.Artifact.URI != "" && result.Locations[0].Physical.Region.Line > 0)
+		assert.Assert(t, cmp.Len(result.Suppressions, 0), "GitHub would open an alert for it")
 		prints[result.Fingerprints["kalkaFinding/v1"]] = true
+		prints[result.Fingerprints["primaryLocationLineHash"]] = true
 	}
-	assert.Equal(t, len(prints), len(run.Results))
+	assert.Equal(t, len(prints), 2*len(run.Results))
 	for i, rule := range contracts.Rules() {
 		assert.Equal(t, run.Tool.Driver.Rules[i].ID, rule.ID)
 	}
@@ -142,6 +144,16 @@ func TestAnnotationsStartAtTheCheckout(t *testing.T) {
 	t.Setenv("GITHUB_WORKSPACE", t.TempDir())
 	assert.Check(t, !strings.Contains(render(t, "github", r, Options{}), "file="))
 	assert.Check(t, cmp.Contains(render(t, "sarif", r, Options{}), `"uri": "file:///`))
+
+	uri := func() string {
+		return parseSARIF(t, render(t, "sarif", r, Options{})).Results[0].Locations[0].Physical.Artifact.URI
+	}
+	t.Setenv("GITHUB_WORKFLOW_REF", "owner/repo/.github/workflows/check.yml@refs/heads/main")
+	assert.Equal(t, uri(), ".github/workflows/check.yml")
+
+	t.Setenv("GITHUB_WORKSPACE", "")
+	assert.NilError(t, os.Mkdir(filepath.Join(dir, "..", ".git"), 0o700))
+	assert.Equal(t, uri(), filepath.Base(dir)+"/shop/contracts/get_cart.json")
 }
 
 func TestBuiltinPack(t *testing.T) {
