@@ -89,6 +89,11 @@ func (o *captureOptions) around(cmd *cobra.Command, p *pack.Pack, run *capture.R
 		Args: argv, Hosts: slices.Concat(o.hosts, p.Manifest.Hosts),
 		Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 	}
+	if o.rehearse {
+		if err := command.CheckGuarded(); err != nil {
+			return fmt.Errorf("the command cannot be rehearsed, and was not run: %w To run it and let its writes reach the service, pass --rehearse=false", err)
+		}
+	}
 	nothingCame := command.Warn()
 	status, err := o.runProxied(cmd, p, run, command)
 	if err != nil {
@@ -98,6 +103,10 @@ func (o *captureOptions) around(cmd *cobra.Command, p *pack.Pack, run *capture.R
 	err = o.command.finish(context.WithoutCancel(cmd.Context()), cmd, p, run)
 	if errors.Is(err, exitNothingChecked) {
 		nothingCame()
+	}
+	if o.rehearse && len(run.Traffic().Fixtures()) == 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "NOT A REHEARSAL: no request to the pack's hosts came through the proxy. "+
+			"If the command sent any, they reached the service, writes and payments included.")
 	}
 	if status == 0 {
 		return err
@@ -120,7 +129,12 @@ func (o *captureOptions) runProxied(cmd *cobra.Command, p *pack.Pack, run *captu
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, proxy.Close()) }()
-	o.explainGuard(cmd.ErrOrStderr(), p)
+	if o.rehearse { // whether it is one depends on the command
+		fmt.Fprintln(cmd.ErrOrStderr(), "Of the requests that come through the proxy, only reads and harmless writes are forwarded. "+
+			"A GET with side effects cannot be told from a read, and a client that ignores the proxy is not held back at all.")
+	} else {
+		o.explainGuard(cmd.ErrOrStderr(), p)
+	}
 	return command.Run(cmd.Context(), child.Proxy{Address: address, CA: ca.PEM(), ExtraRoots: opts.ExtraRoots})
 }
 

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,8 +43,8 @@ func (c Command) Run(ctx context.Context, proxy Proxy) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("the command's CA bundle cannot be written: %w", err)
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // it holds only public certificates
-	trust, err := trustVariables(dir, os.Getenv, proxy.CA, proxy.ExtraRoots)
+	defer func() { _ = os.RemoveAll(dir) }() // it is owner-only, and in the temporary folder
+	env, err := variables(dir, os.Getenv, proxy, c.Hosts)
 	if err != nil {
 		return 0, fmt.Errorf("the command's CA bundle cannot be written: %w", err)
 	}
@@ -51,9 +52,19 @@ func (c Command) Run(ctx context.Context, proxy Proxy) (int, error) {
 		fmt.Fprintln(c.Stderr, "note: HTTPS_PROXY was already set. kalka takes its place, and connects to each host directly.")
 	}
 	process := exec.Command(c.Args[0], c.Args[1:]...)
-	process.Env = slices.Concat(os.Environ(), proxyVariables(proxy.Address, os.Getenv, c.Hosts), trust)
+	process.Env = slices.Concat(os.Environ(), env)
 	process.Stdin, process.Stdout, process.Stderr = c.Stdin, c.Stdout, c.Stderr
 	return runChild(ctx, process)
+}
+
+// CheckGuarded returns an error if the command's own runtime is known to send requests past the proxy.
+func (c Command) CheckGuarded() error {
+	for _, g := range gapsOf(runtime.GOOS, c.Hosts, nodeVersion) {
+		if g.bypasses && g.isOf(c.Args[0]) && g.applies() {
+			return errors.New(g.text)
+		}
+	}
+	return nil
 }
 
 // Warn says how the command's own runtime is known to go round the proxy. The

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,8 +38,10 @@ func TestBundles(t *testing.T) {
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, "own.pem"), append([]byte(key), own...), 0o600))
 	before := map[string]string{"CURL_CA_BUNDLE": filepath.Join(dir, "own.pem"), "NODE_EXTRA_CA_CERTS": dir, "SSL_CERT_FILE": filepath.Join(dir, "gone")}
 
-	env, err := trustVariables(t.TempDir(), func(name string) string { return before[name] }, ca, []*x509.Certificate{extra})
+	proxy := Proxy{Address: "127.0.0.1:1", CA: ca, ExtraRoots: []*x509.Certificate{extra}}
+	env, err := variables(t.TempDir(), func(name string) string { return before[name] }, proxy, nil)
 	assert.NilError(t, err)
+	env = slices.DeleteFunc(env, func(variable string) bool { return !strings.HasSuffix(variable, ".pem") })
 	assert.Assert(t, cmp.Len(env, 4))
 	system, _ := os.ReadFile("/etc/ssl/certs/ca-certificates.crt") // not every Linux keeps them there
 	for _, variable := range env {
@@ -51,6 +54,15 @@ func TestBundles(t *testing.T) {
 		assert.Equal(t, strings.Contains(bundle, string(own)), name != "SSL_CERT_FILE", name)
 		assert.Check(t, !strings.Contains(bundle, "PRIVATE"), name)
 	}
+}
+
+func TestJavaOptions(t *testing.T) {
+	for _, value := range []string{"", `C:\Users\Ann Lee\a.jks`, `it's "odd"`} {
+		assert.Equal(t, javaProperty("-Xmx1g -Da=old "+javaOptions("ab=other", "a="+value), "a"), value)
+	}
+	direct := []string{".corp.example", "10.0.0.0/8", "::1"}
+	assert.Equal(t, nonProxyHosts(direct, []string{"shop.example"}), "corp.example|*.corp.example")
+	assert.Equal(t, nonProxyHosts(direct, []string{"localhost"}), "")
 }
 
 func TestGaps(t *testing.T) {

@@ -1,7 +1,6 @@
 package child
 
 import (
-	"crypto/x509"
 	"encoding/pem"
 	"net"
 	"net/netip"
@@ -13,10 +12,28 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/upstream/certfile"
 )
 
-// proxyVariables sends a command's requests to the proxy at address. Clients
-// differ in which case of a name they read, so both are set.
-func proxyVariables(address string, getenv func(string) string, hosts []string) []string {
-	// A suite's own servers are none of the proxy's business, unless the pack is about them.
+// variables returns those that put a command behind the proxy, and writes the files that they name in dir.
+func variables(dir string, getenv func(string) string, proxy Proxy, hosts []string) ([]string, error) {
+	// Other hosts are tunnelled, and show their own certificates.
+	roots := slices.Concat(proxy.CA, systemRoots())
+	for _, root := range proxy.ExtraRoots {
+		roots = append(roots, certfile.PEM(root.Raw)...)
+	}
+	trust, err := trustVariables(dir, getenv, roots)
+	if err != nil {
+		return nil, err
+	}
+	java, err := javaVariables(dir, getenv, proxy.Address, hosts, roots)
+	if err != nil {
+		return nil, err
+	}
+	wget, err := wgetVariable(dir, getenv, proxy.Address, hosts, roots)
+	return slices.Concat(proxyVariables(proxy.Address, getenv, hosts), trust, java, []string{wget}), err
+}
+
+// directHosts returns the entries of NO_PROXY. A suite's own servers are none of
+// the proxy's business, unless the pack is about them.
+func directHosts(getenv func(string) string, hosts []string) []string {
 	entries := strings.Fields(strings.ReplaceAll(getenv("NO_PROXY")+" "+getenv("no_proxy")+" localhost 127.0.0.1 ::1", ",", " "))
 	var direct []string
 	for _, entry := range entries {
@@ -24,6 +41,13 @@ func proxyVariables(address string, getenv func(string) string, hosts []string) 
 			direct = append(direct, entry)
 		}
 	}
+	return direct
+}
+
+// proxyVariables sends a command's requests to the proxy at address. Clients
+// differ in which case of a name they read, so both are set.
+func proxyVariables(address string, getenv func(string) string, hosts []string) []string {
+	direct := directHosts(getenv, hosts)
 	env := []string{"NODE_USE_ENV_PROXY=1"}
 	for _, pair := range [][2]string{
 		{"HTTP_PROXY", "http://" + address}, {"HTTPS_PROXY", "http://" + address}, {"NO_PROXY", strings.Join(direct, ",")},
@@ -55,14 +79,8 @@ func exempts(entry, host string) bool {
 func isLocal(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // trustVariables writes a CA bundle in dir for each variable that names one, and
-// returns the variables. Other hosts are tunnelled, and show their own
-// certificates, so beside ca a bundle holds the extra roots, the system's, and
-// whatever its variable named before.
-func trustVariables(dir string, getenv func(string) string, ca []byte, extra []*x509.Certificate) ([]string, error) {
-	common := slices.Concat(ca, systemRoots())
-	for _, root := range extra {
-		common = append(common, certfile.PEM(root.Raw)...)
-	}
+// returns the variables. A bundle has the roots, and whatever its variable named before.
+func trustVariables(dir string, getenv func(string) string, roots []byte) ([]string, error) {
 	var env []string
 	for _, names := range [][]string{ // the variable, and those that its readers fall back on
 		{"SSL_CERT_FILE"}, // Go, OpenSSL, Python's ssl and httpx
@@ -75,7 +93,7 @@ func trustVariables(dir string, getenv func(string) string, ca []byte, extra []*
 			before = certificatesAt(getenv(names[i]))
 		}
 		file := filepath.Join(dir, strings.ToLower(names[0])+".pem")
-		if err := os.WriteFile(file, slices.Concat(common, before), 0o600); err != nil {
+		if err := os.WriteFile(file, slices.Concat(roots, before), 0o600); err != nil {
 			return nil, err
 		}
 		env = append(env, names[0]+"="+file)

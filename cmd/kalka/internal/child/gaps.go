@@ -16,6 +16,13 @@ type gap struct {
 	programs []string // that start the runtime
 	applies  func() bool
 	text     string
+	bypasses bool // its requests go straight to the service, and do not just fail
+}
+
+// isOf reports whether a program starts the gap's runtime.
+func (g gap) isOf(program string) bool {
+	name := strings.ToLower(filepath.Base(program))
+	return slices.Contains(g.programs, strings.TrimSuffix(name, filepath.Ext(name)))
 }
 
 // gapsOf lists the known gaps, for a system and a pack's hosts. node returns the
@@ -23,24 +30,32 @@ type gap struct {
 func gapsOf(goos string, hosts []string, node func() string) []gap {
 	const inProcess = " Check a Go suite in process instead, with contracttest.Check: see docs/replay.md."
 	golang := []string{"go", "gotestsum", "ginkgo"}
-	return []gap{
-		{golang, func() bool { return slices.ContainsFunc(hosts, isLocal) },
-			"Go never sends a request for localhost or a loopback address to a proxy." + inProcess},
-		{golang, func() bool { return goos == "darwin" || goos == "windows" },
-			"on macOS and Windows, Go ignores SSL_CERT_FILE, and so refuses kalka's certificate." + inProcess},
-		{[]string{"node", "npm", "npx", "pnpm", "yarn", "jest", "vitest", "mocha"}, func() bool { return ignoresProxy(node()) },
-			"this Node's fetch and https ignore the proxy, so their requests are neither seen nor held back: use Node 22.21, 24.5 or later."},
-		{[]string{"curl"}, func() bool { return goos == "windows" },
-			`the curl that comes with Windows ignores CURL_CA_BUNDLE: pass it that file with --cacert, and add --ssl-no-revoke.`},
-	}
+	return []gap{{
+		programs: golang,
+		applies:  func() bool { return slices.ContainsFunc(hosts, isLocal) },
+		text:     "Go never sends a request for localhost or a loopback address to a proxy." + inProcess,
+		bypasses: true,
+	}, {
+		programs: golang,
+		applies:  func() bool { return goos == "darwin" || goos == "windows" },
+		text:     "on macOS and Windows, Go ignores SSL_CERT_FILE, and so refuses kalka's certificate." + inProcess,
+	}, {
+		programs: []string{"node", "npm", "npx", "pnpm", "yarn", "jest", "vitest", "mocha"},
+		applies:  func() bool { return ignoresProxy(node()) },
+		text:     "this Node's fetch and https ignore the proxy, so their requests are neither seen nor held back: use Node 22.21, 24.5 or later.",
+		bypasses: true,
+	}, {
+		programs: []string{"curl"},
+		applies:  func() bool { return goos == "windows" },
+		text:     "the curl that comes with Windows ignores CURL_CA_BUNDLE: pass it that file with --cacert, and add --ssl-no-revoke.",
+	}}
 }
 
 // tellGaps prints the gaps that apply to a program, or to any if that is "", and
 // returns those of other programs.
 func tellGaps(w io.Writer, gaps []gap, program string) (others []gap) {
-	name := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), strings.ToLower(filepath.Ext(program)))
 	for _, g := range gaps {
-		if program != "" && !slices.Contains(g.programs, name) {
+		if program != "" && !g.isOf(program) {
 			others = append(others, g)
 		} else if g.applies() {
 			fmt.Fprintln(w, "note:", g.text)
