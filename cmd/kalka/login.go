@@ -41,6 +41,9 @@ download it from https://www.gosuslugi.ru/crt, and give it once with --root-ca.`
 		if login == nil {
 			return fmt.Errorf("%s has no login of its own, and takes its session from your traffic. To save one, run: %s", p.Ref(), p.SessionCommand())
 		}
+		if terminal.WouldEcho(cmd.InOrStdin()) { // before the service is made to send a code
+			return terminal.ErrWouldEcho
+		}
 		opts, disconnect, err := n.connect(p)
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -121,10 +122,13 @@ func New(p *pack.Pack, opts upstream.Options, o Options) (server.Service, error)
 // describeSession does not open the file.
 func describeSession(w io.Writer, p *pack.Pack) {
 	path := p.Vault().Path()
-	if info, err := os.Stat(path); err == nil {
-		fmt.Fprintf(w, "kalka: session file %s: %d bytes, mode %04o\n", path, info.Size(), info.Mode().Perm())
-	} else {
+	switch info, err := os.Stat(path); {
+	case err != nil:
 		fmt.Fprintf(w, "kalka: no session file at %s\n", path)
+	case runtime.GOOS == "windows": // where the folder's access list decides, and a mode says nothing
+		fmt.Fprintf(w, "kalka: session file %s: %d bytes\n", path, info.Size())
+	default:
+		fmt.Fprintf(w, "kalka: session file %s: %d bytes, mode %04o\n", path, info.Size(), info.Mode().Perm())
 	}
 }
 

@@ -28,7 +28,12 @@ type Prompter struct {
 	lines  *bufio.Reader
 	editor *term.Terminal // nil if the input is no terminal
 	fd     int
+	echoes bool // a person types, and the window shows it all
+	unsure bool // that may be so, and it has yet to be said
 }
+
+// notHidden is said before the first secret that is read from a pipe, as under ssh with no -t.
+const notHidden = "The input is no terminal, so kalka cannot hide it. If you are typing, stop and run this in a terminal."
 
 // NewPrompter returns a Prompter that reads in, and writes its prompts to out.
 func NewPrompter(in io.Reader, out io.Writer) *Prompter {
@@ -38,14 +43,22 @@ func NewPrompter(in io.Reader, out io.Writer) *Prompter {
 			io.Writer
 		}{in, out}, "")}
 	}
-	return &Prompter{out: out, lines: bufio.NewReader(in)}
+	return &Prompter{out: out, lines: bufio.NewReader(in), echoes: WouldEcho(in), unsure: isPipe(in)}
 }
 
 // Say shows a line.
 func (t *Prompter) Say(text string) { fmt.Fprintln(t.out, text) }
 
-// Ask shows a prompt, and returns the line that is typed. It does not echo a hidden one.
+// Ask shows a prompt, and returns the line that is typed. It does not echo a
+// hidden one, and returns [ErrWouldEcho] where the window would.
 func (t *Prompter) Ask(ctx context.Context, prompt string, hidden bool) (string, error) {
+	if hidden && t.echoes {
+		return "", ErrWouldEcho
+	}
+	if hidden && t.unsure {
+		t.unsure = false
+		t.Say(notHidden)
+	}
 	if t.editor != nil {
 		// Echo is off before the prompt shows, so even the quickest paste is hidden.
 		before, err := term.MakeRaw(t.fd)
