@@ -2,7 +2,6 @@ package learn
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -85,10 +84,17 @@ func (p *privacy) addCredential(text string) {
 }
 
 func (p *privacy) addCookies(e *har.Exchange) {
-	sent, set := &http.Request{Header: e.Request.Header}, &http.Response{Header: e.Response.Header}
-	for _, c := range append(sent.Cookies(), set.Cookies()...) {
-		if redact.IsSecretName(c.Name) || !plainWord.MatchString(c.Value) { // not a theme or a delivery mode
-			p.addCredential(c.Value)
+	// net/http would drop cookies that a browser keeps, such as one of JSON.
+	pairs := strings.Split(strings.Join(e.Request.Header.Values("Cookie"), ";"), ";")
+	for _, line := range e.Response.Header.Values("Set-Cookie") {
+		pair, _, _ := strings.Cut(line, ";")
+		pairs = append(pairs, pair)
+	}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
+		value = strings.Trim(value, `" `)
+		if redact.IsSecretName(name) || !plainWord.MatchString(value) { // not a theme or a delivery mode
+			p.addCredential(value)
 		}
 	}
 }
