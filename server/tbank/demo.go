@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
@@ -31,8 +32,10 @@ func PrepareDemo(ctx context.Context, p *pack.Pack, opts upstream.Options) error
 		bank.SettingWidth: strconv.Itoa(device.Width), bank.SettingHeight: strconv.Itoa(device.Height),
 		pay.SettingEnabled: "true", pay.SettingMaxTotal: "100000", pay.SettingMaxDaily: "300000",
 	}
+	// The demo's own download folder follows the home when that is moved.
+	ownFolder := filepath.Join("stand-in", "packs", "tbank", "downloads")
 	for key := range settings {
-		if _, set := config.Lookup(key); set {
+		if value, set := config.Lookup(key); set && !strings.HasSuffix(value, ownFolder) {
 			delete(settings, key)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/redact"
+	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 // ShowsForms reports whether the client is reported to show the form that confirms a payment.
@@ -82,7 +83,7 @@ func Add(ctx context.Context, name string, e Entry) error {
 	if err := os.WriteFile(staged, merged, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(staged, target)
+	return vault.WhileBusy(func() error { return os.Rename(staged, target) })
 }
 
 func withJSONEntry(old []byte, e Entry) ([]byte, error) {
