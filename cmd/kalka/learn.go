@@ -92,7 +92,7 @@ func (l *learning) finish(ctx context.Context, cmd *cobra.Command, in io.Reader,
 
 // person returns standard input if a person is at it, and otherwise nil.
 func person(cmd *cobra.Command) io.Reader {
-	if terminal.Is(cmd.InOrStdin()) {
+	if terminal.IsTyped(cmd.InOrStdin()) {
 		return cmd.InOrStdin()
 	}
 	return nil

@@ -91,6 +91,9 @@ func (o *setupOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if services[name].login != nil && terminal.WouldEcho(cmd.InOrStdin()) { // before the service is made to send a code
+		return terminal.ErrWouldEcho
+	}
 	opts, disconnect, err := o.window.network.connect(p)
 	if err != nil {
 		return err
@@ -111,7 +114,7 @@ func (o *setupOptions) run(cmd *cobra.Command, args []string) error {
 // newDialog listens all the time, as a walk in a window needs, unless secrets will be typed.
 func newDialog(cmd *cobra.Command, language locale.Language, hasSecrets bool) *setup.Dialog {
 	in := cmd.InOrStdin()
-	d := &setup.Dialog{Language: language, Out: cmd.OutOrStdout(), Live: terminal.Is(in)}
+	d := &setup.Dialog{Language: language, Out: cmd.OutOrStdout(), Live: terminal.IsTyped(in)}
 	if !hasSecrets {
 		d.Lines = readLines(in)
 		return d

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -23,6 +24,9 @@ func needsQuoting(r rune) bool {
 // shellWord quotes text, if need be, so that a shell reads it as one word.
 func shellWord(text string) string {
 	plain := text != "" && !strings.ContainsFunc(text, needsQuoting)
+	if isWindows && (strings.HasPrefix(text, "@") || strings.Contains(text, ",")) {
+		plain = false // PowerShell would read a variable or a list
+	}
 	if plain && (!strings.Contains(text, `\`) || isWindows) {
 		return text
 	}
@@ -48,7 +52,7 @@ func (at location) Command(command string, args ...string) string {
 	if strings.HasPrefix(command, "contracts ") || slices.Contains([]string{"import-har", "capture", "replay"}, command) {
 		words = append(words, "--pack")
 	}
-	words = append(words, at.ref)
+	words = append(words, filepath.ToSlash(at.ref)) // Git Bash would eat backslashes
 	if at.home.standIn {
 		words = append(words, "--stand-in")
 	}

@@ -92,7 +92,7 @@ func OpenDir(dir string, home Home) (*Pack, error) {
 }
 
 func locateDir(ref string, home Home) (location, error) {
-	if filepath.Base(ref) == manifestFile {
+	if strings.EqualFold(filepath.Base(ref), manifestFile) {
 		ref = filepath.Dir(ref)
 	}
 	dir, err := realPath(ref)

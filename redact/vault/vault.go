@@ -109,7 +109,8 @@ func (v *Vault) Delete(ctx context.Context) error {
 	}
 	defer unlock()
 	v.last.Store(nil)
-	if err := os.Remove(v.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err = WhileBusy(func() error { return os.Remove(v.path) })
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("delete the vault: %w", err)
 	}
 	if err := removeLeftovers(v.path); err != nil {

@@ -168,7 +168,11 @@ func (j *Journal) record(e *event) (err error) {
 			return err
 		}
 	}
-	f, err := os.OpenFile(j.Path(), os.O_RDWR|os.O_APPEND, 0)
+	var f *os.File
+	err = vault.WhileBusy(func() (err error) {
+		f, err = os.OpenFile(j.Path(), os.O_RDWR|os.O_APPEND, 0)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -82,15 +82,29 @@ func TestAFileThatAScannerHasOpen(t *testing.T) {
 	u := newUser(t).withShop()
 	contract := filepath.Join(u.dir, `shop\contracts\get_cart.json`)
 	set := []string{"contracts", "set", "--pack", "shop", "get_cart", "summary"}
+	written := func() string {
+		text, err := os.ReadFile(contract)
+		assert.NilError(t, err)
+		return string(text)
+	}
+	scan := func(share uint32) windows.Handle {
+		file, err := windows.CreateFile(windows.StringToUTF16Ptr(contract), windows.GENERIC_READ, share, nil, windows.OPEN_EXISTING, 0, 0)
+		assert.NilError(t, err)
+		return file
+	}
 
-	scanner, err := os.Open(contract) // which lets nobody replace the file
-	assert.NilError(t, err)
+	scanner := scan(windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE)
+	u.run(0, append(set, "While it lets others write.")...)
+	assert.Check(t, cmp.Contains(written(), "While it lets others write."))
+	assert.NilError(t, windows.CloseHandle(scanner))
+
+	scanner = scan(windows.FILE_SHARE_READ)
 	assert.Check(t, cmp.Contains(u.run(2, append(set, "First.")...), "close any program"))
-	assert.NilError(t, scanner.Close())
+	assert.NilError(t, windows.CloseHandle(scanner))
 	u.run(0, "contracts", "list", "--pack", "shop")
+	assert.Check(t, cmp.Contains(written(), "First."))
 
-	scanner, err = os.Open(contract)
-	assert.NilError(t, err)
+	scanner = scan(windows.FILE_SHARE_READ)
 	cmd := u.command(append(set, "Second.")...)
 	assert.NilError(t, cmd.Start())
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
@@ -99,11 +113,9 @@ func TestAFileThatAScannerHasOpen(t *testing.T) {
 		}
 	}
 	time.Sleep(200 * time.Millisecond) // for the first tries to fail
-	assert.NilError(t, scanner.Close())
+	assert.NilError(t, windows.CloseHandle(scanner))
 	assert.NilError(t, cmd.Wait())
-	text, err := os.ReadFile(contract)
-	assert.NilError(t, err)
-	assert.Check(t, cmp.Contains(string(text), "Second."))
+	assert.Check(t, cmp.Contains(written(), "Second."))
 }
 
 func TestProgramsWithTheirOwnTemporaryFoldersTakeTurns(t *testing.T) {
@@ -138,7 +150,9 @@ func TestWaitingForALockSaysSo(t *testing.T) {
 
 func TestAPathHasOneStateHoweverItIsTyped(t *testing.T) {
 	u := newUser(t).withShop()
-	state := func(path string) string { return regexp.MustCompile(`state +(.*)`).FindString(u.run(0, "status", path)) }
+	state := func(path string) string {
+		return regexp.MustCompile(`state +(.*)`).FindString(u.run(0, "status", path))
+	}
 	want, full := state("shop"), filepath.Join(u.dir, "shop")
 	assert.Check(t, cmp.Contains(want, `\shop-`))
 	short := make([]uint16, windows.MAX_PATH)

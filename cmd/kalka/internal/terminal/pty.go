@@ -23,6 +23,9 @@ func WouldEcho(in io.Reader) bool {
 	return ok && ptyPipe.MatchString(pipeName(f))
 }
 
+// IsTyped reports whether a person types into in, at a terminal or in mintty.
+func IsTyped(in io.Reader) bool { return Is(in) || WouldEcho(in) }
+
 // isPipe reports whether in comes from another program, which may be passing on what a person types.
 func isPipe(in io.Reader) bool {
 	f, ok := in.(*os.File)

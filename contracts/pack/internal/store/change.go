@@ -112,7 +112,7 @@ func finish(dir string) error {
 		}
 		target := filepath.Join(dir, name)
 		if info.Size() > 0 {
-			return Rename(filepath.Join(committed, name), target)
+			return replace(filepath.Join(committed, name), target)
 		}
 		err = vault.WhileBusy(func() error { return os.Remove(target) })
 		if !errors.Is(err, fs.ErrNotExist) {

@@ -15,12 +15,24 @@ import (
 func AsStored(path string) string {
 	parent, name := filepath.Dir(path), filepath.Base(path)
 	if parent == path {
-		return path
+		return plainRoot(path)
 	}
 	if hasOtherSpelling(parent, name) {
 		name = spelling(name, namesIn(parent))
 	}
 	return filepath.Join(AsStored(parent), name)
+}
+
+// plainRoot spells the root of a Windows path without the prefix for long names,
+// and its drive letter as a capital.
+func plainRoot(root string) string {
+	if share, ok := strings.CutPrefix(root, `\\?\UNC\`); ok {
+		return `\\` + share
+	}
+	if drive := strings.TrimPrefix(root, `\\?\`); len(drive) == len(`C:\`) {
+		return strings.ToUpper(drive)
+	}
+	return root
 }
 
 // hasOtherSpelling reports whether a file also opens under another spelling of its name.
