@@ -3,6 +3,8 @@ package pack_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
 func TestTrafficFromBeforeALogoutSavesNoSession(t *testing.T) {
@@ -42,4 +45,15 @@ func TestTrafficFromBeforeALogoutSavesNoSession(t *testing.T) {
 		assert.NilError(t, open().Logout(t.Context()))
 		assert.Assert(t, !saves(running))
 	}
+}
+
+func TestLogoutDeletesASessionThatAJoinSetAside(t *testing.T) {
+	t.Parallel()
+	p, err := pack.OpenManifest("pyaterochka", pack.HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	aside := filepath.Join(p.StateDir(), "set-aside", "a-pyaterochka.json")
+	assert.NilError(t, vault.WriteFile(aside, []byte(`{"format":1}`)))
+	assert.NilError(t, p.Logout(t.Context()))
+	_, err = os.Stat(aside)
+	assert.ErrorIs(t, err, os.ErrNotExist)
 }

@@ -198,7 +198,8 @@ func moveFolder(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	if store.Rename(from, to) == nil {
+	err := store.Rename(from, to)
+	if err == nil {
 		return nil
 	}
 	partial := to + leftoverExt
@@ -211,7 +212,10 @@ func moveFolder(from, to string) error {
 	if err := store.Rename(partial, to); err != nil {
 		return err
 	}
-	return store.Rename(from, from+leftoverExt)
+	if err := store.Rename(from, from+leftoverExt); err != nil { // it is in use, and the next try copies it afresh
+		return errors.Join(err, os.RemoveAll(to))
+	}
+	return nil
 }
 
 // tidy removes the locks and the empty folders of the old home. What stays does no harm.

@@ -144,7 +144,8 @@ func (j joiner) combineSettings(name string, p Pack, older, newer version) (data
 		return older.data, []version{newer}
 	}
 	fromOlder, fromNewer := second.TakeIn(first)
-	if data, err = second.Encode(); err != nil {
+	data, err = second.Encode()
+	if err != nil {
 		return newer.data, []version{older}
 	}
 	if len(fromOlder) > 0 {

@@ -30,7 +30,8 @@ func Lock(ctx context.Context, dir string, write bool) (unlock func(), err error
 	if notify, ok := ctx.Value(waitKey{}).(func(dir string)); ok {
 		defer time.AfterFunc(longWait, func() { notify(dir) }).Stop()
 	}
-	if unlock, err = lockFolder(ctx, dir, write); err != nil {
+	unlock, err = lockFolder(ctx, dir, write)
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot be locked: %w", dir, err)
 	}
 	switch interrupted := Exists(filepath.Join(dir, CommitDir)); {
