@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +16,6 @@ import (
 	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/contracts/upstream"
 	"github.com/kalka-mcp/kalka/fixtures"
-	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 	"github.com/kalka-mcp/kalka/server/internal/schema"
 )
 
@@ -167,11 +167,14 @@ func (t Tool) Withheld(why *Error) Tool {
 // InputSchema returns the JSON Schema of the tool's arguments.
 func (t Tool) InputSchema() jsontext.Value { return t.schema.Clone() }
 
-var toolName = lazyregexp.New(`^[A-Za-z0-9_-]{1,64}$`)
+func isToolName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	return name != "" && len(name) <= 64 && strings.Trim(name, allowed) == ""
+}
 
 func (t Tool) validate() error {
 	switch {
-	case !toolName.MatchString(t.Name):
+	case !isToolName(t.Name):
 		return errors.New("its name must be 1 to 64 letters, digits, hyphens and underscores")
 	case !t.Effect.Valid():
 		return fmt.Errorf("it must declare an effect: %s, %s, %s or %s", contracts.Read, contracts.Session, contracts.Write, contracts.Money)

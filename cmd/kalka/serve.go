@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -60,6 +61,7 @@ all if it, or a read that it needs, has drifted.`,
 
 func (o *serveOptions) run(cmd *cobra.Command, ref string) (err error) {
 	defer outliveClient()()
+	startWithoutCollecting()
 	p, err := o.open(cmd, ref)
 	if err != nil {
 		return err
@@ -104,6 +106,17 @@ func outliveClient() (stop func()) {
 	unread := make(chan os.Signal, 1)
 	signal.Notify(unread, syscall.SIGPIPE, syscall.SIGHUP)
 	return func() { signal.Stop(unread) }
+}
+
+// startWithoutCollecting doubles the heap's room for a second, unless the person has
+// set GOGC. Starting a server takes just enough memory to set off the first
+// collection, which would find little to free.
+func startWithoutCollecting() {
+	const usual = 100 // percent
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(2 * usual)
+		time.AfterFunc(time.Second, func() { debug.SetGCPercent(usual) })
+	}
 }
 
 // open opens a pack that the flags suit. A folder is named in full, since the

@@ -56,15 +56,16 @@ func (at location) ConfigPath() string { return filepath.Join(at.StateDir(), set
 
 // Settings returns the keys that the pack's config may hold.
 func (p *Pack) Settings() map[string]Setting {
-	all := map[string]Setting{}
-	for key, s := range p.declared() {
+	declared := p.declared()
+	all := make(map[string]Setting, len(declared))
+	for key, s := range declared {
 		all[key] = Setting(s)
 	}
 	return all
 }
 
 func (p *Pack) declared() map[string]settings.Setting {
-	own := map[string]settings.Setting{}
+	own := make(map[string]settings.Setting, len(p.Manifest.Settings))
 	for key, s := range p.Manifest.Settings {
 		own[key] = settings.Setting(s)
 	}

@@ -3,16 +3,11 @@
 package schema
 
 import (
-	"cmp"
-	"fmt"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/kalka-mcp/kalka/contracts"
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
@@ -107,58 +102,9 @@ func (s *Schema) types() []string {
 // type for each value, and no references or unions. So an id or a decimal is
 // shown as a string, which no client rounds, although a number is taken too.
 func (s *Schema) JSON() jsontext.Value {
-	out := contracts.NewComposite('{')
-	text := func(name, value string) {
-		if value != "" {
-			out.Add(name, contracts.Quote(value))
-		}
-	}
-	literal := func(name, value string) {
-		if value != "" {
-			out.Add(name, jsontext.Value(value))
-		}
-	}
-	size := func(unit string) {
-		if s.Min != "0" {
-			literal("min"+unit, s.Min)
-		}
-		literal("max"+unit, s.Max)
-	}
-	types := s.types()
-	if len(types) == 1 {
-		text("type", types[0])
-	} else {
-		out.Add("type", quoteAll(types))
-	}
-	if s.Kind == Raw && slices.Contains(types, "array") {
-		out.Add("items", cmp.Or(s.Elem, anyItem).JSON())
-	}
-	text("description", s.description())
-	switch {
-	case len(s.Enum) > 0:
-		out.Add("enum", s.enum())
-	case s.Kind == String:
-		size("Length")
-	case s.Kind == ID:
-		literal("maxLength", s.Max)
-	case s.Kind == Integer:
-		literal("minimum", s.Min)
-		literal("maximum", s.Max)
-	case s.Kind == Decimal:
-		literal("maxLength", fmt.Sprint(maxDecimalLength))
-	case s.Kind == List:
-		out.Add("items", s.Elem.JSON())
-		size("Items")
-	case s.Kind == Map:
-		out.Add("additionalProperties", s.Elem.JSON())
-		size("Properties")
-	case s.Kind == Object:
-		s.addFields(out)
-	}
-	text("format", s.Format)
-	text("pattern", s.Pattern)
-	literal("default", string(s.Default))
-	return out.Value()
+	w := writer{out: make([]byte, 0, 512)}
+	w.schema(s)
+	return w.out
 }
 
 // description gives the default in words too, since some clients drop the keyword.
@@ -188,39 +134,4 @@ func (s *Schema) aboutValue() string {
 		note += ", at most " + s.Max
 	}
 	return strings.TrimSpace(s.About + " (" + note + ")")
-}
-
-func (s *Schema) enum() jsontext.Value {
-	members := contracts.NewComposite('[')
-	for _, member := range s.Enum {
-		if s.Kind == Integer {
-			members.Add("", jsontext.Value(member))
-		} else {
-			members.Add("", contracts.Quote(member))
-		}
-	}
-	return members.Value()
-}
-
-func (s *Schema) addFields(out *contracts.Composite) {
-	properties, required := contracts.NewComposite('{'), contracts.NewComposite('[')
-	for _, f := range s.Fields {
-		properties.Add(f.Name, f.JSON())
-		if f.Required {
-			required.Add("", contracts.Quote(f.Name))
-		}
-	}
-	out.Add("properties", properties.Value())
-	if names := required.Value(); string(names) != "[]" {
-		out.Add("required", names)
-	}
-	out.Add("additionalProperties", strconv.AppendBool(nil, s.Open))
-}
-
-func quoteAll(texts []string) jsontext.Value {
-	out := contracts.NewComposite('[')
-	for _, text := range texts {
-		out.Add("", contracts.Quote(text))
-	}
-	return out.Value()
 }

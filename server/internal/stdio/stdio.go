@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -210,7 +211,7 @@ func (c *Conn) owes() bool {
 
 // Write implements [mcp.Connection].
 func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
-	line, err := jsonrpc.EncodeMessage(message)
+	line, err := encode(message)
 	if err != nil {
 		return err
 	}
@@ -224,6 +225,22 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 		return nil // the SDK would cancel every call, and so stop a write between its steps
 	}
 	return err
+}
+
+// encode is [jsonrpc.EncodeMessage], which would check and copy again, byte by byte,
+// a result that the SDK has just encoded.
+func encode(message jsonrpc.Message) ([]byte, error) {
+	answer, ok := message.(*jsonrpc.Response)
+	if !ok || answer.Error != nil || len(answer.Result) == 0 {
+		return jsonrpc.EncodeMessage(message)
+	}
+	id, numbered := answer.ID.Raw().(int64)
+	if !numbered || bytes.IndexByte(answer.Result, '\n') >= 0 {
+		return jsonrpc.EncodeMessage(message)
+	}
+	line := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"result":`, id)
+	line = slices.Grow(line, len(answer.Result)+len("}\n"))
+	return append(append(line, answer.Result...), '}'), nil
 }
 
 // settle notes an answer, and returns the line to write: nil while its batch is unfinished.

@@ -135,7 +135,8 @@ func Parse(s Setting, text string) (jsontext.Value, error) {
 // Declared returns a pack's own settings with those that every pack has. With
 // standIn, the made-up defaults take the place of the real ones.
 func Declared(own map[string]Setting, standIn bool) map[string]Setting {
-	all := maps.Clone(common)
+	all := make(map[string]Setting, len(common)+len(own))
+	maps.Copy(all, common)
 	for key, s := range own {
 		if standIn && s.StandIn != "" {
 			s.Default = s.StandIn
