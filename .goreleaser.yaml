@@ -1,5 +1,13 @@
 version: 2
 
+env:
+  - MCPB=@anthropic-ai/mcpb@2.1.2
+
+before:
+  hooks:
+    # Fetch it once, before the builds run it side by side.
+    - npx --yes {{ .Env.MCPB }} --version
+
 builds:
   - main: ./cmd/kalka
     env: [CGO_ENABLED=0]
@@ -9,6 +17,8 @@ builds:
     # Go stamps the version itself, from the tag.
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      post: cmd/kalka/bundles/pack.sh "{{ .Path }}" {{ .Os }} {{ .Arch }} {{ .Version }} dist
 
 archives:
   - formats: [tar.gz]
@@ -19,6 +29,12 @@ archives:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: dist/*.mcpb
+
+release:
+  extra_files:
+    - glob: dist/*.mcpb
 
 changelog:
   use: git

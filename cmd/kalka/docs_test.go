@@ -75,12 +75,18 @@ func TestTheCreditsListEachModuleInTheBinary(t *testing.T) {
 // pages returns the text of each page of the manual, by its name in the repository.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
+	return pagesIn(t, repository)
+}
+
+// pagesIn is pages for the manual in a folder.
+func pagesIn(t *testing.T, root string) map[string]string {
+	t.Helper()
 	all := map[string]string{}
 	for _, pattern := range []string{"README.md", "docs/*.md", ".github/*.md"} {
-		names, err := fs.Glob(os.DirFS(repository), pattern)
+		names, err := fs.Glob(os.DirFS(root), pattern)
 		assert.NilError(t, err)
 		for _, name := range names {
-			text, err := os.ReadFile(filepath.Join(repository, name))
+			text, err := os.ReadFile(filepath.Join(root, name))
 			assert.NilError(t, err)
 			all[name] = string(text)
 		}
@@ -94,12 +100,16 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	all := pages(t)
+func TestEveryLinkLeadsSomewhere(t *testing.T) { assertNoDeadLink(t, repository) }
+
+// assertNoDeadLink follows each link and picture of the manual in a folder.
+func assertNoDeadLink(t *testing.T, root string) {
+	t.Helper()
+	all := pagesIn(t, root)
 	for page, text := range all {
 		for _, link := range pageLink.FindAllStringSubmatch(text, -1) {
 			target := path.Join(path.Dir(page), cmp.Or(link[1], path.Base(page)))
-			_, err := os.Stat(filepath.Join(repository, target))
+			_, err := os.Stat(filepath.Join(root, target))
 			assert.Check(t, err, page)
 			assert.Check(t, link[2] == "" || slices.ContainsFunc(heading.FindAllStringSubmatch(all[target], -1), func(h []string) bool {
 				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == link[2]

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -35,6 +36,8 @@ func TestRealHosts(t *testing.T) {
 	t.Run("claude-code", func(t *testing.T) { eachTour(t, claudeShowsEveryQuestion) })
 	t.Run("codex", func(t *testing.T) { eachTour(t, codexAgreesToNothing) })
 	t.Run("codex-page", func(t *testing.T) { codexOpensThePage(t, bankTour(t)) })
+	t.Run("codex-slow-page", func(t *testing.T) { codexCallsAgain(t, bankTour(t)) })
+	t.Run("schemas", hostsShowTypedSchemas)
 }
 
 // isolate runs the test again in a network of its own, and reports whether this is that run.
@@ -69,8 +72,8 @@ type host struct {
 	env       []string
 }
 
-func newHost(t *testing.T, r *tour) *host {
-	h := &host{Model: &scripted.Model{Server: r.service}, t: t, home: t.TempDir()}
+func newHost(t *testing.T, server string) *host {
+	h := &host{Model: &scripted.Model{Server: server}, t: t, home: t.TempDir()}
 	listener := httptest.NewServer(h)
 	t.Cleanup(listener.Close)
 	h.url = listener.URL
@@ -112,10 +115,15 @@ func installed(parts ...string) string {
 	return filepath.Join(append([]string{os.Getenv("KALKA_HOSTS"), "node_modules"}, parts...)...)
 }
 
-func claudeShowsEveryQuestion(t *testing.T, r *tour) {
-	h := newHost(t, r)
+// setUpClaude points Claude Code at the scripted model, and has it trust a folder.
+func (h *host) setUpClaude(dir string) {
 	h.env = append(h.env, "ANTHROPIC_BASE_URL="+h.url, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "MCP_TIMEOUT=120000", "ENABLE_TOOL_SEARCH=false")
-	h.write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":["made-up"]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`, r.dir))
+	h.write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":["made-up"]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`, dir))
+}
+
+func claudeShowsEveryQuestion(t *testing.T, r *tour) {
+	h := newHost(t, r.service)
+	h.setUpClaude(r.dir)
 	h.write("mcp.json", r.entry("json"))
 	tmux := func(args ...string) string {
 		cmd := exec.Command("tmux", append([]string{"-u", "-S", "tmux"}, args...)...)
@@ -142,9 +150,11 @@ func claudeShowsEveryQuestion(t *testing.T, r *tour) {
 		return h.Ready()
 	})
 
+	linger := sync.OnceFunc(func() { time.Sleep(time.Minute) }) // a form outlasts the time that a call is given
 	r.stops(func(s stop) {
 		n := h.Call(s.tool, s.args())
 		h.until(screen, shows("Decline"))
+		linger()
 		_, form, _ := strings.Cut(screen(), "requests your input")
 		t.Logf("%s:%s", s.name, strings.TrimRight(form, "\n"))
 		s.assertShownIn(t, form)
@@ -159,7 +169,8 @@ func claudeShowsEveryQuestion(t *testing.T, r *tour) {
 		tmux("send-keys", "Down")
 		h.until(screen, shows("❯ Accept"))
 		tmux("send-keys", "Enter")
-		assert.Check(t, !strings.Contains(h.result(n, screen), "NOT_CONFIRMED"), s.name)
+		result := h.result(n, screen)
+		assert.Check(t, !strings.Contains(result, "NOT_CONFIRMED") && !strings.Contains(result, "STILL_RUNNING"), s.name)
 		h.until(screen, func() bool { return !shows("Decline")() })
 	})
 	assert.Equal(t, r.charges(), r.payments)
@@ -167,7 +178,7 @@ func claudeShowsEveryQuestion(t *testing.T, r *tour) {
 }
 
 // startCodex runs Codex in Full Access, and returns what it has printed so far.
-func (h *host) startCodex(r *tour, toolTimeout time.Duration) (printed func() string) {
+func (h *host) startCodex(u *user, entry string, toolTimeout time.Duration) (printed func() string) {
 	h.write(".codex/config.toml", fmt.Sprintf(`model = "made-up"
 model_provider = "script"
 check_for_update_on_startup = false
@@ -177,20 +188,20 @@ enabled = false
 name = "script"
 base_url = "%s/v1"
 wire_api = "responses"
-%s`, h.url, r.entry("codex")))
-	setting := "mcp_servers." + r.service
+%s`, h.url, entry))
+	setting := "mcp_servers." + h.Server
 	cmd := exec.Command(installed(".bin", "codex"), "exec", "--skip-git-repo-check", "-s", "danger-full-access", "-c", `approval_policy="never"`,
 		"-c", setting+".required=true", "-c", setting+".startup_timeout_sec=120", "-c", setting+".env_vars=[]",
 		"-c", fmt.Sprint(setting, ".tool_timeout_sec=", toolTimeout.Seconds()), "go")
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = r.dir, h.env, &syscall.SysProcAttr{Setpgid: true}
-	codex := r.start(cmd)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.dir, h.env, &syscall.SysProcAttr{Setpgid: true}
+	codex := u.start(cmd)
 	h.t.Cleanup(func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }) // with the program that npm's wrapper runs
 	return codex.text
 }
 
 func codexAgreesToNothing(t *testing.T, r *tour) {
-	h := newHost(t, r)
-	printed := h.startCodex(r, patience)
+	h := newHost(t, r.service)
+	printed := h.startCodex(r.user, r.entry("codex"), patience)
 	r.stops(func(s stop) {
 		before := r.charges()
 		assert.Check(t, is.Contains(h.result(h.Call(s.tool, s.args()), printed), "NOT_CONFIRMED"), s.name)
@@ -200,10 +211,10 @@ func codexAgreesToNothing(t *testing.T, r *tour) {
 }
 
 func codexOpensThePage(t *testing.T, r *tour) {
-	d, h := newDesktop(t), newHost(t, r)
+	d, h := newDesktop(t), newHost(t, r.service)
 	r.set("payments.confirm", "page")
 	h.env = slices.Concat(h.env, []string{madeUpDisplay, "PATH=" + d.bin + ":" + os.Getenv("PATH")})
-	printed := h.startCodex(r, 30*time.Second)
+	printed := h.startCodex(r.user, r.entry("codex"), 30*time.Second)
 	args := `{"amount":5000,"to_account":"` + standin.Friend + `"}`
 
 	// The person is slower than Codex waits.
@@ -230,4 +241,22 @@ func codexOpensThePage(t *testing.T, r *tour) {
 	for _, secret := range d.secrets {
 		assert.Check(t, !strings.Contains(h.Heard()+printed(), secret), "the model was told the page's address")
 	}
+}
+
+// The person takes longer on the page than a call is given.
+func codexCallsAgain(t *testing.T, r *tour) {
+	d, h := newDesktop(t), newHost(t, r.service)
+	r.set("payments.confirm", "page")
+	h.env = slices.Concat(h.env, []string{madeUpDisplay, "PATH=" + d.bin + ":" + os.Getenv("PATH")})
+	printed := h.startCodex(r.user, r.entry("codex"), time.Minute)
+	args := `{"amount":5000,"to_account":"` + standin.Friend + `"}`
+
+	first := h.Call("transfer", args)
+	d.show("xdg-open")
+	assert.Check(t, is.Contains(h.result(first, printed), "STILL_RUNNING"))
+	d.agree("")
+	assert.Check(t, is.Contains(d.text(), "пока ничего не отправлено"))
+	assert.Equal(t, r.charges(), 0)
+	assert.Check(t, is.Contains(h.result(h.Call("transfer", args), printed), "paid"))
+	assert.Equal(t, r.charges(), 1)
 }

@@ -79,7 +79,7 @@ func arguments(tool server.Tool) string {
 		for _, member := range fixtures.Members(contracts.Argument(schema, "enum")) {
 			members = append(members, fixtures.Text(member))
 		}
-		if members != nil && !strings.Contains(tool.Description, members[0]) {
+		if slices.ContainsFunc(members, func(m string) bool { return !strings.Contains(tool.Description, m) }) {
 			line += " (" + strings.Join(members, ", ") + ")"
 		}
 		if about != "" {

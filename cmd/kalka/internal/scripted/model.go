@@ -24,6 +24,7 @@ type Model struct {
 	results []string
 	heard   strings.Builder
 	ready   bool
+	schemas map[string]jsontext.Value
 }
 
 type call struct{ tool, args string }
@@ -60,6 +61,32 @@ func (m *Model) Heard() string {
 	return m.heard.String()
 }
 
+// Schemas returns the schema of each of the server's tools, as the host has last shown it.
+func (m *Model) Schemas() map[string]jsontext.Value {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.schemas
+}
+
+func (m *Model) noteSchemas(tools []tool) {
+	namespace, schemas := "mcp__"+m.Server, map[string]jsontext.Value{}
+	for _, t := range tools {
+		if name, ok := strings.CutPrefix(t.Name, namespace+"__"); ok {
+			schemas[name] = t.InputSchema
+		}
+		if t.Name == namespace {
+			for _, inner := range t.Tools {
+				schemas[inner.Name] = inner.Parameters
+			}
+		}
+	}
+	if len(schemas) > 0 {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.schemas = schemas
+	}
+}
+
 type request struct {
 	Model    string `json:"model"`
 	Tools    []tool `json:"tools"`
@@ -70,7 +97,11 @@ type request struct {
 }
 
 type tool struct {
-	Name string `json:"name"`
+	Name        string         `json:"name"`
+	InputSchema jsontext.Value `json:"input_schema"` // in the Messages API
+	// In the Responses API, a server is a namespace of tools with parameters.
+	Tools      []tool         `json:"tools"`
+	Parameters jsontext.Value `json:"parameters"`
 }
 
 type item struct {
@@ -86,6 +117,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	m.noteSchemas(body.Tools)
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/count_tokens"):
 		w.Header().Set("Content-Type", "application/json")
