@@ -213,6 +213,7 @@ func (s snapshot) checkBundle(t *testing.T, service, system, arch string) {
 	s.run(t, dir, mcpb, "validate", "manifest.json")
 	m := readManifest(t, os.DirFS(dir), "manifest.json")
 	assert.Equal(t, m.Version, s.version)
+	assert.Equal(t, m.Server.Start.Args[1], service)
 	assert.DeepEqual(t, m.Compatibility.Platforms, []string{strings.Replace(system, "windows", "win32", 1)})
 	built := s.run(t, dir, "go", "version", "-m", m.Server.EntryPoint)
 	assert.Check(t, strings.Contains(built, "GOOS="+system) && strings.Contains(built, "GOARCH="+arch), built)
