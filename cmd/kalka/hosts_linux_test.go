@@ -210,10 +210,16 @@ func codexAgreesToNothing(t *testing.T, r *tour) {
 	})
 }
 
-func codexOpensThePage(t *testing.T, r *tour) {
+// hostWithDesktop returns a host whose server asks on the page, and the desktop that shows it.
+func hostWithDesktop(t *testing.T, r *tour) (*desktop, *host) {
 	d, h := newDesktop(t), newHost(t, r.service)
 	r.set("payments.confirm", "page")
 	h.env = slices.Concat(h.env, []string{madeUpDisplay, "PATH=" + d.bin + ":" + os.Getenv("PATH")})
+	return d, h
+}
+
+func codexOpensThePage(t *testing.T, r *tour) {
+	d, h := hostWithDesktop(t, r)
 	printed := h.startCodex(r.user, r.entry("codex"), 30*time.Second)
 	args := `{"amount":5000,"to_account":"` + standin.Friend + `"}`
 
@@ -245,9 +251,7 @@ func codexOpensThePage(t *testing.T, r *tour) {
 
 // The person takes longer on the page than a call is given.
 func codexCallsAgain(t *testing.T, r *tour) {
-	d, h := newDesktop(t), newHost(t, r.service)
-	r.set("payments.confirm", "page")
-	h.env = slices.Concat(h.env, []string{madeUpDisplay, "PATH=" + d.bin + ":" + os.Getenv("PATH")})
+	d, h := hostWithDesktop(t, r)
 	printed := h.startCodex(r.user, r.entry("codex"), time.Minute)
 	args := `{"amount":5000,"to_account":"` + standin.Friend + `"}`
 
