@@ -22,7 +22,9 @@ type Checked struct {
 	// Unseen says why the traffic shows nothing of the operation, if so.
 	Unseen string
 
-	uses *Use
+	uses  *Use
+	sent  *fixtures.Outcome // the fixture's requests
+	lacks lackSets
 	// odd holds the findings that only some independent rows have, and none says that a list which is the whole answer was left out.
 	odd  Findings
 	none bool
@@ -81,9 +83,9 @@ func (k *Checker) check(f *fixtures.Fixture, onlyUsed bool) *Checked {
 		ch.Findings = Findings{{Rule: RouteMoved, Severity: Breaking, Expected: ch.Variant.Route.String(), Got: f.Route.String()}}
 	}
 	ch.uses = k.Uses(ch.Variant)
-	sent := f.Requests()
-	if sent != nil {
-		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, sent, f.GraphQL)...)
+	ch.sent = f.Requests()
+	if ch.sent != nil {
+		ch.Findings = append(ch.Findings, checkRequest(c, ch.Variant, ch.sent, f.GraphQL)...)
 	}
 	ch.answer(onlyUsed)
 	dropRivalGuesses(ch.Findings)
@@ -178,8 +180,12 @@ func (ch *Checked) answer(onlyUsed bool) {
 	}
 	all := ch.everyField(ok)
 	ch.excused = nil // a declared result has no slack
+	used := map[string]bool{}
+	for _, f := range rc.findings {
+		used[f.Field] = true
+	}
 	for _, f := range all {
-		if !slices.ContainsFunc(rc.findings, func(used Finding) bool { return used.Field == f.Field }) {
+		if !used[f.Field] {
 			f.Severity = Info
 			ch.Findings = append(ch.Findings, f)
 		}
@@ -275,26 +281,40 @@ func (ch *Checked) isUnknownCall(failed *fixtures.Outcome) bool {
 
 // Clears reports whether the traffic shows an earlier finding's field to be
 // sound. Traffic that merely does not show the field clears nothing.
-func (ch *Checked) Clears(earlier Finding) bool {
+func (ch *Checked) Clears(earlier Finding) bool { return len(ch.Cleared(Findings{earlier})) > 0 }
+
+// Cleared returns those of some earlier findings that the traffic [Checked.Clears].
+func (ch *Checked) Cleared(earlier Findings) Findings {
+	if len(earlier) == 0 || ch.Contract.VariantOn(ch.Fixture.Route) == nil {
+		return nil
+	}
+	unsound, shown := map[string]bool{}, map[string]bool{"": true}
 	for _, f := range ch.Findings {
-		if f.Severity != Info && f.Field == earlier.Field {
-			return false
+		unsound[f.Field] = unsound[f.Field] || f.Severity != Info
+	}
+	for _, name := range ch.shown {
+		shown[name] = true
+	}
+	var cleared Findings
+	route := ch.Variant.Route.String()
+	for _, f := range earlier {
+		if unsound[f.Field] || f.Route != route || !shown[f.Case] {
+			continue
+		}
+		if sound := f.Rule.row().sound; sound != nil && sound(ch, f.Field) {
+			cleared = append(cleared, f)
 		}
 	}
-	if earlier.Route != ch.Variant.Route.String() || ch.Contract.VariantOn(ch.Fixture.Route) == nil {
-		return false
-	}
-	if earlier.Case != "" && !slices.Contains(ch.shown, earlier.Case) {
-		return false
-	}
-	sound := earlier.Rule.row().sound
-	return sound != nil && sound(ch, earlier.Field)
+	return cleared
 }
 
 func (ch *Checked) showsSuccess(string) bool { return ch.Variant.success(ch.Fixture) != nil }
 
 func (ch *Checked) showsRequest(field string) bool {
-	sent := ch.Fixture.Requests()
+	sent := ch.sent
+	if sent == nil { // as in a Checked that was made by hand
+		sent = ch.Fixture.Requests()
+	}
 	return sent != nil && (sent.BodyKinds.Most() != har.Unseen || !strings.HasPrefix(field, fixtures.PartBody))
 }
 

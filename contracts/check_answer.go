@@ -45,8 +45,12 @@ func (ch *Checked) everyField(ok *fixtures.Outcome) Findings {
 	}
 	if len(cases) > 1 && len(all.findings) > 0 {
 		// What one question's few answers all lack, the others may have, so the counts are those of all.
-		together := ch.compare(ch.differ(ok, nil), ok.Answer).findings
+		byField := map[string]Findings{}
+		for _, f := range ch.compare(ch.differ(ok, nil), ok.Answer).findings {
+			byField[f.Field] = append(byField[f.Field], f)
+		}
 		for i, f := range all.findings {
+			together := byField[f.Field]
 			if j := slices.IndexFunc(together, f.sameChange); j >= 0 {
 				all.findings[i] = together[j]
 				if f.Severity != Breaking {
@@ -77,7 +81,7 @@ func (f Finding) sameChange(other Finding) bool {
 // form of the answer than a change: nothing is renamed or retyped, and either the
 // question is new or most of an object is different.
 func (ch *Checked) looksLikeVariation(breaking Findings, newQuestion bool) bool {
-	missing := map[string]int{} // by object
+	missing, fields := map[string]int{}, map[string]int{} // by object
 	most := false
 	for _, f := range breaking {
 		at, _ := fixtures.ParsePath(f.Field) // a path's own text
@@ -85,9 +89,12 @@ func (ch *Checked) looksLikeVariation(breaking Findings, newQuestion bool) bool 
 			return false
 		}
 		object := at[:len(at)-1]
-		missing[object.String()]++
-		n := missing[object.String()]
-		most = most || n > 1 && 2*n > len(ch.Variant.Answer.At(object).Names())
+		key := object.String()
+		missing[key]++
+		if missing[key] == 2 {
+			fields[key] = len(ch.Variant.Answer.At(object).Names())
+		}
+		most = most || missing[key] > 1 && 2*missing[key] > fields[key]
 	}
 	return newQuestion || most
 }

@@ -25,6 +25,8 @@ type differ struct {
 	within    caseScope
 	visited   map[[2]*fixtures.Shape]bool
 	sorted    map[string]bool // the places whose cases have been compared
+	// outer is the differ for which this one makes a trial. What it has visited and sorted counts here too.
+	outer *differ
 	difference
 }
 
@@ -185,8 +187,10 @@ func offFormat(was, now *fixtures.Shape) (format fixtures.Kind, off int) {
 
 func (d *differ) object(was, now *fixtures.Shape, at fixtures.Path) {
 	pair := [2]*fixtures.Shape{was, now}
-	if d.visited[pair] {
-		return
+	for seer := d; seer != nil; seer = seer.outer {
+		if seer.visited[pair] {
+			return
+		}
 	}
 	d.visited[pair] = true
 	if !d.cases(was, now, at) {

@@ -2,7 +2,6 @@ package contracts
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ func (d *differ) cases(was, now *fixtures.Shape, at fixtures.Path) bool {
 	if known == nil || now.HasManyCases() || len(known) == 1 && slices.Equal(known, seen) {
 		return false
 	}
-	if d.sorted[at.String()] && len(seen) > 0 {
+	if d.isSorted(at.String()) && len(seen) > 0 {
 		return true // the cases around it share it
 	}
 	d.sorted[at.String()] = len(seen) > 0
@@ -50,6 +49,14 @@ func (d *differ) cases(was, now *fixtures.Shape, at fixtures.Path) bool {
 		d.within = outer
 	}
 	return true
+}
+
+func (d *differ) isSorted(place string) bool {
+	sorted, known := d.sorted[place]
+	if !known && d.outer != nil {
+		return d.outer.isSorted(place)
+	}
+	return sorted
 }
 
 // pooledAs returns the accepted objects of every case at a place, if the new values
@@ -113,7 +120,8 @@ func (d *differ) newCase(was, now *fixtures.Shape, tag fixtures.Tag, at fixtures
 // try returns how objects would differ from the accepted ones if they had no tag.
 func (d *differ) try(was, now *fixtures.Shape, at fixtures.Path) difference {
 	trial := *d
-	trial.difference, trial.visited, trial.sorted = difference{}, maps.Clone(d.visited), maps.Clone(d.sorted)
+	trial.difference, trial.outer = difference{}, d
+	trial.visited, trial.sorted = map[[2]*fixtures.Shape]bool{}, map[string]bool{}
 	trial.members(was, now, at)
 	return trial.difference
 }

@@ -55,6 +55,7 @@ func lacking(whole, part *fixtures.Shape, at fixtures.Path) (lacks []string) {
 type inquiry struct {
 	asked    fixtures.Question
 	accepted []Question
+	lacks    *lackSets // of accepted
 	// document is the GraphQL document that was sent, if it is not the variant's.
 	document, acceptedDocument string
 }
@@ -65,7 +66,7 @@ func (ch *Checked) inquiry(asked fixtures.Question) *inquiry {
 	if v.Samples == 0 {
 		return nil
 	}
-	q := &inquiry{asked: asked, accepted: slices.Clone(v.Questions), acceptedDocument: v.GraphQL}
+	q := &inquiry{asked: asked, lacks: &ch.lacks, accepted: slices.Clone(v.Questions), acceptedDocument: v.GraphQL}
 	if len(q.accepted) == 0 {
 		q.accepted = []Question{{}}
 	}
@@ -84,23 +85,33 @@ func (ch *Checked) inquiry(asked fixtures.Question) *inquiry {
 // sort returns the accepted questions whose answers always had a field, and those
 // whose answers lacked it. The others never showed the object that it is in.
 func (q *inquiry) sort(field fixtures.Path) (having, without []fixtures.Question) {
-	for _, known := range q.accepted {
-		if slices.Contains(known.Lacks, field.String()) {
-			without = append(without, known.Asked)
-		} else if !known.lacksHolder(field) {
-			having = append(having, known.Asked)
+	var holders []string
+	for i := 1; i < len(field); i++ {
+		holders = append(holders, field[:i].String())
+	}
+	place := field.String()
+	for i, lacks := range q.lacks.of(q.accepted) {
+		if lacks[place] {
+			without = append(without, q.accepted[i].Asked)
+		} else if !slices.ContainsFunc(holders, func(holder string) bool { return lacks[holder] }) {
+			having = append(having, q.accepted[i].Asked)
 		}
 	}
 	return having, without
 }
 
-func (q Question) lacksHolder(field fixtures.Path) bool {
-	for i := 1; i < len(field); i++ {
-		if slices.Contains(q.Lacks, field[:i].String()) {
-			return true
+// lackSets has the [Question.Lacks] of each accepted question as a set, once a check needs them.
+type lackSets []map[string]bool
+
+func (sets *lackSets) of(accepted []Question) lackSets {
+	for _, q := range accepted[len(*sets):] {
+		set := make(map[string]bool, len(q.Lacks))
+		for _, place := range q.Lacks {
+			set[place] = true
 		}
+		*sets = append(*sets, set)
 	}
-	return false
+	return *sets
 }
 
 // explains says why the answers may lack a field that was accepted as always there.

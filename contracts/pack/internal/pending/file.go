@@ -113,8 +113,12 @@ func (pd *File) save(c *store.Change) {
 
 // Open returns the sample's findings against c that matter and are not cleared.
 func (s *Sample) Open(c *contracts.Contract, alsoCleared []string) contracts.Findings {
+	cleared := map[string]bool{}
+	for _, key := range slices.Concat(s.Cleared, alsoCleared) {
+		cleared[key] = true
+	}
 	return slices.DeleteFunc(contracts.Check(c, s.Fixture).Findings, func(f contracts.Finding) bool {
-		return f.Severity == contracts.Info || slices.Contains(s.Cleared, f.Key()) || slices.Contains(alsoCleared, f.Key())
+		return f.Severity == contracts.Info || cleared[f.Key()]
 	})
 }
 
@@ -122,10 +126,8 @@ func (s *Sample) Open(c *contracts.Contract, alsoCleared []string) contracts.Fin
 func (s *Sample) clearedBy(ch *contracts.Checked, alsoCleared []string) []string {
 	var keys []string
 	if ch.Fixture.NewerThan(s.Fixture.Time) {
-		for _, f := range s.Open(ch.Contract, alsoCleared) {
-			if ch.Clears(f) {
-				keys = append(keys, f.Key())
-			}
+		for _, f := range ch.Cleared(s.Open(ch.Contract, alsoCleared)) {
+			keys = append(keys, f.Key())
 		}
 	}
 	return keys
