@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,7 @@ func newList() *cobra.Command {
 		}
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "OPERATION\tEFFECT\tEVIDENCE\tSTATE\tROUTE")
-		var reasons string
+		var reasons strings.Builder
 		for _, s := range list {
 			state := "ready"
 			if s.Hidden {
@@ -42,12 +43,12 @@ func newList() *cobra.Command {
 			}
 			for _, reason := range s.BlockedBy {
 				state = "blocked"
-				reasons += fmt.Sprintf("%s is blocked: %s\n", s.Operation, reason)
+				fmt.Fprintf(&reasons, "%s is blocked: %s\n", s.Operation, reason)
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.Operation, s.Effect, s.Evidence, state, cmp.Or(s.Route, "unknown"))
 		}
-		if reasons != "" {
-			fmt.Fprint(table, "\n", reasons)
+		if reasons.Len() > 0 {
+			fmt.Fprint(table, "\n", reasons.String())
 		}
 		printNotes(table, p.Advisories())
 		return table.Flush()
