@@ -19,7 +19,7 @@ import (
 	"github.com/kalka-mcp/kalka/har"
 )
 
-// readFiles streams capture files into traffic.
+// readFiles streams capture files into traffic, and ends it.
 func readFiles(cmd *cobra.Command, t *pack.Traffic, names []string, also ...func(*har.Exchange)) error {
 	collectOften()
 	for _, name := range names {
@@ -40,6 +40,7 @@ func readFiles(cmd *cobra.Command, t *pack.Traffic, names []string, also ...func
 			return err
 		}
 	}
+	t.End()
 	return nil
 }
 

@@ -73,7 +73,7 @@ func (p *Pack) Import(ctx context.Context, t *Traffic, replace bool) (*Imported,
 			case isOutdated[f]:
 				done.Outdated = append(done.Outdated, f.Route)
 			default:
-				set.put(set.get(f.Route).Join(f))
+				set.add(f)
 			}
 		}
 		for _, ch := range verdict.Checked {

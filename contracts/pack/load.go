@@ -215,7 +215,8 @@ func (p *Pack) readFixtures(from store.Folder) (map[string]*fixtures.Fixture, []
 			f.Links = slices.DeleteFunc(f.Links, func(l fixtures.Link) bool { return l.To.Part() == fixtures.PartPath })
 		}
 		f.Route, f.Since = route, fixtures.Believed(f.Since)
-		byKey[f.Route.Key()] = byKey[f.Route.Key()].Join(f)
+		key := route.Key()
+		byKey[key] = byKey[key].Join(f)
 	}
 	return byKey, names, err
 }
@@ -223,7 +224,16 @@ func (p *Pack) readFixtures(from store.Folder) (map[string]*fixtures.Fixture, []
 func (s *fixtureSet) get(route fixtures.Route) *fixtures.Fixture { return s.byKey[route.Key()] }
 
 func (s *fixtureSet) put(f *fixtures.Fixture) {
-	s.byKey[f.Route.Key()], s.own[f.Route.Key()] = f, true
+	key := f.Route.Key()
+	s.byKey[key], s.own[key] = f, true
+}
+
+// add joins a fixture to that of its route. The first on a route is not copied, so it must not be changed.
+func (s *fixtureSet) add(f *fixtures.Fixture) {
+	if stored := s.get(f.Route); stored != nil {
+		f = stored.Join(f)
+	}
+	s.put(f)
 }
 
 func (s *fixtureSet) drop(route fixtures.Route) {
@@ -247,9 +257,12 @@ func (s *fixtureSet) save(c *store.Change) {
 		c.Remove(name)
 	}
 	for key := range s.own {
-		stored := *s.byKey[key]
-		stored.Time = time.Time{} // when a person used a service is no part of its outline
-		stored.Links = slices.DeleteFunc(slices.Clone(stored.Links), s.leadsNowhere)
-		c.Put(store.Fixture, store.FileOf(store.FixturesDir, stored.Route), &stored)
+		f := s.byKey[key]
+		c.PutLater(store.Fixture, store.FileOf(store.FixturesDir, f.Route), func() any {
+			stored := (*fixtures.Fixture)(nil).Join(f)
+			stored.Time = time.Time{} // when a person used a service is no part of its outline
+			stored.Links = slices.DeleteFunc(slices.Clone(stored.Links), s.leadsNowhere)
+			return stored
+		})
 	}
 }

@@ -43,6 +43,7 @@ type Traffic struct {
 	entries  int
 	summary  *Summary  // of the latest snapshot
 	spare    *snapshot // one that was made for its summary alone, and so is still unchanged
+	final    *snapshot // from End
 	skipped  map[string]int
 	plain    map[string]bool // hosts seen without TLS
 }
@@ -70,6 +71,9 @@ func (t *Traffic) Wants(host string) bool {
 func (t *Traffic) Add(e *har.Exchange) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.final != nil {
+		return errors.New("the traffic has ended, so nothing can be added to it")
+	}
 	t.entries++
 	if !t.Wants(contracts.HostOf(e.URL)) {
 		t.skipped[SkipOtherHost]++
@@ -119,6 +123,16 @@ func (t *Traffic) read(ctx context.Context, file *har.Reader, take func(*har.Exc
 	return ctx.Err()
 }
 
+// End says that nothing more will be added, so that the traffic can keep one outline
+// where it would keep four. The fixtures that it returns from then on must not be changed.
+func (t *Traffic) End() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.final == nil {
+		t.final = new(t.snapshotOf(t.recorder.Finish()))
+	}
+}
+
 // Fixtures returns the outline of the traffic so far.
 func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures }
 
@@ -126,8 +140,8 @@ func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures 
 func (t *Traffic) Summary() Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.summary == nil || t.summary.Entries != t.entries {
-		t.spare = new(t.outline())
+	if t.final == nil && (t.summary == nil || t.summary.Entries != t.entries) {
+		t.spare = new(t.snapshotOf(t.recorder.Recording()))
 	}
 	s := *t.summary
 	s.Skipped, s.Routes = maps.Clone(s.Skipped), slices.Clone(s.Routes)
@@ -173,17 +187,19 @@ type Summary struct {
 func (t *Traffic) snapshot() snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.final != nil {
+		return *t.final
+	}
 	spare := t.spare
 	t.spare = nil
 	if spare != nil && spare.summary.Entries == t.entries {
 		return *spare
 	}
-	return t.outline()
+	return t.snapshotOf(t.recorder.Recording())
 }
 
-// outline makes a snapshot, which takes long enough that a summary shares one. t.mu is held.
-func (t *Traffic) outline() snapshot {
-	rec := t.recorder.Recording()
+// snapshotOf completes a recording, which takes long enough to make that a summary shares one. t.mu is held.
+func (t *Traffic) snapshotOf(rec *fixtures.Recording) snapshot {
 	s := Summary{Entries: t.entries, Imported: rec.Recorded, JSONResponses: rec.JSON, Skipped: maps.Clone(t.skipped), Routes: []string{}}
 	for reason, n := range rec.Skipped {
 		s.Skipped[reason] += n

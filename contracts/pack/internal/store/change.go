@@ -24,23 +24,32 @@ const (
 // A Change is a set of files to write and remove, by slash-separated name. Its
 // zero value is empty and ready to use.
 type Change struct {
-	files map[string][]byte // an empty file stands for one to remove
+	files map[string]content
 	err   error
 }
+
+// A content gives a file's bytes, or none for a file to remove.
+type content func() ([]byte, error)
 
 // Put writes the struct v, in the lowest format of its kind that can say what v holds.
 func (c *Change) Put(kind Kind, name string, v any) {
 	data, err := kind.Encode(v)
-	c.set(name, data)
+	c.set(name, func() ([]byte, error) { return data, nil })
 	c.err = errors.Join(c.err, err)
 }
 
-// Remove removes a file, which need not exist.
-func (c *Change) Remove(name string) { c.set(name, nil) }
+// PutLater is Put for the struct that value returns when the change is committed,
+// so that many files need not be in memory at once.
+func (c *Change) PutLater(kind Kind, name string, value func() any) {
+	c.set(name, func() ([]byte, error) { return kind.Encode(value()) })
+}
 
-func (c *Change) set(name string, data []byte) {
+// Remove removes a file, which need not exist.
+func (c *Change) Remove(name string) { c.set(name, func() ([]byte, error) { return nil, nil }) }
+
+func (c *Change) set(name string, data content) {
 	if c.files == nil {
-		c.files = map[string][]byte{}
+		c.files = map[string]content{}
 	}
 	c.files[name] = data
 }
@@ -51,18 +60,19 @@ func (c *Change) Commit(dir string, private bool) error {
 	if c.err != nil {
 		return c.err
 	}
-	for name, data := range c.files {
-		old, err := os.ReadFile(filepath.Join(dir, name))
-		if data == nil && errors.Is(err, fs.ErrNotExist) || data != nil && bytes.Equal(old, data) {
-			delete(c.files, name)
-		}
-	}
-	if len(c.files) == 0 {
-		return nil
+	s := &stage{dir: dir, mask: 0o777, folders: map[string]bool{}}
+	if private {
+		s.mask = 0o700
 	}
 	staging := filepath.Join(dir, stagingDir)
-	err := c.stage(staging, private)
+	err := s.fill(c.files)
+	if err == nil && len(s.folders) == 0 {
+		return nil
+	}
 	if err == nil {
+		for _, sub := range []string{ContractsDir, FixturesDir, PendingDir, "."} {
+			syncDir(filepath.Join(staging, sub))
+		}
 		err = Rename(staging, filepath.Join(dir, CommitDir))
 	}
 	if err != nil {
@@ -72,31 +82,48 @@ func (c *Change) Commit(dir string, private bool) error {
 	return finish(dir)
 }
 
-func (c *Change) stage(staging string, private bool) error {
-	mask := fs.FileMode(0o777)
-	if private {
-		mask = 0o700
-	}
-	for name, data := range c.files {
-		file := filepath.Join(staging, name)
-		for _, dir := range []string{filepath.Dir(file), filepath.Dir(filepath.Join(staging, "..", name))} {
-			if err := os.MkdirAll(dir, mask); err != nil {
-				return err
-			}
-		}
-		f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&mask)
+// A stage writes a change's files to stagingDir, where an empty file stands for one to remove.
+type stage struct {
+	dir     string
+	mask    fs.FileMode
+	folders map[string]bool // that it has made
+}
+
+// fill writes the files that differ from those in the folder.
+func (s *stage) fill(files map[string]content) error {
+	for name, get := range files {
+		data, err := get()
 		if err != nil {
 			return err
 		}
-		_, err = f.Write(data)
-		if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		old, err := os.ReadFile(filepath.Join(s.dir, name))
+		if data == nil && errors.Is(err, fs.ErrNotExist) || data != nil && bytes.Equal(old, data) {
+			continue
+		}
+		if err := s.write(name, data); err != nil {
 			return err
 		}
 	}
-	for _, dir := range []string{ContractsDir, FixturesDir, PendingDir, "."} {
-		syncDir(filepath.Join(staging, dir))
-	}
 	return nil
+}
+
+func (s *stage) write(name string, data []byte) error {
+	file := filepath.Join(s.dir, stagingDir, name)
+	for _, folder := range []string{filepath.Dir(file), filepath.Dir(filepath.Join(s.dir, name))} {
+		if s.folders[folder] {
+			continue
+		}
+		if err := os.MkdirAll(folder, s.mask); err != nil {
+			return err
+		}
+		s.folders[folder] = true
+	}
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&s.mask)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Sync(), f.Close())
 }
 
 // finish completes a committed change, and drops one that was not committed.
