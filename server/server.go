@@ -22,6 +22,9 @@ type Service struct {
 	// It is called before each request for tools and every few seconds, never
 	// twice at once.
 	Reload func(context.Context) (tools []Tool, changed bool)
+	// ReloadFor, if not nil, takes the place of Reload before a call of a tool. It
+	// need notice only the changes that bear on that call.
+	ReloadFor func(ctx context.Context, tool string) (tools []Tool, changed bool)
 	// MaxPartial, if not nil, returns the most bytes of an error with findings, and
 	// of the result of a read whose answer has drifted. The default is 40,000.
 	MaxPartial func(context.Context) int
@@ -60,11 +63,12 @@ func New(s Service, o Options) (*Server, error) {
 	}
 	var known []string
 	for _, t := range s.Tools {
-		if t.Toolset != "" && !slices.Contains(known, t.Toolset) {
+		if t.Toolset != "" {
 			known = append(known, t.Toolset)
 		}
 	}
 	slices.Sort(known)
+	known = slices.Compact(known)
 	for _, name := range o.Toolsets {
 		switch {
 		case len(known) == 0:

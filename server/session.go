@@ -128,7 +128,7 @@ func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if method == "tools/list" || method == "tools/call" {
 			ctx = context.WithValue(ctx, arrivalKey{}, time.Now())
-			ss.awaitReload(ctx)
+			ss.awaitReload(ctx, ss.reloaderFor(req))
 		}
 		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && ss.service.Reload == nil {
 			if t, known := ss.tools[call.Params.Name]; known {
@@ -153,25 +153,36 @@ func (ss *session) aroundTools(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+// A reloader is [Service.Reload], or what takes its place.
+type reloader func(context.Context) (tools []Tool, changed bool)
+
+func (ss *session) reloaderFor(req mcp.Request) reloader {
+	call, ok := req.(*mcp.CallToolRequest)
+	if !ok || call.Params == nil || ss.service.ReloadFor == nil {
+		return ss.service.Reload
+	}
+	return func(ctx context.Context) ([]Tool, bool) { return ss.service.ReloadFor(ctx, call.Params.Name) }
+}
+
 // awaitReload gives up on a reload that is slow, as when another process has locked
 // the pack. The request then goes by the old table, and the client hears of the new one later.
-func (ss *session) awaitReload(ctx context.Context) {
+func (ss *session) awaitReload(ctx context.Context, get reloader) {
 	if ss.service.Reload == nil {
 		return
 	}
 	ctx, done := context.WithTimeout(ctx, reloadTime)
 	ss.reloads.Go(func() {
 		defer done()
-		ss.reload(ss.serving)
+		ss.reload(ss.serving, get)
 	})
 	<-ctx.Done()
 }
 
-func (ss *session) reload(ctx context.Context) {
+func (ss *session) reload(ctx context.Context, get reloader) {
 	ss.reloading <- struct{}{}
 	defer func() { <-ss.reloading }()
 	defer func() { _ = recover() }() // the old table stays, rather than a write in flight dying with the process
-	tools, changed := ss.service.Reload(ctx)
+	tools, changed := get(ctx)
 	if !changed {
 		return
 	}
@@ -189,7 +200,7 @@ func (ss *session) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			ss.reload(ctx)
+			ss.reload(ctx, ss.service.Reload)
 		}
 	}
 }

@@ -57,17 +57,24 @@ func New(ctx context.Context, client *upstream.Client, o Options) (server.Servic
 	}
 	var listed atomic.Pointer[pack.Pack]
 	listed.Store(p)
+	relist := func(ctx context.Context, now *pack.Pack, err error) ([]server.Tool, bool) {
+		// While the pack cannot be read, the tools stay, and each call says why it fails.
+		if err != nil || listed.Swap(now) == now {
+			return nil, false
+		}
+		return s.tools(ctx, now), true
+	}
 	return server.Service{
 		Name:         "kalka-" + filepath.Base(p.Ref()),
 		Instructions: instructions,
 		Tools:        s.tools(ctx, p),
 		Reload: func(ctx context.Context) ([]server.Tool, bool) {
-			// While the pack cannot be read, the tools stay, and each call says why it fails.
 			now, err := client.Pack(ctx)
-			if err != nil || listed.Swap(now) == now {
-				return nil, false
-			}
-			return s.tools(ctx, now), true
+			return relist(ctx, now, err)
+		},
+		ReloadFor: func(ctx context.Context, tool string) ([]server.Tool, bool) {
+			now, err := client.PackFor(ctx, tool)
+			return relist(ctx, now, err)
 		},
 		MaxPartial: func(context.Context) int { return maxResult(listed.Load()) },
 	}, nil

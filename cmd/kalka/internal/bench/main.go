@@ -50,7 +50,7 @@ func main() {
 	flag.BoolVar(&b.large, "large", false, "also import 1 GB, and capture 100,000 requests and 1 GB downloads")
 	flag.StringVar(&b.har, "har", "", "import this `file` instead of a made-up one of 100 MB")
 	flag.StringVar(&b.answer, "answer", "", "decode this `file`, a Pyaterochka product list, instead of a made-up one")
-	flag.StringVar(&b.form, "form", "", "in scale, measure only what has this `text` in its name, such as renames or tool calls")
+	flag.StringVar(&b.form, "form", "", "in scale, measure only what has this `text` in its name, such as renames, memory or tool calls")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

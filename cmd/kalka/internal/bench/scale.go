@@ -27,6 +27,11 @@ type step struct {
 	mayDrift   bool // it exits with status 1 if it finds drift
 }
 
+func (s step) with(flags ...string) step {
+	s.args += " " + strings.Join(flags, " ")
+	return s
+}
+
 var (
 	importStep = step{name: "import", args: "import-har before.har"}
 	acceptStep = step{name: "accept", args: "contracts accept"}
@@ -44,7 +49,7 @@ var (
 )
 
 func (b *bench) measureScale() error {
-	if b.form == "" {
+	if strings.Contains("memory", b.form) {
 		if err := b.measureManyRoutes(); err != nil {
 			return err
 		}
@@ -57,10 +62,15 @@ func (b *bench) measureScale() error {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 	}
-	if !strings.Contains("tool calls", b.form) {
-		return nil
+	for _, f := range servedForms {
+		if !strings.Contains("tool calls at "+f.name, b.form) {
+			continue
+		}
+		if err := b.measureCalls(f); err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
 	}
-	return b.measureCalls()
+	return nil
 }
 
 func (b *bench) measureManyRoutes() error {
@@ -144,7 +154,7 @@ func (w workshop) command(args ...string) *exec.Cmd {
 
 // run takes a step, and returns what it printed. The first import starts afresh.
 func (w workshop) run(s step) (cost, []byte, error) {
-	if s == importStep {
+	if s.name == importStep.name {
 		if err := w.clear(); err != nil {
 			return cost{}, nil, err
 		}
@@ -164,9 +174,9 @@ func (w workshop) run(s step) (cost, []byte, error) {
 	return costOf(cmd.ProcessState, time.Since(start)), out, nil
 }
 
-// makePack imports the earlier traffic, and accepts it.
-func (w workshop) makePack() (*pack.Pack, error) {
-	for _, s := range []step{importStep, acceptStep} {
+// makePack imports the earlier traffic, with any further flags, and accepts it.
+func (w workshop) makePack(flags ...string) (*pack.Pack, error) {
+	for _, s := range []step{importStep.with(flags...), acceptStep} {
 		if _, _, err := w.run(s); err != nil {
 			return nil, err
 		}
@@ -181,9 +191,7 @@ func (w workshop) check(want census) error {
 	if err != nil {
 		return err
 	}
-	asJSON := verifyStep
-	asJSON.args += " --format json"
-	_, out, err := w.run(asJSON)
+	_, out, err := w.run(verifyStep.with("--format", "json"))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,26 +16,47 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// callsPerRun is how many tool calls are timed together.
-const callsPerRun = 300
+const (
+	// callsPerRun is how many tool calls are timed together.
+	callsPerRun = 300
+	// maxCallGrowth is the most that a call's CPU time may grow in a pack of ten times the size.
+	maxCallGrowth = 1.5
+)
+
+// A servedForm is a form of routes with two of its tools, a read and a write that needs it.
+type servedForm struct {
+	name             string
+	make             func(n int) madeAPI
+	read, readArgs   string
+	write, writeArgs string
+}
+
+var servedForms = []servedForm{
+	{
+		name: "routes under one parent", make: siblingRoutes,
+		read: "get_shop_" + word(7), readArgs: `{}`,
+		write: "post_shop_" + word(7) + "_items", writeArgs: `{"body":{"quantity":1}}`,
+	},
+	{
+		name: "routes with ids and links", make: linkedRoutes,
+		read: "get_" + word(7), readArgs: `{"` + word(7) + `_id":"100007"}`,
+		write: "put_" + word(7), writeArgs: `{"` + word(7) + `_id":"100007","changes":{"open":false}}`,
+	},
+	{
+		name: "calls of one RPC endpoint", make: rpcRoutes,
+		read: word(7) + "_get", readArgs: `{"body":{"params":{"quantity":1}}}`,
+		write: word(7) + "_update", writeArgs: `{"body":{"params":{"quantity":1}}}`,
+	},
+}
 
 // measureCalls times tool calls on two packs that are alike but for their size.
-func (b *bench) measureCalls() (err error) {
+func (b *bench) measureCalls(f servedForm) error {
 	const small, large = 300, 3000
-	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if r.Method == http.MethodGet {
-			fmt.Fprint(w, cartAnswer)
-		} else {
-			fmt.Fprint(w, `{}`)
-		}
-	}))
+	shop := httptest.NewServer(answersOf(f.make(small)))
 	defer shop.Close()
-	readTool, writeTool := "get_shop_"+word(7), "post_shop_"+word(7)+"_items"
 	var contenders []func() (cost, error)
-	var started []time.Duration
 	for _, n := range []int{small, large} {
-		api := siblingRoutes(n)
+		api := f.make(n)
 		for i, e := range api.before {
 			api.before[i].URL = strings.Replace(e.URL, scaleOrigin, shop.URL, 1)
 		}
@@ -42,34 +64,43 @@ func (b *bench) measureCalls() (err error) {
 		if err != nil {
 			return err
 		}
-		if _, err := w.makePack(); err != nil {
-			return err
-		}
-		serve := func() *exec.Cmd { return w.command("serve", "./shop", "--allow-write", writeTool) }
-		costs, err := compete(b.runs, func() (cost, error) {
-			c, tools, err := startUp(serve())
-			if err == nil && tools != n/2+1 {
-				err = fmt.Errorf("%d routes gave %d tools", n, tools)
-			}
-			return c, err
-		})
+		p, err := w.makePack("--save-session")
 		if err != nil {
 			return err
 		}
-		started = append(started, costs[0].cpu)
+		if len(p.Contracts) != n {
+			return fmt.Errorf("%d routes gave %d contracts", n, len(p.Contracts))
+		}
+		serve := func() *exec.Cmd { return w.command("serve", "./shop", "--allow-write", f.write) }
 		contenders = append(contenders,
-			func() (cost, error) { return timeCalls(serve(), readTool, `{}`) },
-			func() (cost, error) { return timeCalls(serve(), writeTool, `{"body":{"quantity":1}}`) })
+			func() (cost, error) {
+				c, _, err := startUp(serve())
+				return c, err
+			},
+			func() (cost, error) { return timeCalls(serve(), f.read, f.readArgs) },
+			func() (cost, error) { return timeCalls(serve(), f.write, f.writeArgs) })
 	}
 	costs, err := compete(b.runs, contenders...)
 	if err != nil {
 		return err
 	}
-	b.heading("Tool calls over stdio at %d routes, against %d", large, small)
-	b.ratio("from the start to the list of tools", started[1], started[0], maxGrowth)
-	b.ratio("a read", costs[2].cpu, costs[0].cpu, 1.5)
-	b.ratio("a write, with the read that it needs", costs[3].cpu, costs[1].cpu, 1.5)
+	b.heading("Tool calls over stdio at %d %s, against %d", large, f.name, small)
+	b.ratio("from the start to the list of tools", costs[3].cpu, costs[0].cpu, maxGrowth)
+	b.ratio("a read", costs[4].cpu, costs[1].cpu, maxCallGrowth)
+	b.ratio("a write, with the read that it needs", costs[5].cpu, costs[2].cpu, maxCallGrowth)
 	return nil
+}
+
+// answersOf returns a service that gives the recorded answer to each method and path.
+func answersOf(api madeAPI) http.HandlerFunc {
+	answers := map[string]string{}
+	for _, e := range api.before {
+		answers[cmp.Or(e.Method, http.MethodGet)+e.URL] = e.Answer
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, answers[r.Method+scaleOrigin+r.URL.Path])
+	}
 }
 
 // timeCalls starts a server, and returns what one call of a tool costs it once it has answered a first.
