@@ -148,7 +148,7 @@ func (w workshop) clear() error {
 
 func (w workshop) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(w.kalka, args...)
-	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "KALKA_HOME="+w.home())
+	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "KALKA_HOME="+w.home(), "GOGC=") // kalka paces its own collector
 	return cmd
 }
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	// callsPerRun is how many tool calls are timed together.
-	callsPerRun = 300
+	callsPerRun = 600
 	// maxCallGrowth is the most that a call's CPU time may grow in a pack of ten times the size.
 	maxCallGrowth = 1.5
 )
