@@ -36,21 +36,30 @@ type Hint struct {
 // If the pack or the vault cannot be read, that is left for a call to report.
 func (c *Client) Hints(ctx context.Context, operation string) []Hint {
 	p, err := c.PackFor(ctx, operation)
-	if err != nil || p.Contract(operation) == nil || !p.Contract(operation).Active().Traced() {
+	if err != nil || p.Contract(operation) == nil {
 		return nil
 	}
+	return c.HintsIn(p)(p.Contract(operation))
+}
+
+// HintsIn returns [Client.Hints] for the contracts of a pack, with one read of the vault for them all.
+func (c *Client) HintsIn(p *pack.Pack) func(*contracts.Contract) []Hint {
 	secrets, err := c.secrets(p)
 	if err != nil {
 		secrets = &vault.Secrets{}
 	}
-	contract := p.Contract(operation)
-	var hints []Hint
-	for _, group := range linkGroups(contract.Active()) {
-		if contract.ArgAt(group[0].To) != nil {
-			hints = append(hints, hintOf(p, contract, group, secrets))
+	return func(contract *contracts.Contract) []Hint {
+		if !contract.Active().Traced() {
+			return nil
 		}
+		var hints []Hint
+		for _, group := range linkGroups(contract.Active()) {
+			if contract.ArgAt(group[0].To) != nil {
+				hints = append(hints, hintOf(p, contract, group, secrets))
+			}
+		}
+		return withPositions(hints, contract, secrets)
 	}
-	return withPositions(hints, contract, secrets)
 }
 
 // withPositions adds the outline of an RPC call's params.

@@ -140,6 +140,7 @@ func (s *service) refusal(p *pack.Pack, c *contracts.Contract) *server.Error {
 
 func (s *service) tools(ctx context.Context, p *pack.Pack) []server.Tool {
 	requests := sync.OnceValue(func() map[string]*fixtures.Outcome { return recordedRequests(ctx, p) })
+	hints := s.client.HintsIn(p)
 	var tools []server.Tool
 	for _, c := range p.Contracts {
 		spec := server.Spec{Name: c.Operation, Effect: c.Effect}
@@ -151,7 +152,7 @@ func (s *service) tools(ctx context.Context, p *pack.Pack) []server.Tool {
 			return shapeOfArg(requests()[c.RouteOf(c.Active()).Key()], arg)
 		}}
 		if traced(c) && refusal == nil {
-			l.hints, l.target = s.client.Hints(ctx, c.Operation), targetOf(p, c)
+			l.hints, l.target = hints(c), targetOf(p, c)
 		}
 		if c.Active().Known() {
 			spec.Toolset, spec.Description, spec.Destructive = toolset(c.Active().Route), l.description(), l.destructive()
