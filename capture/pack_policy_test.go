@@ -80,3 +80,19 @@ func TestMoneyOnASharedRouteIsHeldUnderAnySpelling(t *testing.T) {
 		assert.Check(t, got == want, "%v is %v, not %v", request, got, want)
 	}
 }
+
+func TestTheGuardJudgesAPathOfAnyLength(t *testing.T) {
+	t.Parallel()
+	p, err := pack.OpenFS("shop", fstest.MapFS{
+		"pack.json": {Data: []byte(`{"format":1,"hosts":["shop.example"],"money_routes":["POST shop.example/pay/*"]}`)},
+	}, pack.HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	guard := NewGuard(newPackPolicy(p, p.Manifest.Hosts, nil), GuardOptions{Rehearse: true})
+	judge := func(method, start string) *Hold {
+		req := httptest.NewRequest(method, "https://shop.example"+start+strings.Repeat("/orders/17", 10_000), http.NoBody)
+		return guard.Request(har.NewExchange(req, nil, nil, nil, time.Time{}))
+	}
+	assert.Assert(t, judge(http.MethodGet, "/api") == nil)
+	assert.Assert(t, judge(http.MethodPost, "/api") != nil)
+	assert.Equal(t, judge(http.MethodPost, "/pay").Kind, HeldMoney)
+}

@@ -190,3 +190,9 @@ func FuzzRequest(f *testing.F) {
 		assert.Assert(t, e.Status < 500 && (e.Response.Body.Kind == har.JSON || method == http.MethodHead), "%d %s", e.Status, answer(e))
 	})
 }
+
+func TestAPathOfAnyLengthIsAnswered(t *testing.T) {
+	t.Parallel()
+	e := call(serve(t, open(t, shop)), "GET shop.example"+strings.Repeat("/orders/17", 10_000))
+	assert.Equal(t, e.Status, http.StatusNotFound)
+}
