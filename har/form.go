@@ -17,6 +17,9 @@ func ParseFields(raw string) []Field {
 }
 
 func parseFields(raw string, toUTF8 func(string) string) []Field {
+	if raw == "" {
+		return nil
+	}
 	var fields []Field
 	for pair := range strings.SplitSeq(raw, "&") {
 		if pair != "" {

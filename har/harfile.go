@@ -2,7 +2,6 @@ package har
 
 import (
 	"bytes"
-	"net/http"
 	"strconv"
 	"strings"
 )
@@ -19,7 +18,8 @@ type harFile struct {
 	start int64 // offset of the entry
 	large bool  // the entry is past a limit
 
-	headerNames map[string]string // canonical names, by their spelling in the file
+	knownHeaders map[string]*knownHeader // by the spelling of their names in the file
+	headerLines  []Field                 // of the message being read
 }
 
 type level int
@@ -31,7 +31,7 @@ const (
 )
 
 func newHARFile(in *input) *harFile {
-	return &harFile{scanner: scanner{input: in}, first: true, headerNames: map[string]string{}}
+	return &harFile{scanner: scanner{input: in}, first: true, knownHeaders: map[string]*knownHeader{}}
 }
 
 func (f *harFile) next() (*Exchange, fault) {
@@ -203,49 +203,6 @@ func (f *harFile) readCommon(name []byte, h *half) {
 func (f *harFile) room(n int) bool {
 	f.large = f.large || n >= MaxFields
 	return !f.full()
-}
-
-// readHeaders reads a list of names and values, or an object of them.
-func (f *harFile) readHeaders() http.Header {
-	header, n := make(http.Header, 8), 0
-	add := func(name, value string) {
-		if name != "" && f.room(n) {
-			header[name] = append(header[name], value)
-			n++
-		}
-	}
-	if f.peek() == '{' {
-		for name := range f.members() {
-			add(f.headerName(name), f.text())
-		}
-		return header
-	}
-	for range f.elements() {
-		var name, value string
-		for key := range f.members() {
-			switch string(key) {
-			case "name":
-				name = f.headerName(f.raw(maxValueSize))
-			case "value":
-				value = f.text()
-			default:
-				f.skip()
-			}
-		}
-		add(name, value)
-	}
-	return header
-}
-
-func (f *harFile) headerName(spelled []byte) string {
-	name, ok := f.headerNames[string(spelled)]
-	if !ok {
-		name = canonicalName(string(spelled))
-		if len(f.headerNames) < 1000 && len(spelled) < 100 {
-			f.headerNames[string(spelled)] = name
-		}
-	}
-	return name
 }
 
 func (f *harFile) readCookies(list []cookie) []cookie {

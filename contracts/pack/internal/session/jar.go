@@ -30,22 +30,23 @@ type sighting struct {
 }
 
 func (j *jar) addSent(e *har.Exchange) {
-	host, port := contracts.HostOf(e.URL), vault.PortOf(e.URL)
-	for _, line := range e.Request.Header.Values("Cookie") {
+	host, port, path := contracts.HostOf(e.URL), vault.PortOf(e.URL), e.URL.EscapedPath()
+	for _, line := range e.Request.Header["Cookie"] {
 		for pair := range strings.SplitSeq(line, ";") {
 			name, value, ok := strings.Cut(strings.TrimSpace(pair), "=")
 			key := jarKey{domain: host, port: port, name: name}
-			if !ok || !isStorable(name+value) {
-				continue
-			}
-			now := &sighting{Cookie: vault.Cookie{Name: name, Value: value, Domain: host, HostOnly: true, Path: e.URL.EscapedPath()}, time: e.Time, port: port}
-			path := now.Path
-			if old := j.sent[key]; old != nil {
-				path = commonFolder(old.Path, path)
-			}
-			kept := keepNewer(j.sent, key, now)
-			if kept != nil {
-				kept.Path = path
+			old := j.sent[key]
+			repeated := old != nil && old.Value == value
+			switch {
+			case !ok, !repeated && !isStorable(name+value):
+			case old != nil:
+				old.Path = commonFolder(old.Path, path)
+				if !e.Time.Before(old.time) {
+					old.Value, old.time = value, e.Time
+				}
+			case len(j.sent) < maxPicked:
+				cookie := vault.Cookie{Name: name, Value: value, Domain: host, HostOnly: true, Path: path}
+				j.sent[key] = &sighting{Cookie: cookie, time: e.Time, port: port}
 			}
 		}
 	}
@@ -59,13 +60,12 @@ func (j *jar) addSet(e *har.Exchange) {
 	}
 }
 
-// keepNewer returns the sighting that the map has afterwards, or nil if it is full.
-func keepNewer(m map[jarKey]*sighting, key jarKey, now *sighting) *sighting {
+// keepNewer stores a sighting, unless the map has a newer one or is full.
+func keepNewer(m map[jarKey]*sighting, key jarKey, now *sighting) {
 	old := m[key]
 	if old == nil && len(m) < maxPicked || old != nil && !now.time.Before(old.time) {
 		m[key] = now
 	}
-	return m[key]
 }
 
 // commonFolder returns the longest cookie path that covers both a and b.

@@ -22,6 +22,7 @@ const maxPicked = 10_000
 type Picker struct {
 	listed   func(host string) bool
 	picked   map[pickKey]*pick
+	headers  map[string]headerName
 	jar      jar
 	settings map[string]*pick
 	api      map[string][]string // the ports of each host that gave JSON or took a write
@@ -43,7 +44,8 @@ type pick struct {
 func NewPicker(listed func(host string) bool) *Picker {
 	return &Picker{
 		listed: listed, picked: map[pickKey]*pick{}, settings: map[string]*pick{}, api: map[string][]string{},
-		jar: jar{sent: map[jarKey]*sighting{}, set: map[jarKey]*sighting{}},
+		headers: map[string]headerName{},
+		jar:     jar{sent: map[jarKey]*sighting{}, set: map[jarKey]*sighting{}},
 	}
 }
 
@@ -78,9 +80,9 @@ func (sp *Picker) Add(e *har.Exchange, recipe []string) {
 	sp.jar.addSent(e)
 	origin := vault.OriginKey(e.URL)
 	for name, values := range e.Request.Header {
-		name = strings.ToLower(name)
-		if recipe != nil || name == "user-agent" || !fixtures.IsRoutineHeader(name) && !contracts.IsPerRequest(name) {
-			sp.offer(pickKey{host: host, origin: origin, part: fixtures.PartHeader, name: name}, values[0], e.Time, recipe)
+		header := sp.headerNamed(name)
+		if recipe != nil || header.mayBeSession {
+			sp.offer(pickKey{host: host, origin: origin, part: fixtures.PartHeader, name: header.lower}, values[0], e.Time, recipe)
 		}
 	}
 	for _, f := range har.ParseFields(e.URL.RawQuery) {
@@ -88,6 +90,25 @@ func (sp *Picker) Add(e *har.Exchange, recipe []string) {
 			sp.offer(pickKey{host: host, origin: origin, part: fixtures.PartQuery, name: f.Name}, f.Value, e.Time, recipe)
 		}
 	}
+}
+
+// A headerName is what the name of a request header says, which is worked out once.
+type headerName struct {
+	lower        string
+	mayBeSession bool
+}
+
+func (sp *Picker) headerNamed(name string) headerName {
+	header, known := sp.headers[name]
+	if known {
+		return header
+	}
+	lower := strings.ToLower(name)
+	header = headerName{lower: lower, mayBeSession: lower == "user-agent" || !fixtures.IsRoutineHeader(lower) && !contracts.IsPerRequest(lower)}
+	if len(sp.headers) < maxPicked {
+		sp.headers[name] = header
+	}
+	return header
 }
 
 func (sp *Picker) offer(key pickKey, value string, at time.Time, recipe []string) {
