@@ -18,11 +18,13 @@ type packPolicy struct {
 	// unversioned holds the routes of those operations, which stay harmless under a new API version.
 	unversioned []string
 	shared      []sharedRoute
+	doubtsReads bool // some read of the pack may change things
 }
 
 func newPackPolicy(p *pack.Pack, hosts []string, walk *pack.Walk) *packPolicy {
 	plan := p.Manifest.Capture
 	policy := &packPolicy{pack: p, hosts: hosts, harmless: plan.Harmless, shared: sharedRoutes(p)}
+	policy.doubtsReads = slices.ContainsFunc(p.Contracts, p.MayChange)
 	if walk != nil {
 		policy.harmless = slices.Concat(plan.Harmless, walk.Forward)
 	}
@@ -71,7 +73,7 @@ func (pp *packPolicy) classifyCall(e *har.Exchange) Class {
 	case contracts.Money:
 		return Money
 	case contracts.Read:
-		if slices.ContainsFunc(pp.pack.ContractsOf(e), pp.pack.MayChange) {
+		if pp.doubtsReads && slices.ContainsFunc(pp.pack.ContractsOf(e), pp.pack.MayChange) {
 			return Write
 		}
 		return Read

@@ -59,7 +59,7 @@ func NewRun(p *pack.Pack, o RunOptions) (*Run, error) {
 		return nil, errors.New("the pack has no hosts yet, and only a pack's hosts are decrypted: name them with --host")
 	}
 	r := &Run{pack: p, opts: o, policy: newPackPolicy(p, hosts, o.Walk), tell: newNarrator(o)}
-	r.traffic = p.NewTraffic(pack.TrafficOptions{Hosts: o.Hosts, Session: true})
+	r.traffic = p.NewTraffic(pack.TrafficOptions{Hosts: o.Hosts, Session: true, Live: true})
 	r.sealable = &sealable{Policy: r.policy}
 	r.guard = NewGuard(r.sealable, GuardOptions{Rehearse: o.Rehearse, Held: r.tell.held})
 	return r, nil

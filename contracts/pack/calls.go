@@ -106,6 +106,9 @@ func (p *Pack) EffectOf(e *har.Exchange) contracts.Effect {
 	}
 	effect := contracts.Read
 	for _, call := range p.Calls(e) {
+		if call.Exchange != e && p.isMoney(call.Method, call.URL) {
+			return contracts.Money
+		}
 		effect = worse(effect, p.effectOfCall(call))
 	}
 	return effect
@@ -119,9 +122,6 @@ func worse(a, b contracts.Effect) contracts.Effect {
 }
 
 func (p *Pack) effectOfCall(call fixtures.Call) contracts.Effect {
-	if p.isMoney(call.Method, call.URL) {
-		return contracts.Money
-	}
 	route := p.routeOf(call)
 	matched := p.matching(route, call.Exchange)
 	unclear := call.Unclear || call.Request.Body.Kind == har.Unseen

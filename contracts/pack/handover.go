@@ -36,13 +36,12 @@ func startHandover(take func(*har.Exchange) error) *handover {
 	go func() {
 		var err error
 		for b := range h.full {
-			for _, e := range b.exchanges {
+			b.empty(func(e *har.Exchange) {
 				if err == nil {
 					err = take(e)
 				}
-			}
-			clear(b.exchanges)
-			*b = batch{exchanges: b.exchanges[:0], bodies: b.bodies[:0], err: err}
+			})
+			b.err = err
 			h.free <- b
 		}
 	}()
@@ -52,18 +51,22 @@ func startHandover(take func(*har.Exchange) error) *handover {
 // put hands e over, after which its bodies' memory may be used again. Its error
 // is that of an earlier exchange.
 func (h *handover) put(e *har.Exchange) error {
-	b, size := h.filling, len(e.URL.Path)+len(e.URL.RawQuery)+sizeOf(e.Request)+sizeOf(e.Response)
+	b, size := h.filling, sizeOfExchange(e)
 	b.exchanges, b.size = append(b.exchanges, e), b.size+size
 	if size > batchSize { // waiting costs less than a copy of a huge body
 		h.flush()
 		return h.err
 	}
-	b.keep(&e.Request.Body)
-	b.keep(&e.Response.Body)
+	b.keep(&e.Request.Body, 2*batchSize)
+	b.keep(&e.Response.Body, 2*batchSize)
 	if b.size >= batchSize {
 		h.send()
 	}
 	return h.err
+}
+
+func sizeOfExchange(e *har.Exchange) int {
+	return len(e.URL.Path) + len(e.URL.RawQuery) + sizeOf(e.Request) + sizeOf(e.Response)
 }
 
 // sizeOf is roughly the memory that a message holds.
@@ -81,11 +84,25 @@ func sizeOf(m har.Message) int {
 	return size
 }
 
-func (b *batch) keep(body *har.Body) {
+// keep moves a body into the batch, whose bodies never come to more than room bytes.
+func (b *batch) keep(body *har.Body, room int) {
+	if b.bodies == nil {
+		b.bodies = make([]byte, 0, room)
+	}
 	if start := len(b.bodies); len(body.Data) > 0 {
 		b.bodies = append(b.bodies, body.Data...)
 		body.Data = b.bodies[start:len(b.bodies):len(b.bodies)]
 	}
+}
+
+// empty gives each exchange to take, and readies the batch to be filled again.
+func (b *batch) empty(take func(*har.Exchange)) {
+	exchanges := b.exchanges
+	b.exchanges, b.bodies, b.size = exchanges[:0], b.bodies[:0], 0
+	for _, e := range exchanges {
+		take(e)
+	}
+	clear(exchanges)
 }
 
 // send hands over the batch being filled, and starts another.

@@ -65,3 +65,30 @@ func TestHandoverStopsSoonAfterAFailure(t *testing.T) {
 	assert.Equal(t, taken, 3)
 	assert.Assert(t, put <= 3+2*batches, "%d were put", put)
 }
+
+func TestLiveTrafficIsWholeWheneverItIsRead(t *testing.T) {
+	t.Parallel()
+	var shop bytes.Buffer
+	assert.NilError(t, hartest.Write(&shop, hartest.Options{Bytes: 4 * backlogSize, Seed: 1}))
+	huge := hartest.Entry{URL: "https://shop.example/notes", Answer: `["` + strings.Repeat("a", backlogSize) + `"]`}
+	p, err := OpenOrNew(t.TempDir(), HomeAt(t.TempDir()))
+	assert.NilError(t, err)
+	live, atOnce := p.NewTraffic(TrafficOptions{Live: true}), p.NewTraffic(TrafficOptions{})
+	for _, file := range [][]byte{shop.Bytes(), hartest.HAR(huge, hartest.Entry{URL: huge.URL, Answer: `[1]`})} {
+		for r := har.NewReader(bytes.NewReader(file)); ; {
+			e, err := r.Next()
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			assert.NilError(t, err)
+			assert.NilError(t, live.Add(e))
+			assert.NilError(t, atOnce.Add(e))
+			clear(e.Response.Body.Data)
+		}
+		got, err := store.Encode(live.Fixtures())
+		assert.NilError(t, err)
+		want, err := store.Encode(atOnce.Fixtures())
+		assert.NilError(t, err)
+		assert.Equal(t, string(got), string(want))
+	}
+}

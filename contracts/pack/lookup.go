@@ -102,7 +102,11 @@ func (l lookups) addTokens(c *contracts.Contract, seen map[string]bool) {
 // mayTake returns the variants that a call on a route may be of: those with its
 // tag in any case, and those that go by constants. They are in the pack's order.
 func (l lookups) mayTake(route fixtures.Route) []binding {
-	tagged, matching := l.byCall[callKey(route)], l.withMatch[untagged(route)]
+	tagged := l.byCall[callKey(route)]
+	if len(l.withMatch) == 0 {
+		return tagged
+	}
+	matching := l.withMatch[untagged(route)]
 	if len(matching) == 0 {
 		return tagged
 	}

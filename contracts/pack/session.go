@@ -44,6 +44,7 @@ func (p *Pack) SaveSession(ctx context.Context, t *Traffic) (SavedSession, error
 
 func (p *Pack) saveSession(ctx context.Context, t *Traffic) (SavedSession, error) {
 	t.mu.Lock()
+	t.catchUp()
 	found, credentials := t.session.Secrets()
 	values := t.session.Settings()
 	t.mu.Unlock()

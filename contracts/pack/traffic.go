@@ -26,6 +26,10 @@ type TrafficOptions struct {
 	Hosts []string
 	// Session also gathers credentials, in memory, for [Pack.SaveSession].
 	Session bool
+	// Live is for exchanges that come one by one, as in a capture. [Traffic.Add] then
+	// copies each and records several together, which takes a third of the time.
+	// Whatever reads the traffic still sees them all, but an error comes from a later Add.
+	Live bool
 }
 
 // Traffic gathers exchanges, read by a pack's rules, to be imported or verified.
@@ -40,6 +44,7 @@ type Traffic struct {
 	mu       sync.Mutex
 	recorder *fixtures.Recorder
 	session  *session.Picker
+	backlog  *batch // of live traffic, added and not yet recorded
 	entries  int
 	summary  *Summary  // of the latest snapshot
 	spare    *snapshot // one that was made for its summary alone, and so is still unchanged
@@ -54,6 +59,9 @@ func (p *Pack) NewTraffic(opts TrafficOptions) *Traffic {
 	t.recorder = fixtures.NewRecorder(fixtures.Options{Router: p.router, Split: p.Calls, Annotate: p.annotate, Maps: p.Manifest.Maps, Records: p.records, Conform: p.conform})
 	if opts.Session {
 		t.session = p.newPicker()
+	}
+	if opts.Live {
+		t.backlog = &batch{}
 	}
 	return t
 }
@@ -74,6 +82,14 @@ func (t *Traffic) Add(e *har.Exchange) error {
 	if t.final != nil {
 		return errors.New("the traffic has ended, so nothing can be added to it")
 	}
+	if t.backlog != nil {
+		return t.addLater(e)
+	}
+	return t.record(e)
+}
+
+// record takes an exchange at once. t.mu is held.
+func (t *Traffic) record(e *har.Exchange) error {
 	t.entries++
 	if !t.Wants(contracts.HostOf(e.URL)) {
 		t.skipped[SkipOtherHost]++
@@ -128,6 +144,7 @@ func (t *Traffic) read(ctx context.Context, file *har.Reader, take func(*har.Exc
 func (t *Traffic) End() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.catchUp()
 	if t.final == nil {
 		t.final = new(t.snapshotOf(t.recorder.Finish()))
 	}
@@ -140,6 +157,7 @@ func (t *Traffic) Fixtures() []*fixtures.Fixture { return t.snapshot().Fixtures 
 func (t *Traffic) Summary() Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.catchUp()
 	if t.final == nil && (t.summary == nil || t.summary.Entries != t.entries) {
 		t.spare = new(t.snapshotOf(t.recorder.Recording()))
 	}
@@ -154,6 +172,7 @@ func (t *Traffic) Sources() [][]*fixtures.Fixture { return t.snapshot().Sources 
 func (t *Traffic) locked(do func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.catchUp()
 	do()
 }
 
@@ -187,6 +206,7 @@ type Summary struct {
 func (t *Traffic) snapshot() snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.catchUp()
 	if t.final != nil {
 		return *t.final
 	}
