@@ -108,22 +108,26 @@ func asksForWebSocket(h http.Header) bool {
 
 // A scratch is the memory that relaying one answer needs.
 type scratch struct {
-	in  [32 << 10]byte
-	out bytes.Buffer
+	in       [32 << 10]byte
+	out      bytes.Buffer
+	gathered bytes.Buffer
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// relay passes res to the client, each piece as soon as it comes, and shows the
-// body to keep. It reports whether the whole answer was delivered.
+// relay passes res to the client, and shows the body to keep. It reports whether
+// the whole answer was delivered. An answer that is small and prompt leaves in one
+// write. Of any other, each piece leaves as soon as it comes.
 func (s *session) relay(req *http.Request, res *http.Response, reuse bool, keep *bodyCopy) bool {
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
 	out := &buf.out
 	out.Reset()
+	client := newGatherer(s.send, &buf.gathered)
+	defer func() { _ = client.stop() }() // before buf is used again
 	flush := func() bool {
 		defer out.Reset()
-		return out.Len() == 0 || s.send(out.Bytes()) == nil
+		return client.send(out.Bytes()) == nil
 	}
 
 	stripHopHeaders(res.Header)
@@ -135,8 +139,8 @@ func (s *session) relay(req *http.Request, res *http.Response, reuse bool, keep 
 		}
 	}
 	writeHead(out, statusLine(res), res.Header, extra)
-	// A stream may be silent for long. Any other head leaves with the first bytes.
-	if res.ContentLength < 0 && !flush() {
+
+	if !flush() {
 		return false
 	}
 
@@ -163,7 +167,7 @@ func (s *session) relay(req *http.Request, res *http.Response, reuse bool, keep 
 			return false
 		}
 		if err != nil {
-			return whole
+			return client.stop() == nil && whole
 		}
 	}
 }

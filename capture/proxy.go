@@ -45,11 +45,12 @@ type ProxyOptions struct {
 }
 
 // A Proxy is an HTTP proxy that decrypts and records the hosts of its guard's
-// policy, and tunnels the others blind. Traffic passes unchanged and unbuffered.
+// policy, and tunnels the others blind. Traffic passes unchanged, and a stream
+// as it comes.
 //
-// Martian accepts connections, intercepts TLS and parses requests. The proxy
-// takes each request over from there, because martian would forward one whose
-// check failed, hold back streams, and hang on WebSockets.
+// Martian accepts connections, intercepts TLS and parses the first request. The
+// proxy takes each connection over from there, because martian would forward a
+// request whose check failed, hold back streams, and hang on WebSockets.
 type Proxy struct {
 	options  ProxyOptions
 	martian  *martian.Proxy
@@ -163,9 +164,10 @@ func (p *Proxy) enter() bool {
 	return true
 }
 
-// handle deals with every request that martian reads.
-func (p *Proxy) handle(req *http.Request) {
-	s := sessionOf(req)
+// handle deals with a request that martian has read and, if that takes the
+// connection over, with all that follow it.
+func (p *Proxy) handle(first *http.Request) {
+	s := sessionOf(first)
 	if !p.enter() {
 		s.take().conn.cut()
 		return
@@ -178,9 +180,17 @@ func (p *Proxy) handle(req *http.Request) {
 		}
 	}()
 
+	for req := first; req != nil; req = s.next(first) {
+		p.answer(s, req)
+	}
+}
+
+// answer deals with one request.
+func (p *Proxy) answer(s *session, req *http.Request) {
 	switch {
-	case s.taken() && s.conn.closed.Load():
+	case p.ctx.Err() != nil, s.taken() && s.conn.closed.Load():
 		// What was left in the buffer of a closed connection is not a request.
+		s.take().conn.cut()
 	case s.target == "" && !p.authorised(req):
 		s.take().challenge(req)
 	case req.Method == http.MethodConnect:

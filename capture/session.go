@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,6 +17,8 @@ import (
 const (
 	// maxHead bounds what a client may send before its request head is complete.
 	maxHead = 1 << 20
+	// idleTimeout is how long a client may take to send its next request.
+	idleTimeout = 5 * time.Minute
 	// stallTimeout is how long a client may stall in a body that nobody needs.
 	stallTimeout = 30 * time.Second
 	// watchAfter is how long a request lasts before its client is watched for leaving.
@@ -92,14 +95,32 @@ func sessionOf(req *http.Request) *session {
 
 func (s *session) taken() bool { return s.conn != nil }
 
-// take makes the proxy the only writer on the connection. Martian goes on reading
-// its requests until it closes, but forwards and answers none of them.
+// take makes the connection the proxy's. Martian forwards and answers nothing on it
+// from then on.
 func (s *session) take() *session {
 	if !s.taken() {
 		conn, rw, _ := s.martian.Hijack() // fails only if repeated
 		s.conn, s.rw = conn.(*clientConn), rw
 	}
 	return s
+}
+
+// next reads another request, and completes it as martian did the first. Martian
+// would start a goroutine for each. It returns nil if the connection has ended,
+// or is still martian's.
+func (s *session) next(first *http.Request) *http.Request {
+	if !s.taken() || s.conn.closed.Load() {
+		return nil
+	}
+	_ = s.conn.SetDeadline(time.Now().Add(idleTimeout)) // on a closed connection, the read fails too
+	req, err := http.ReadRequest(s.rw.Reader)
+	if err != nil {
+		s.conn.cut()
+		return nil
+	}
+	req.URL.Scheme, req.URL.Host = first.URL.Scheme, cmp.Or(req.URL.Host, req.Host)
+	req.TLS, req.RemoteAddr = first.TLS, first.RemoteAddr
+	return req
 }
 
 // begin lifts the limits on time and size that apply between requests.
