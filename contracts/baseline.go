@@ -206,7 +206,7 @@ func (rc *baselineChecker) hasNewField(was, now *fixtures.Shape) bool {
 	if slices.Contains(rc.familiar, pair) {
 		return false
 	}
-	if slices.ContainsFunc(now.Names(), func(name string) bool { return was.Field(name) == nil }) {
+	if now.HasFieldBeyond(was) {
 		return true
 	}
 	rc.familiar = append(rc.familiar, pair)

@@ -79,11 +79,14 @@ func (p *Pack) saveFindings(ctx context.Context, found []pending.Drift, checked 
 
 // hasPending reports whether any file holds traffic that a check could lift.
 func (p *Pack) hasPending(ch *contracts.Checked) bool {
-	name := pending.Name(ch.Contract.RouteOf(ch.Variant))
-	if store.Exists(filepath.Join(p.findingsDir(), name)) || store.Exists(filepath.Join(p.dir, name)) {
-		return true
+	// Every answer comes here, and a file's name takes longer to work out than its folder to look for.
+	hasAny := func(dir string) bool { return store.Exists(filepath.Join(dir, store.PendingDir)) }
+	for _, dir := range []string{p.findingsDir(), p.dir} {
+		if hasAny(dir) && store.Exists(filepath.Join(dir, pending.Name(ch.Contract.RouteOf(ch.Variant)))) {
+			return true
+		}
 	}
-	return p.sharesFindings() && store.Exists(filepath.Join(p.sharedDir(), pending.SharedName(ch.Contract, ch.Variant)))
+	return !p.Builtin() && hasAny(p.sharedDir()) && store.Exists(filepath.Join(p.sharedDir(), pending.SharedName(ch.Contract, ch.Variant)))
 }
 
 // saveOwn and saveShared pass over a file that cannot be read. It blocks as it

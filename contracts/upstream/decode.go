@@ -207,12 +207,8 @@ func (d *decoder) fields(p *plan, target reflect.Value) error {
 	}
 	depth := len(d.at)
 	d.enter(fixtures.Step{})
-	for d.walk.More() {
-		i := p.names.find(d.walk.Content())
-		if i < 0 {
-			d.walk.Value()
-			continue
-		}
+	members := p.names.members()
+	for i := members.next(&d.walk); i >= 0; i = members.next(&d.walk) {
 		f := &p.fields[i]
 		field := target.Field(f.index)
 		if d.seen[base+i] {

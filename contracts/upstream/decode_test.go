@@ -26,6 +26,8 @@ func TestDecodeFillsInAllThatItCanAndNamesTheFirstFault(t *testing.T) {
 			`{"name":"a\"b","size":-3,"extra":{"a":[1]},"prices":{"7":"1.50"},"parent":{"name":"5"},"children":[{"name":"","children":[]}],"shared":false}`, "",
 		},
 		{"bad UTF-8 is replaced", "{\"name\":\"a\xff\xffb\"}", "{\"name\":\"a\ufffd\ufffdb\"}", ""},
+		{"rows in another order, and names that start alike", `{"name":"a","children":[{"name":"b","size":1},{"name":"c","sizes":2},{"size":3,"name":"d"}]}`,
+			`{"name":"a","children":[{"name":"b","size":1},{"name":"c"},{"name":"d","size":3}]}`, ""},
 		{"null is absent", `{"name":"a","size":null,"extra":null,"parent":null}`, `{"name":"a"}`, ""},
 		{"the last of two counts", `{"name":[],"size":1,"parent":{"name":"p","size":2},"name":"b","size":null,"parent":{"name":"q"}}`, `{"name":"b","parent":{"name":"q"}}`, ""},
 		{"also when it is the wrong one", `{"name":"a","name":null}`, `{"name":""}`, "name is absent or null"},

@@ -1,43 +1,65 @@
 package upstream
 
-// A nameIndex finds a name's position among the few that a type or a contract declares.
-// It is asked about every member of an answer, so it hashes only a name's length and
-// its ends, which takes a third of the time of a map.
+import (
+	"sync/atomic"
+
+	"github.com/kalka-mcp/kalka/fixtures"
+)
+
+// A nameIndex finds the members of an answer's objects among the few names that a
+// type or a contract declares. Once all names are added, it is safe for concurrent use.
+//
+// A service writes members in the same order each time. So the index first compares
+// the text with the name that came next last time, and reads a name in full only if
+// that fails. A wrong guess costs only time.
 type nameIndex struct {
-	names []indexedName
-	last  [64]int32 // by hash: the position of the last name that has it, plus one
+	positions map[string]int
+	names     []*indexedName
+	first     atomic.Pointer[indexedName] // the one that last came first
 }
 
 type indexedName struct {
-	text     string
-	previous int32 // as in last, of the names before this one
-}
-
-func (x *nameIndex) slot(name []byte) *int32 {
-	hash := uint(len(name))
-	if len(name) > 0 {
-		hash += 5*uint(name[0]) + 11*uint(name[len(name)-1])
-	}
-	return &x.last[hash%uint(len(x.last))]
+	position int
+	written  []byte                      // quoted, with its colon
+	next     atomic.Pointer[indexedName] // the one that last came after it
 }
 
 // add gives a name the next position. One that is there already keeps its first.
 func (x *nameIndex) add(name string) {
-	if x.find([]byte(name)) >= 0 {
-		x.names = append(x.names, indexedName{})
-		return
+	if x.positions == nil {
+		x.positions = map[string]int{}
 	}
-	slot := x.slot([]byte(name))
-	x.names = append(x.names, indexedName{text: name, previous: *slot})
-	*slot = int32(len(x.names))
+	if _, known := x.positions[name]; !known {
+		x.positions[name] = len(x.names)
+	}
+	x.names = append(x.names, &indexedName{position: len(x.names), written: appendName(nil, name)})
 }
 
-// find returns the position of a name, or -1.
-func (x *nameIndex) find(name []byte) int {
-	for n := *x.slot(name); n > 0; n = x.names[n-1].previous {
-		if x.names[n-1].text == string(name) {
-			return int(n - 1)
+// A memberFinder goes through the members of one object.
+type memberFinder struct {
+	index    *nameIndex
+	expected *atomic.Pointer[indexedName]
+}
+
+// members returns a finder for an object that a walk has just entered.
+func (x *nameIndex) members() memberFinder { return memberFinder{index: x, expected: &x.first} }
+
+// next moves to the value of the next member that has one of the names, and returns
+// that name's position. If there is none, it leaves the object and returns -1.
+func (m *memberFinder) next(w *fixtures.Walk) int {
+	for w.More() {
+		name := m.expected.Load()
+		if name == nil || !w.Take(name.written) {
+			position, known := m.index.positions[string(w.Content())]
+			if !known {
+				w.Value()
+				continue
+			}
+			name = m.index.names[position]
+			m.expected.Store(name)
 		}
+		m.expected = &name.next
+		return name.position
 	}
 	return -1
 }

@@ -143,12 +143,10 @@ func (p *projector) gather(s *source, w *fixtures.Walk, base int) {
 		w.Value()
 		return
 	}
-	for w.Enter(); w.More(); {
-		if i := s.names.find(w.Content()); i >= 0 {
-			p.gather(s.members[i], w, base)
-		} else {
-			w.Value()
-		}
+	w.Enter()
+	members := s.names.members()
+	for i := members.next(w); i >= 0; i = members.next(w) {
+		p.gather(s.members[i], w, base)
 	}
 }
 

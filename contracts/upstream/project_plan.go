@@ -80,7 +80,7 @@ func (r *record) add(f *resultField) {
 
 // member returns the source under a name, making it if need be.
 func (s *source) member(name string) *source {
-	if i := s.names.find([]byte(name)); i >= 0 {
+	if i, known := s.names.positions[name]; known {
 		return s.members[i]
 	}
 	member := &source{}

@@ -1,9 +1,7 @@
 package upstream
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -98,20 +96,5 @@ func TestProjectingInOnePassEqualsLookingEachFieldUp(t *testing.T) {
 			want := projectPlainly(root, root.Steps.First(answer), changed.Field)
 			assert.Equal(t, string(got), string(want), "%s of %s", c.result, answer)
 		}
-	}
-}
-
-func TestNameIndexTellsApartNamesOfOneHash(t *testing.T) {
-	t.Parallel()
-	names := []string{"", "a", "a"}
-	for i := range 200 {
-		names = append(names, fmt.Sprintf("a%03dz", i))
-	}
-	var index nameIndex
-	for _, name := range names {
-		index.add(name)
-	}
-	for _, name := range append(names, "a999z", "b") {
-		assert.Equal(t, index.find([]byte(name)), slices.Index(names, name), name)
 	}
 }
