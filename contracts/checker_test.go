@@ -63,3 +63,32 @@ func TestCheckUsedLeavesOutOnlyInformation(t *testing.T) {
 		assert.Assert(t, spared > 20 && broken > 20, "%d answers were spared a comparison, and %d broke", spared, broken)
 	}
 }
+
+// The differ looks at nulls, types and formats only where a kind is new.
+func TestKnownKindsAreNeverOfAnotherTypeOrFormat(t *testing.T) {
+	t.Parallel()
+	kinds := strings.Fields("integer number string blank digits decimal uuid date url")
+	shapeOf := func(set int) *fixtures.Shape {
+		var counts []string
+		for i, kind := range kinds {
+			if set&(1<<i) != 0 {
+				counts = append(counts, kind+" 1")
+			}
+		}
+		return decode[fixtures.Shape](t, `{"$":"`+strings.Join(counts, ", ")+`"}`)
+	}
+	shapes := make([]*fixtures.Shape, 1<<len(kinds))
+	for set := 1; set < len(shapes); set++ {
+		shapes[set] = shapeOf(set)
+	}
+	for _, was := range shapes[1:] {
+		for _, now := range shapes[1:] {
+			if hasNewKind(was, now) {
+				continue
+			}
+			if _, off := offFormat(was, now); off != 0 || newTypes(was, now) != "" {
+				t.Fatalf("%s differs from %s", encode(t, now), encode(t, was))
+			}
+		}
+	}
+}

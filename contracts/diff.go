@@ -64,28 +64,42 @@ func (d *differ) excuse(at fixtures.Path) { d.excused = append(d.excused, at.Str
 func (d *differ) mixed() bool { return len(d.shapes) > 1 }
 
 func (d *differ) value(was, now *fixtures.Shape, at fixtures.Path) {
-	if now == nil || !hasType(was) || now.Present() == 0 {
+	if !hasType(was) || now.Present() == 0 {
 		return // known only as null, or not shown
 	}
 	if d.jsonRPC && len(at) == 1 && at.Name() == "id" { // whatever the client chose to send
 		d.excuse(at)
 		return
 	}
-	if d.mixed() && newTypes(was, now) != "" && d.whole.At(at) != nil {
-		was = d.whole.At(at) // the value may be that of another shape
+	if hasNewKind(was, now) {
+		if d.mixed() && newTypes(was, now) != "" && d.whole.At(at) != nil {
+			was = d.whole.At(at) // the value may be that of another shape
+		}
+		if now.Count(fixtures.Null) > 0 && was.Count(fixtures.Null) == 0 {
+			d.nulls(was, now, at)
+		}
+		d.types(was, now, at)
+		d.format(was, now, at)
 	}
-	if now.Count(fixtures.Null) > 0 && was.Count(fixtures.Null) == 0 {
-		d.nulls(was, now, at)
-	}
-	d.types(was, now, at)
-	d.format(was, now, at)
 	if was.Count(fixtures.Object) > 0 && now.Count(fixtures.Object) > 0 {
 		d.object(d.pooledAs(was, now, at).Object(), now.Object(), at)
 	}
 	for _, into := range []fixtures.Into{fixtures.IntoItems, fixtures.IntoJSON} {
-		step := fixtures.Step{Into: into}
-		d.value(was.Step(step), now.Step(step), append(at, step))
+		if step := (fixtures.Step{Into: into}); now.Step(step) != nil {
+			d.value(was.Step(step), now.Step(step), append(at, step))
+		}
 	}
+}
+
+// hasNewKind reports whether now has a kind of value that was lacks. Without one,
+// no null, type or format can be new.
+func hasNewKind(was, now *fixtures.Shape) bool {
+	for k := range now.Kinds() {
+		if was.Count(k) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func describeAll(was *fixtures.Shape) string { return was.Describe() + " in " + samples(was.Present()) }
