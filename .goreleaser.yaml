@@ -1,5 +1,8 @@
 version: 2
 
+# Otherwise the binary is named after the clone's remote.
+project_name: kalka
+
 env:
   - MCPB=@anthropic-ai/mcpb@2.1.2
 
