@@ -32,10 +32,11 @@ func Of(t reflect.Type) (*Schema, error) {
 		return nil, fmt.Errorf("the arguments must be a struct, not %s", t)
 	}
 	s := &Schema{Kind: Object}
-	return s, s.addStruct(t, nil)
+	return s, addStruct(s, t, nil)
 }
 
-func (s *Schema) addStruct(t reflect.Type, within []reflect.Type) error {
+// addStruct is no method, or every package with a tool would reach reflect's generic types and compile them again.
+func addStruct(s *Schema, t reflect.Type, within []reflect.Type) error {
 	if slices.Contains(within, t) {
 		return fmt.Errorf("%s contains itself, so it has no bound", t)
 	}
@@ -44,7 +45,7 @@ func (s *Schema) addStruct(t reflect.Type, within []reflect.Type) error {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		switch {
 		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct:
-			if err := s.addStruct(f.Type, within); err != nil {
+			if err := addStruct(s, f.Type, within); err != nil {
 				return err
 			}
 			continue
@@ -153,7 +154,7 @@ func ofType(t reflect.Type, within []reflect.Type) (*Schema, error) {
 		return nil, errors.New("a float loses digits: use upstream.Decimal")
 	case reflect.Struct:
 		s := &Schema{Kind: Object}
-		return s, s.addStruct(t, within)
+		return s, addStruct(s, t, within)
 	case reflect.Slice, reflect.Map:
 		s := &Schema{Kind: List, Max: MaxMembers}
 		if t.Kind() == reflect.Map {
