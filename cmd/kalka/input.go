@@ -81,7 +81,7 @@ func readInput(cmd *cobra.Command, name string, read func(in io.Reader, size int
 // collectOften keeps the heap near what is live, unless the person has set GOGC.
 // That is mostly bodies, which cost the collector nothing to go through.
 func collectOften() {
-	const growth = 30 // percent
+	const growth = 60 // percent
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(growth)
 	}
