@@ -7,7 +7,6 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/lexer"
-	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/kalka-mcp/kalka/redact/lazyregexp"
 )
@@ -150,25 +149,20 @@ func (c call) resolve(endpoint, get bool) (GraphQLOperation, bool) {
 		return op, c.persisted || named
 	}
 	hinted := endpoint || c.persisted || named
-	doc, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: c.query}, maxTokens)
-	if err != nil || len(doc.Operations) == 0 {
+	doc := documentOf(c.query, c.name)
+	if !doc.parses {
 		return op, hinted || len(c.query) > maxTokens || mutationStart.MatchString(c.query)
 	}
-	if !hinted && !c.has(variablesParam|nameParam) && isBracedWords(c.query, doc) {
+	if !hinted && !c.has(variablesParam|nameParam) && doc.bracedWords {
 		return op, false
 	}
 
-	chosen, sure := chooseOperation(doc, c.name)
-	if op.Name == "" && len(doc.Operations) == 1 {
-		op.Name = chosen.Name
-	}
 	if op.Name == "" {
-		op.Name, op.Unnamed = firstField(doc, chosen.SelectionSet), true
+		op.Name, op.Unnamed = doc.name, doc.unnamed
 	}
-	op.Selection = selectionDigest(doc, chosen)
-	if sure && !c.ambiguous && !c.has(documentIDParam) {
-		op.Mutation = chosen.Operation != ast.Query
-		op.Document = withoutValues(c.query)
+	op.Selection = doc.selection
+	if doc.sure && !c.ambiguous && !c.has(documentIDParam) {
+		op.Mutation, op.Document = !doc.isQuery, doc.text
 	}
 	return op, true
 }

@@ -2,9 +2,12 @@ package har_test
 
 import (
 	"cmp"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 
@@ -122,5 +125,17 @@ func TestNotGraphQL(t *testing.T) {
 		got, ok := r.describe()
 		assert.Assert(t, !ok, "%+v", r)
 		assert.Equal(t, got, har.GraphQL{})
+	}
+}
+
+func TestARememberedDocumentIsReadForEachRequestsOperation(t *testing.T) {
+	t.Parallel()
+	const both = `query Cart { cart { id } } mutation Pay { pay { id } }`
+	for _, name := range []string{"Cart", "Pay", "Cart", "Pay"} {
+		body := `{"query":"` + both + `","operationName":"` + name + `"}`
+		e := har.NewExchange(httptest.NewRequest(http.MethodPost, "https://shop.example/graphql", nil), []byte(body), nil, nil, time.Time{})
+		op, ok := e.GraphQL()
+		assert.Assert(t, ok)
+		assert.Equal(t, op, har.GraphQL{Name: name, Mutation: name == "Pay", Document: both})
 	}
 }

@@ -156,11 +156,13 @@ func (in *input) stop(err error) {
 // at the end.
 func (in *input) peek() int {
 	for {
-		for i, c := range in.buf[in.pos:] {
-			if !isSpace(c) {
-				in.pos += i
-				return int(c)
-			}
+		i := in.pos
+		if byteAt(in.buf, i) == '\n' {
+			i = skipIndent(in.buf, i+1)
+		}
+		if i = skipSpace(in.buf, i); i < len(in.buf) {
+			in.pos = i
+			return int(in.buf[i])
 		}
 		in.pos = len(in.buf)
 		if len(in.ahead(1)) == 0 {

@@ -26,5 +26,15 @@ func specials(word uint64) uint64 {
 	return ((swapped - ones*(' '+1)) | (slashes - ones)) &^ word & highs
 }
 
+// skipIndent returns an offset past the blanks at i, or past most of them.
+func skipIndent(text []byte, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		if others := wordAt(text, i) ^ (ones * ' '); others != 0 {
+			return i + firstMarked(others)
+		}
+	}
+	return i
+}
+
 // firstMarked returns the index of the first byte that is not zero.
 func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) / 8 }

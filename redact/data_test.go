@@ -120,3 +120,10 @@ func BenchmarkIsDataKey(b *testing.B) {
 		IsDataKey("property_clarification")
 	}
 }
+
+func TestOnlyALongRunMakesAnIDOfANamesStart(t *testing.T) {
+	for _, classify := range []func(string) bool{IsDataKey, IsDataSegment} {
+		checkAll(t, classify, true, `735711_name 0b9e6f0c.title deadbeef-cafe SKU-`)
+		checkAll(t, classify, false, `ed25519 ed25519_key decade defaced_by feedback acceded`)
+	}
+}

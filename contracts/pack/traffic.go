@@ -27,7 +27,7 @@ type TrafficOptions struct {
 	// Session also gathers credentials, in memory, for [Pack.SaveSession].
 	Session bool
 	// Live is for exchanges that come one by one, as in a capture. [Traffic.Add] then
-	// copies each and records several together, which takes a third of the time.
+	// copies each and records several together, which takes half the time.
 	// Whatever reads the traffic still sees them all, but an error comes from a later Add.
 	Live bool
 }

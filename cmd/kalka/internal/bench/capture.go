@@ -15,7 +15,7 @@ func (b *bench) measureCapture() error {
 	b.heading("HTTPS keep-alive requests with 10 KB JSON answers (CPU time against a bare martian proxy)")
 	for _, r := range results {
 		detail := fmt.Sprintf("martian takes %.0fµs", r.metrics["martian-cpu-µs/op"])
-		b.row("capture, "+r.name, r.metrics["capture/martian"], 2, "x", detail)
+		b.row("capture, "+r.name, r.metrics["capture/martian"], 1.5, "x", detail)
 		b.row("its proxy and guard alone", r.metrics["relay/martian"], noTarget, "x", "")
 	}
 	if !b.large {

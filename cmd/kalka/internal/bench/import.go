@@ -29,8 +29,8 @@ func (b *bench) measureImport() (err error) {
 	imported, verified, skipped, decoded := costs[0], costs[1], costs[2], costs[3]
 	b.heading("A HAR of %d MB (CPU time and peak resident memory of a process)", size/1e6)
 	b.ratio("import / encoding/json on the file and its bodies", imported.cpu, decoded.cpu, 1)
-	b.ratio("import / jsontext skipping the file", imported.cpu, skipped.cpu, 4)
-	b.ratio("verify / jsontext skipping the file", verified.cpu, skipped.cpu, 4)
+	b.ratio("import / jsontext skipping the file", imported.cpu, skipped.cpu, 3)
+	b.ratio("verify / jsontext skipping the file", verified.cpu, skipped.cpu, 3)
 	b.ratio("verify: elapsed time / its CPU time", verified.wall, verified.cpu, noTarget)
 	b.memory("import", imported.peak, 48)
 	b.memory("verify", verified.peak, 48)
