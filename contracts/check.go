@@ -24,7 +24,7 @@ type Checked struct {
 
 	uses  *Use
 	sent  *fixtures.Outcome // the fixture's requests
-	lacks lackSets
+	lacks lackIndex
 	// odd holds the findings that only some independent rows have, and none says that a list which is the whole answer was left out.
 	odd  Findings
 	none bool

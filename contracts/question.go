@@ -55,9 +55,14 @@ func lacking(whole, part *fixtures.Shape, at fixtures.Path) (lacks []string) {
 type inquiry struct {
 	asked    fixtures.Question
 	accepted []Question
-	lacks    *lackSets // of accepted
+	lacks    *lackIndex // of accepted
 	// document is the GraphQL document that was sent, if it is not the variant's.
 	document, acceptedDocument string
+
+	// What is worked out when it is first needed, and then serves every field.
+	contrasts map[contrastKey]fixtures.Contrast
+	dropped   map[string]bool // the names that acceptedDocument has, and document lacks
+	newsText  string
 }
 
 // inquiry returns nil for a variant that does not know which questions it has seen.
@@ -82,36 +87,71 @@ func (ch *Checked) inquiry(asked fixtures.Question) *inquiry {
 	return q
 }
 
-// sort returns the accepted questions whose answers always had a field, and those
-// whose answers lacked it. The others never showed the object that it is in.
-func (q *inquiry) sort(field fixtures.Path) (having, without []fixtures.Question) {
+// A lackIndex says which accepted questions did without a place. It is filled as a check needs it.
+type lackIndex struct {
+	sets    []map[string]bool // of each question's Lacks
+	byPlace map[string]questionSplit
+}
+
+// A questionSplit has the numbers of the accepted questions whose answers always had a field, and
+// of those whose answers lacked it. The others never showed the object that it is in.
+type questionSplit struct{ having, without []int }
+
+func (ix *lackIndex) split(accepted []Question, field fixtures.Path) questionSplit {
+	if ix.byPlace == nil {
+		ix.byPlace = map[string]questionSplit{}
+		for _, q := range accepted {
+			ix.sets = append(ix.sets, setOf(q.Lacks))
+		}
+	}
+	place := field.String()
+	split, known := ix.byPlace[place]
+	if known {
+		return split
+	}
 	var holders []string
 	for i := 1; i < len(field); i++ {
 		holders = append(holders, field[:i].String())
 	}
-	place := field.String()
-	for i, lacks := range q.lacks.of(q.accepted) {
+	for i, lacks := range ix.sets {
 		if lacks[place] {
-			without = append(without, q.accepted[i].Asked)
+			split.without = append(split.without, i)
 		} else if !slices.ContainsFunc(holders, func(holder string) bool { return lacks[holder] }) {
-			having = append(having, q.accepted[i].Asked)
+			split.having = append(split.having, i)
 		}
 	}
-	return having, without
+	ix.byPlace[place] = split
+	return split
 }
 
-// lackSets has the [Question.Lacks] of each accepted question as a set, once a check needs them.
-type lackSets []map[string]bool
-
-func (sets *lackSets) of(accepted []Question) lackSets {
-	for _, q := range accepted[len(*sets):] {
-		set := make(map[string]bool, len(q.Lacks))
-		for _, place := range q.Lacks {
-			set[place] = true
-		}
-		*sets = append(*sets, set)
+func setOf(texts []string) map[string]bool {
+	set := make(map[string]bool, len(texts))
+	for _, text := range texts {
+		set[text] = true
 	}
-	return *sets
+	return set
+}
+
+type contrastKey struct {
+	accepted int
+	reversed bool // the accepted question is set against the asked one
+}
+
+func (q *inquiry) contrast(key contrastKey) fixtures.Contrast {
+	c, known := q.contrasts[key]
+	if known {
+		return c
+	}
+	if other := q.accepted[key.accepted].Asked; key.reversed {
+		c = other.Against(q.asked)
+	} else {
+		c = q.asked.Against(other)
+	}
+	if q.contrasts == nil {
+		q.contrasts = map[contrastKey]fixtures.Contrast{}
+	}
+	q.contrasts[key] = c
+	return c
 }
 
 // explains says why the answers may lack a field that was accepted as always there.
@@ -120,18 +160,18 @@ func (q *inquiry) explains(field fixtures.Path) fixtures.Reason {
 	if q == nil || len(field) == 0 || field[len(field)-1].Into != fixtures.IntoField {
 		return fixtures.Unexplained
 	}
-	if q.document != "" && selects(q.acceptedDocument, field.Name()) && !selects(q.document, field.Name()) {
+	if q.document != "" && q.drops(field.Name()) {
 		return fixtures.NotAsked
 	}
-	having, _ := q.sort(field)
+	having := q.lacks.split(q.accepted, field).having
 	if len(having) == 0 {
-		for _, known := range q.accepted {
-			having = append(having, known.Asked)
+		for i := range q.accepted {
+			having = append(having, i)
 		}
 	}
 	reason := fixtures.NotAsked
-	for _, other := range having {
-		reason = min(reason, q.asked.Explains(other, field))
+	for _, i := range having {
+		reason = min(reason, q.contrast(contrastKey{accepted: i}).Explains(field))
 	}
 	return reason
 }
@@ -143,10 +183,19 @@ func (q *inquiry) expandsOtherwise(field fixtures.Path) bool {
 	})
 }
 
-// selects reports whether a GraphQL document has a name.
-func selects(document, name string) bool {
-	names := strings.FieldsFunc(document, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return slices.Contains(names, name)
+// drops reports whether the accepted GraphQL document has a name, and the one that was sent does not.
+func (q *inquiry) drops(name string) bool {
+	if q.dropped == nil {
+		q.dropped = setOf(namesIn(q.acceptedDocument))
+		for _, kept := range namesIn(q.document) {
+			delete(q.dropped, kept)
+		}
+	}
+	return q.dropped[name]
+}
+
+func namesIn(document string) []string {
+	return strings.FieldsFunc(document, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // demands reports whether a field that is optional over all questions is to be
@@ -155,9 +204,13 @@ func (q *inquiry) demands(field fixtures.Path) bool {
 	if q == nil || len(q.accepted) == 1 {
 		return false
 	}
-	having, without := q.sort(field)
-	unexplained := func(other fixtures.Question) bool { return other.Explains(q.asked, field) < fixtures.OtherView }
-	return len(having) > 0 && len(without) > 0 && !slices.ContainsFunc(without, unexplained) && q.explains(field) < fixtures.OtherView
+	split := q.lacks.split(q.accepted, field)
+	if len(split.having) == 0 || len(split.without) == 0 || q.explains(field) >= fixtures.OtherView {
+		return false
+	}
+	return !slices.ContainsFunc(split.without, func(i int) bool {
+		return q.contrast(contrastKey{accepted: i, reversed: true}).Explains(field) < fixtures.OtherView
+	})
 }
 
 // isNew reports whether the question was never accepted.
@@ -167,12 +220,19 @@ func (q *inquiry) isNew() bool {
 
 // news words what sets the question apart from the first that was accepted.
 func (q *inquiry) news() string {
+	if q.newsText == "" {
+		q.newsText = q.wordNews()
+	}
+	return q.newsText
+}
+
+func (q *inquiry) wordNews() string {
 	const listed = 4
 	only := func(a, b fixtures.Question) string {
 		// The name of a field in kalka's own body may be data, so only the query is named.
 		terms := slices.DeleteFunc(slices.Clone(a), func(term string) bool {
-			hasValue := slices.ContainsFunc(a, func(other string) bool { return strings.HasPrefix(other, term+"=") })
-			return slices.Contains(b, term) || hasValue || strings.HasPrefix(term, fixtures.PartBody)
+			hasValue := func(other string) bool { return strings.HasPrefix(other, term+"=") }
+			return strings.HasPrefix(term, fixtures.PartBody) || slices.Contains(b, term) || slices.ContainsFunc(a, hasValue)
 		})
 		return strings.Join(terms[:min(len(terms), listed)], ", ")
 	}
