@@ -212,6 +212,9 @@ func takeCensus(set []*contracts.Contract, findings contracts.Findings) census {
 	for _, c := range set {
 		v := c.Active()
 		got.linked = got.linked || slices.ContainsFunc(v.Links, func(l fixtures.Link) bool { return l.Kind == fixtures.LinkVersion })
+		if len(v.Questions) > 1 {
+			got.cases += len(v.Questions)
+		}
 		for _, shape := range v.Answer.All() {
 			got.fields += len(shape.Names())
 			got.cases += len(shape.Tags())

@@ -41,8 +41,10 @@ var forms = []form{
 	{name: "renames to another spelling", size: 100, make: renames("%s_value", false)},
 	{name: "renames that keep a word", size: 100, make: renames("%sAmount", false)},
 	{name: "renames that move into an object", size: 100, make: renames("%sValue", true)},
+	{name: "renames in a document that is written back", size: 100, make: writtenBack},
 	{name: "cases of one list", size: 3, make: casesOfOneList},
-	{name: "cases of many lists", size: 100, make: casesOfManyLists},
+	{name: "cases of many lists", size: 30, make: casesOfManyLists},
+	{name: "cases that a view in the query chooses", size: 3, make: casesOfViews},
 }
 
 const (
@@ -214,6 +216,32 @@ func renames(format string, moves bool) func(n int) madeAPI {
 		}
 		return withAnswers(flatObject(n, "%sValue"), after, census{fields: n, breaking: n, renames: n})
 	}
+}
+
+func writtenBack(n int) madeAPI {
+	day := func(format string) (entries []hartest.Entry) {
+		for i := range copies {
+			saved := write(http.MethodPut, "/v1/"+word(i), flatObject(n, format))
+			saved.Answer = saved.Body
+			entries = append(entries, read("/v1/"+word(i), saved.Body), saved)
+		}
+		return entries
+	}
+	all := 2 * copies * n
+	return madeAPI{before: day("%sValue"), after: day("%s_value"), want: census{routes: 2 * copies, fields: all, breaking: 2 * all, renames: all}}
+}
+
+// casesOfViews has reads that give ten fields of their own for each view, and later one more.
+func casesOfViews(n int) madeAPI {
+	day := func(fields int) (entries []hartest.Entry) {
+		for i := range copies * n {
+			view := i % n
+			members := list(fields, func(j int) string { return field("%sValue", 100*view+j) })
+			entries = append(entries, read("/v1/"+word(i/n)+"?view="+word(view), "{"+members+"}"))
+		}
+		return entries
+	}
+	return madeAPI{before: day(10), after: day(11), want: census{routes: copies, fields: copies * n * 10, cases: copies * n}}
 }
 
 // taggedList returns objects of n cases, each with ten fields of its own, which start at the given one.
