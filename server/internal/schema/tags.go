@@ -79,8 +79,8 @@ func unwrap(t reflect.Type) (inner reflect.Type, optional bool) {
 }
 
 func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
-	tag, err := parseTag(string(f.Tag))
-	if err != nil {
+	tag := map[string]string{}
+	if err := parseTag(string(f.Tag), tag); err != nil {
 		return nil, err
 	}
 	s, err := ofType(f.Type, within)
@@ -113,20 +113,19 @@ func ofField(f reflect.StructField, within []reflect.Type) (*Schema, error) {
 	return s, nil
 }
 
-// parseTag reads a struct tag in one pass. Unlike [reflect.StructTag], it does not
+// parseTag reads a struct tag into values. Unlike [reflect.StructTag], it does not
 // take a malformed value for an absent one.
-func parseTag(tag string) (map[string]string, error) {
-	values := map[string]string{}
+func parseTag(tag string, values map[string]string) error {
 	for tag = strings.TrimSpace(tag); tag != ""; tag = strings.TrimSpace(tag) {
 		key, rest, _ := strings.Cut(tag, ":")
 		quoted, err := strconv.QuotedPrefix(rest)
 		if err != nil {
-			return nil, fmt.Errorf("its %s tag is not a Go string: double each backslash", key)
+			return fmt.Errorf("its %s tag is not a Go string: double each backslash", key)
 		}
 		values[key], _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
 		tag = rest[len(quoted):]
 	}
-	return values, nil
+	return nil
 }
 
 func ofType(t reflect.Type, within []reflect.Type) (*Schema, error) {
