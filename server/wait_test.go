@@ -19,8 +19,8 @@ import (
 )
 
 // slowTool returns the number of its run after two minutes, unless it is cut off.
-func slowTool(name string, effect contracts.Effect, runs *atomic.Int32) server.Tool {
-	return server.NewTool(spec(name, effect), func(ctx context.Context, _ page) (int32, error) {
+func slowTool(effect contracts.Effect, runs *atomic.Int32) server.Tool {
+	return server.NewTool(spec("slow", effect), func(ctx context.Context, _ page) (int32, error) {
 		n := runs.Add(1)
 		server.Progress(ctx, 1, 2, "half")
 		select {
@@ -38,7 +38,7 @@ func TestASlowWriteRunsOnceHoweverOftenItIsAskedFor(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var runs atomic.Int32
 			log := server.OpenLog(t.TempDir(), server.LogOptions{})
-			c := servertest.Connect(t, service(slowTool("slow", contracts.Write, &runs)), servertest.Options{Era: era, Server: server.Options{Log: log}})
+			c := servertest.Connect(t, service(slowTool(contracts.Write, &runs)), servertest.Options{Era: era, Server: server.Options{Log: log}})
 			started := time.Now()
 			first := c.Fails("slow", "", server.StillRunning)
 			assert.Equal(t, time.Since(started), 50*time.Second)
@@ -82,7 +82,7 @@ func TestASlowWriteRunsOnceHoweverOftenItIsAskedFor(t *testing.T) {
 func TestASlowReadIsNotKeptOnceItIsStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var runs atomic.Int32
-		c := connect(t, slowTool("slow", contracts.Read, &runs), echo[none](spec("write", contracts.Write)))
+		c := connect(t, slowTool(contracts.Read, &runs), echo[none](spec("write", contracts.Write)))
 		runsAfter := func(args string) int32 {
 			c.Call("slow", args)
 			return runs.Load()
@@ -100,7 +100,7 @@ func TestASlowReadIsNotKeptOnceItIsStale(t *testing.T) {
 func TestALaterCallTakesOverTheWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var runs atomic.Int32
-		c := connect(t, slowTool("slow", contracts.Write, &runs))
+		c := connect(t, slowTool(contracts.Write, &runs))
 		c.Fails("slow", "", server.StillRunning)
 		time.Sleep(30 * time.Second)
 		go func() {
@@ -177,7 +177,7 @@ func TestAToolThatFindsItsCallerGoneRunsAgainWithTheSameAnswer(t *testing.T) {
 
 func TestAReloadThatWaitsForALockKeepsNoRequestWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := service(slowTool("slow", contracts.Read, new(atomic.Int32)))
+		s := service(slowTool(contracts.Read, new(atomic.Int32)))
 		s.Reload = func(ctx context.Context) ([]server.Tool, bool) {
 			<-ctx.Done()
 			return nil, false
