@@ -17,7 +17,7 @@ func FuzzPlainJSON(f *testing.F) {
 	for _, seed := range []string{
 		` {"a" : [1, -0.5E+3, true, false, null, {}, [ ]], "a":"ключ \"\\\/\n\u0041\ud83d\ude00 and more"} `, `0`, `"x"`,
 		nested(MaxDepth), nested(MaxDepth + 1), ``, `01`, `-01`, `1.`, `-`, `+1`, `nul`, `nullx`, `1 2`, `[1,]`, `[1}`, `[,1]`, `{"a"}`, `{1:2}`, `{"a":1,}`,
-		`"\ud83d"`, `"\ude00\ud83d"`, `"\u+041"`, `"\x"`, `"\`, "\"a long one with a\ttab in it\"", "\"\xff\"", `"unended`,
+		`"\ud83d"`, `"\ud83d\ude0 "`, `"\ud83d\ude"""`, `"\ude00\ud83d"`, `"\u+041"`, `"\x"`, `"\`, "\"a long one with a\ttab in it\"", "\"\xff\"", `"unended`,
 	} {
 		f.Add([]byte(seed))
 	}

@@ -343,6 +343,8 @@ func unicodeEscape(b []byte) (rune, bool) {
 		return 0, false
 	}
 	var code [2]byte
-	_, err := hex.Decode(code[:], b[2:6])
-	return rune(binary.BigEndian.Uint16(code[:])), err == nil
+	if _, err := hex.Decode(code[:], b[2:6]); err != nil {
+		return 0, false
+	}
+	return rune(binary.BigEndian.Uint16(code[:])), true
 }
