@@ -122,7 +122,7 @@ func (f *flight) send() {
 	out := f.outgoing(ctx)
 
 	stopWatching := f.client.watch(f.upload.ended, cancel)
-	res, err := f.proxy.upstream.roundTrip(out, write)
+	res, err := f.proxy.upstream.roundTrip(out, write, &f.client.line)
 	if err != nil {
 		stopWatching()
 		f.finish(ctx.Err() == nil && f.fail(unreachable(f.exchange.URL.Host, err), write && !unsent(err)), nil, nil)
@@ -148,6 +148,7 @@ func (f *flight) send() {
 		delivered = f.client.relay(f.req, res, f.reusable, body)
 	}
 	stopWatching()
+	res.Body.Close() // which frees a line before cancel would cut it
 	cancel()
 	f.finish(delivered, res, body)
 }

@@ -148,8 +148,10 @@ func TestAWriteArrivesOnce(t *testing.T) {
 	}})
 	var want []string
 	once := func(method, path, body string, header ...string) answer {
-		r.do("GET", "https://"+shop+"/warm", "") // leaves a connection to reuse
-		want = append(want, "GET "+shop+"/warm", method+" "+shop+path)
+		// These leave a connection to reuse on the client's line, and one in the pool.
+		r.do("GET", "https://"+shop+"/warm", "")
+		r.do("POST", "https://"+shop+"/warm", "{}")
+		want = append(want, "GET "+shop+"/warm", "POST "+shop+"/warm", method+" "+shop+path)
 		return r.do(method, "https://"+shop+path, body, header...)
 	}
 	for _, a := range []answer{

@@ -173,6 +173,7 @@ func (p *Proxy) handle(first *http.Request) {
 		return
 	}
 	defer p.handlers.Done()
+	defer s.line.hangUp()
 	defer func() {
 		if recover() != nil {
 			s.take().conn.cut()

@@ -80,6 +80,8 @@ type session struct {
 	// These are set by take. Inside TLS, rw is decrypted and conn is not.
 	conn *clientConn
 	rw   *bufio.ReadWriter
+
+	line line // to the server
 }
 
 func sessionOf(req *http.Request) *session {

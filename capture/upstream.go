@@ -79,14 +79,17 @@ func (u *upstream) dial(ctx context.Context, network, address string) (net.Conn,
 	return conn, nil
 }
 
-// roundTrip sends req, and a write at most once.
+// roundTrip sends req, and a write at most once. A plain read goes on the client's own line.
 //
 // When a reused connection drops, Go resends a GET, or any request with an
 // idempotency key, unless it has a body that cannot be had again. No request here
 // has a GetBody, so only a write with no body needs a connection of its own.
-func (u *upstream) roundTrip(req *http.Request, write bool) (*http.Response, error) {
-	if write && req.Body == nil {
+func (u *upstream) roundTrip(req *http.Request, write bool, own *line) (*http.Response, error) {
+	switch {
+	case write && req.Body == nil:
 		return u.single.RoundTrip(req)
+	case !write && suitsLine(req):
+		return own.fetch(u, req)
 	}
 	return u.pooled.RoundTrip(req)
 }
