@@ -221,9 +221,9 @@ func moveFolder(from, to string) error {
 // tidy removes the locks and the empty folders of the old home. What stays does no harm.
 func (j joiner) tidy() {
 	var folders []string
-	_ = fs.WalkDir(os.DirFS(j.from), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(j.from), ".", func(name string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil:
+		case entry == nil: // the home itself has gone
 		case kindOf(name) == scratch:
 			_ = os.RemoveAll(filepath.Join(j.from, name))
 		case entry.IsDir():

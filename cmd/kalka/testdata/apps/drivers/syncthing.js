@@ -19,6 +19,8 @@ require('./session')({}, async (page, until) => {
   await page.fill('#folderPath', folder);
   await save('saveFolder()');
   await page.locator('#editFolder').waitFor({state: 'hidden'});
+  // Or the page may draw its folders afresh when the saved config comes back, and so close the open one.
+  await until(/rest\/db\/status.*holiday/, () => page.reload());
 
   await page.locator('#folders .panel-heading', {hasText: 'Holiday Photos'}).click();
   await page.locator('#folders .panel-collapse.in').waitFor(); // a click can miss a button that is still sliding in
