@@ -49,13 +49,13 @@ var (
 )
 
 func (b *bench) measureScale() error {
-	if strings.Contains("memory", b.form) {
+	if b.wants("memory") {
 		if err := b.measureManyRoutes(); err != nil {
 			return err
 		}
 	}
 	for _, f := range forms {
-		if !strings.Contains(f.name, b.form) {
+		if !b.wants(f.name) {
 			continue
 		}
 		if err := b.measureForm(f); err != nil {
@@ -63,7 +63,7 @@ func (b *bench) measureScale() error {
 		}
 	}
 	for _, f := range servedForms {
-		if !strings.Contains("tool calls at "+f.name, b.form) {
+		if !b.wants("tool calls at " + f.name) {
 			continue
 		}
 		if err := b.measureCalls(f); err != nil {
@@ -72,6 +72,8 @@ func (b *bench) measureScale() error {
 	}
 	return nil
 }
+
+func (b *bench) wants(name string) bool { return strings.Contains(name, b.form) }
 
 func (b *bench) measureManyRoutes() error {
 	const routes = 30_000
