@@ -25,6 +25,7 @@ import (
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/fixtures"
 	"github.com/kalka-mcp/kalka/har"
+	"github.com/kalka-mcp/kalka/redact"
 )
 
 // Options says how the stand-in misbehaves. The zero value is a sound service.
@@ -92,9 +93,12 @@ func named(all []*endpoint, operation string) ([]*endpoint, error) {
 	return found, nil
 }
 
+// maxLogged is the most runes of an unknown route in the log.
+const maxLogged = 300
+
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ep, answer := h.answer(w, r)
-	what := r.Method + " " + fixtures.Guess(r.URL).Route("", "").Path
+	what := redact.Clean(r.Method+" "+fixtures.Guess(r.URL).Route("", "").Path, maxLogged)
 	if ep != nil {
 		what = ep.operation() + " " + ep.variant.Route.String()
 	}
