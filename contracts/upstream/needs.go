@@ -83,7 +83,7 @@ func (c *Client) argsFor(read, write *contracts.Contract, given jsontext.Value) 
 // the things that it happened to be about. With no saved session there are none.
 func (c *Client) RecordedArgs(read *contracts.Contract) jsontext.Value {
 	example := jsontext.Value("{}")
-	secrets, err := c.lastPack().Vault().Read()
+	secrets, err := c.lastPack().Vault().View()
 	if err != nil || read.Args == nil {
 		return example // the call reports what is wrong with the vault
 	}

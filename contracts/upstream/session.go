@@ -24,7 +24,7 @@ type visit struct {
 
 // secrets returns a copy of the session that the client's requests carry.
 func (c *Client) secrets(p *pack.Pack) (*vault.Secrets, error) {
-	s, err := p.Vault().Read()
+	s, err := p.Vault().View()
 	if err != nil || !s.Empty() {
 		return s, err
 	}
@@ -84,7 +84,7 @@ func (cl *call) keepSession(ctx context.Context, route fixtures.Route, e *har.Ex
 			}
 		}
 	}
-	saved, err := cl.pack.Vault().Read()
+	saved, err := cl.pack.Vault().View()
 	visitor := err == nil && saved.Empty() && cl.contract.Effect != contracts.Session
 	switch {
 	case !visitor && !cl.pack.IsSealed():

@@ -80,7 +80,8 @@ func makeDir(dir string) error {
 }
 
 // readPrivate reads a regular file of at most limit bytes, and makes it owner-only.
-func readPrivate(path string, limit int64) ([]byte, error) {
+// If the file holds just the bytes in known, it returns those and makes no copy.
+func readPrivate(path string, limit int64, known []byte) ([]byte, error) {
 	f, err := openNoFollow(path)
 	if err != nil {
 		return nil, err
@@ -98,9 +99,27 @@ func readPrivate(path string, limit int64) ([]byte, error) {
 	if err := tighten(f, info.Mode()); err != nil {
 		return nil, fmt.Errorf("others can read it, and it could not be made owner-only: %w", err)
 	}
+	if known != nil && holdsJust(f, known) {
+		return known, nil
+	}
 	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	_, err = buf.ReadFrom(io.LimitReader(f, limit))
 	return buf.Bytes(), err
+}
+
+// holdsJust compares a file with some bytes, a piece at a time. It does not move the file's offset.
+func holdsJust(f *os.File, known []byte) bool {
+	piece := make([]byte, min(len(known)+1, 16<<10))
+	for offset := 0; ; {
+		n, err := f.ReadAt(piece, int64(offset))
+		if !bytes.HasPrefix(known[offset:], piece[:n]) {
+			return false
+		}
+		offset += n
+		if err != nil {
+			return errors.Is(err, io.EOF) && offset == len(known)
+		}
+	}
 }
 
 func symlinkError(path string) error {

@@ -50,13 +50,13 @@ func (s *Secrets) Empty() bool {
 	return len(s.Values)+len(s.Cookies) == 0
 }
 
-// clone returns a deep copy in which no map but Defaults is nil.
+// clone returns a copy that shares only Defaults, and in which no other map is nil.
 func (s *Secrets) clone() *Secrets {
 	c := &Secrets{
 		Values:   cloneMap(s.Values),
 		Hosts:    make(map[string]Host, len(s.Hosts)),
 		Cookies:  slices.Clone(s.Cookies),
-		Defaults: maps.Clone(s.Defaults),
+		Defaults: s.Defaults,
 	}
 	for name, h := range s.Hosts {
 		c.Hosts[name] = Host{Headers: cloneMap(h.Headers), Query: cloneMap(h.Query)}

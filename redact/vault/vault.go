@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -45,14 +46,28 @@ func (v *Vault) Path() string { return v.path }
 // that others could read is made owner-only. The credentials in it are passed
 // to [redact.Remember].
 func (v *Vault) Read() (*Secrets, error) {
-	data, err := readPrivate(v.path, maxFileSize)
+	s, err := v.View()
+	if err == nil {
+		s.Defaults = maps.Clone(s.Defaults)
+	}
+	return s, err
+}
+
+// View is [Vault.Read] for a caller that does not change Defaults, which grow with
+// a pack and so are not copied.
+func (v *Vault) View() (*Secrets, error) {
+	last := v.last.Load()
+	var known []byte
+	if last != nil {
+		known = last.data
+	}
+	data, err := readPrivate(v.path, maxFileSize, known)
 	if errors.Is(err, fs.ErrNotExist) {
 		return new(Secrets).clone(), nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the vault: %w", err)
 	}
-	last := v.last.Load()
 	if last == nil || !bytes.Equal(last.data, data) {
 		s, err := decode(v.path, data)
 		if err != nil {

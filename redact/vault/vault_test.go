@@ -249,3 +249,21 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 }
+
+func TestALargeVaultShowsAChangeAnywhereInIt(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "vault.json")
+	reader, long := Open(path), strings.Repeat("a", 40_000)
+	for _, value := range []string{long + "a", long + "b", long + "bc", long} {
+		assert.NilError(t, Open(path).Update(t.Context(), func(s *Secrets) error {
+			s.Defaults = map[string]string{"language": value}
+			return nil
+		}))
+		owned, err := reader.Read()
+		assert.NilError(t, err)
+		clear(owned.Defaults)
+		viewed, err := reader.View()
+		assert.NilError(t, err)
+		assert.Assert(t, viewed.Defaults["language"] == value)
+	}
+}
