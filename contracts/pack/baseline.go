@@ -3,6 +3,7 @@ package pack
 import (
 	"context"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -63,6 +64,7 @@ type baseline struct {
 
 	mu      sync.Mutex
 	name    string
+	path    string
 	size    int64
 	changed time.Time
 	learned *fixtures.Shape
@@ -75,8 +77,9 @@ func (b *baseline) shape(accepted *fixtures.Shape) *fixtures.Shape {
 	defer b.mu.Unlock()
 	if b.name == "" {
 		b.name = baselineName(b.contract, b.variant)
+		b.path = filepath.Join(b.pack.baselineDir(), b.name)
 	}
-	info, err := fs.Stat(store.At(b.pack.baselineDir()).FS, b.name)
+	info, err := os.Stat(b.path)
 	if err != nil {
 		return nil
 	}

@@ -20,12 +20,28 @@ type Unverified struct {
 
 func (u *Unverified) Error() string { return u.Operation + " " + u.Reason }
 
+// requiredUnbound returns the first field that a result needs and a variant does not bind, or nil.
+func requiredUnbound(c *contracts.Contract, v *contracts.Variant) *contracts.Use {
+	leavesAny := false
+	for _, source := range v.Bind {
+		leavesAny = leavesAny || source == nil
+	}
+	if !leavesAny {
+		return nil // as for most calls, which are spared resolving the result
+	}
+	root, _ := c.Uses(v) // loading has checked it
+	for _, u := range root.All() {
+		if u.Unbound && !u.Type.Optional {
+			return u
+		}
+	}
+	return nil
+}
+
 // Unverified returns why an operation's own contract cannot be used, or nil.
 func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
 	v := c.Active()
-	root, _ := c.Uses(v) // loading has checked it
-	uses := root.All()
-	unbound := slices.IndexFunc(uses, func(u *contracts.Use) bool { return u.Unbound && !u.Type.Optional })
+	unbound := requiredUnbound(c, v)
 	switch src := p.sources[c.Operation]; {
 	case src.overridden != nil:
 		return &Unverified{c.Operation, fmt.Sprintf("has an entry in the endpoints setting that does not work (%v)", src.overridden), p.Command("config", settingEndpoints, "JSON")}
@@ -41,8 +57,8 @@ func (p *Pack) Unverified(c *contracts.Contract) *Unverified {
 		return &Unverified{c.Operation, "has a request that is only assumed", p.Command("contracts accept", c.Operation)}
 	case c.Effect.Gated() && v.Evidence.Request == contracts.Assumed:
 		return &Unverified{c.Operation, "has a request that is only assumed", p.TeachCommand(c.Operation)}
-	case unbound >= 0:
-		return &Unverified{c.Operation, "does not know where its answer holds " + uses[unbound].Field.String(), p.TeachCommand(c.Operation)}
+	case unbound != nil:
+		return &Unverified{c.Operation, "does not know where its answer holds " + unbound.Field.String(), p.TeachCommand(c.Operation)}
 	}
 	for _, name := range c.Needs {
 		if need := p.Contract(name); need == nil || need.Effect != contracts.Read {
