@@ -62,14 +62,15 @@ func invalid(ctx context.Context, p *pack.Pack, c *contracts.Contract, err error
 	return notSent(InvalidArgument, c.Operation, "%v", err)
 }
 
-// run sends the call, and notes in the scope how it ended.
-func (cl *call) run(ctx context.Context, decode func(*Answer) error) (*Answer, error) {
+// run sends the call, and notes in the scope how it ended. If target is not nil,
+// the result is decoded into it, and the answer need not have a Result.
+func (cl *call) run(ctx context.Context, target any) (*Answer, error) {
 	if cl.contract.Effect != contracts.Read {
 		cl.refreshTokens(ctx)
 	}
-	end := cl.observed(ctx, decode)
+	end := cl.observed(ctx, target)
 	if end.renewed || cl.findsNewToken(ctx, end) {
-		end = cl.observed(ctx, decode)
+		end = cl.observed(ctx, target)
 	}
 	answer, failure := end.answer, end.failure
 	switch s, name := scopeOf(ctx), cl.contract.Operation; {
@@ -103,10 +104,10 @@ type try struct {
 }
 
 // observed makes one attempt, and tells the observer of it.
-func (cl *call) observed(ctx context.Context, decode func(*Answer) error) *try {
+func (cl *call) observed(ctx context.Context, target any) *try {
 	started := time.Now()
 	end := &try{}
-	end.answer, end.failure = cl.attempt(ctx, end, decode)
+	end.answer, end.failure = cl.attempt(ctx, end, target)
 	answer, failure := end.answer, end.failure
 	if observe := cl.client.opts.Observe; observe != nil {
 		event := Event{Operation: cl.contract.Operation, Route: cl.variant.Route.String(), Took: time.Since(started)}
@@ -120,7 +121,7 @@ func (cl *call) observed(ctx context.Context, decode func(*Answer) error) *try {
 	return end
 }
 
-func (cl *call) attempt(ctx context.Context, end *try, decode func(*Answer) error) (*Answer, *Error) {
+func (cl *call) attempt(ctx context.Context, end *try, target any) (*Answer, *Error) {
 	name := cl.contract.Operation
 	config, secrets, failure := cl.state()
 	if failure != nil {
@@ -159,7 +160,7 @@ func (cl *call) attempt(ctx context.Context, end *try, decode func(*Answer) erro
 	}
 	cl.keepSession(ctx, cl.variant.Route, exchange, config, secrets)
 	end.exchange, end.renewed = exchange, cl.renews(exchange, end.sent)
-	answer, failure := cl.judge(ctx, exchange, raw, decode)
+	answer, failure := cl.judge(ctx, exchange, raw, target)
 	failure = cl.explainDenial(exchange, failure, end.renewed)
 	end.renewed = end.renewed && failure != nil
 	cl.honourWait(exchange, failure)

@@ -145,7 +145,7 @@ func (c *Client) Do(ctx context.Context, operation string, args jsontext.Value) 
 	return c.do(ctx, operation, args, nil)
 }
 
-func (c *Client) do(ctx context.Context, operation string, args jsontext.Value, decode func(*Answer) error) (*Answer, error) {
+func (c *Client) do(ctx context.Context, operation string, args jsontext.Value, target any) (*Answer, error) {
 	cl, failure := c.newCall(ctx, operation, args)
 	if failure != nil {
 		return nil, failure
@@ -153,7 +153,7 @@ func (c *Client) do(ctx context.Context, operation string, args jsontext.Value, 
 	if cl.contract.Effect == contracts.Money {
 		return nil, notSent(NotAllowed, operation, "it moves money, so it can only be prepared, and sent after the person's consent")
 	}
-	return cl.run(ctx, decode)
+	return cl.run(ctx, target)
 }
 
 // Call is Do for generated code: args is a struct, or nil, and R the result's
@@ -170,7 +170,7 @@ func (c *Client) callInto(ctx context.Context, operation string, args, result an
 	if err != nil {
 		return err
 	}
-	_, err = c.do(ctx, operation, encoded, func(a *Answer) error { return a.decode(result) })
+	_, err = c.do(ctx, operation, encoded, result)
 	return err
 }
 

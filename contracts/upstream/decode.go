@@ -36,9 +36,13 @@ func (a *Answer) decode(target any) error {
 		*response = a.Response
 		return nil
 	}
-	d := decoder{unbound: a.unbound, excused: a.excused, lengths: a.lengths, walk: fixtures.WalkOver(a.Result), textSize: min(len(a.Result), maxTextBlock)}
+	d := newDecoder(a, a.Result)
 	v := reflect.ValueOf(target).Elem()
 	return d.value(planOf(v.Type()), v)
+}
+
+func newDecoder(a *Answer, doc jsontext.Value) decoder {
+	return decoder{unbound: a.unbound, excused: a.excused, lengths: a.lengths, walk: fixtures.WalkOver(doc), textSize: min(len(doc), maxTextBlock)}
 }
 
 // A decoder reads an answer once. Each of its methods moves past one value, fills
@@ -101,10 +105,15 @@ func (d *decoder) value(p *plan, target reflect.Value) error {
 		d.walk.Value()
 		return d.absent(p, target)
 	case p.form == formOptional:
-		return d.value(p.elem, reflect.ValueOf(target.Addr().Interface().(optional).set(present)).Elem())
+		return d.value(p.elem, setPresent(target))
 	default:
 		return d.present(p, target, kind)
 	}
+}
+
+// setPresent makes an Optional present, and returns its value to fill in.
+func setPresent(target reflect.Value) reflect.Value {
+	return reflect.ValueOf(target.Addr().Interface().(optional).set(present)).Elem()
 }
 
 // absent judges a value that is missing or null. It reads nothing.
@@ -156,24 +165,32 @@ func (d *decoder) present(p *plan, target reflect.Value, kind jsontext.Kind) err
 }
 
 func (d *decoder) items(p *plan, target reflect.Value) (first error) {
-	target.SetZero()
+	d.enterList(p, target)
+	for d.walk.More() {
+		if err := d.value(p.elem, appendItem(target)); first == nil {
+			first = err
+		}
+	}
+	d.leave()
+	return first
+}
+
+// enterList moves into a list, and makes target an empty slice with room for it.
+func (d *decoder) enterList(p *plan, target reflect.Value) {
+	target.Set(p.empty)
 	// The mean says too little of a list that there are many of, and takes too long to find.
 	if !slices.ContainsFunc(d.at, fixtures.Step.Repeats) {
 		target.Grow(d.lengths.mean(d.at))
 	}
 	d.enter(fixtures.Step{Into: fixtures.IntoItems})
-	for n := 0; d.walk.More(); n++ {
-		target.Grow(1)
-		target.SetLen(n + 1)
-		if err := d.value(p.elem, target.Index(n)); first == nil {
-			first = err
-		}
-	}
-	d.leave()
-	if target.IsNil() {
-		target.Set(p.empty)
-	}
-	return first
+}
+
+// appendItem adds a zero item to a slice, and returns it.
+func appendItem(list reflect.Value) reflect.Value {
+	n := list.Len()
+	list.Grow(1)
+	list.SetLen(n + 1)
+	return list.Index(n)
 }
 
 func (d *decoder) entries(elem *plan, target reflect.Value) (first error) {

@@ -13,8 +13,8 @@ import (
 )
 
 // judge checks an answer against its contract, keeps what it finds, and only
-// then has it decoded.
-func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode func(*Answer) error) (*Answer, *Error) {
+// then decodes it.
+func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, target any) (*Answer, *Error) {
 	c, v := cl.contract, cl.variant
 	notes := cl.pack.Notes(c, v, e)
 	if notes.Outcome == fixtures.OK && (e.Status >= 500 || e.Status == http.StatusNotModified) {
@@ -43,13 +43,13 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 		Warnings: cl.pack.Advise(checked.Findings.Only(contracts.Warning)),
 		excused:  checked.Excused(),
 	}
-	if ok := checked.Fixture.Outcomes[fixtures.OK]; ok != nil && decode != nil {
+	if ok := checked.Fixture.Outcomes[fixtures.OK]; ok != nil && target != nil {
 		answer.lengths.payload, _ = v.Envelope().UnwrapShape(ok.Answer)
 		answer.lengths.result = reader.checker.Uses(checked.Variant)
 	}
 	var failure *Error
 	if notes.Outcome == fixtures.OK || notes.Outcome == fixtures.Redirect && v.Returns == contracts.ReturnsRedirect {
-		failure = cl.success(e, reader.projections[checked.Variant], answer, breaking, decode)
+		failure = cl.success(e, reader.projections[checked.Variant], answer, breaking, target)
 	} else {
 		failure = cl.failure(e, notes.Outcome, answer, breaking)
 	}
@@ -63,7 +63,7 @@ func (cl *call) judge(ctx context.Context, e *har.Exchange, raw []byte, decode f
 }
 
 // success finishes an answer that the service calls a success.
-func (cl *call) success(e *har.Exchange, result *projection, answer *Answer, breaking contracts.Findings, decode func(*Answer) error) *Error {
+func (cl *call) success(e *har.Exchange, result *projection, answer *Answer, breaking contracts.Findings, target any) *Error {
 	c, v := cl.contract, cl.variant
 	doc := fixtures.Document(e.Response.Body)
 	if kind := e.Response.Body.Kind; kind != har.JSON && kind != har.NDJSON {
@@ -71,11 +71,17 @@ func (cl *call) success(e *har.Exchange, result *projection, answer *Answer, bre
 	}
 	answer.Result, _ = v.Envelope().Unwrap(doc)
 	if result != nil {
-		answer.Result, answer.unbound = result.project(v.Lacks, answer.Result, breaking)
+		answer.unbound = result.unboundBut(v.Lacks)
+		sound := doc != nil && len(breaking)+len(answer.Warnings) == 0
+		if sound && target != nil && answer.decodeDirectly(result, answer.Result, target) {
+			answer.Result = nil
+			return nil
+		}
+		answer.Result = result.project(answer.Result, breaking)
 	}
 	var undecoded error
-	if decode != nil {
-		undecoded = decode(answer)
+	if target != nil {
+		undecoded = answer.decode(target)
 	}
 	var why string
 	switch {

@@ -114,6 +114,6 @@ func (p *prepared) send(ctx context.Context, result any) error {
 	if cl.contract.Effect != contracts.Money || now.Method != was.Method || now.URL.String() != was.URL.String() || !bytes.Equal(now.Body, was.Body) {
 		return notSent(ContractUnverified, was.Operation, "its contract changed after it was prepared")
 	}
-	_, err := cl.run(ctx, func(a *Answer) error { return a.decode(result) })
+	_, err := cl.run(ctx, result)
 	return err
 }

@@ -10,27 +10,29 @@ import (
 	"github.com/kalka-mcp/kalka/fixtures"
 )
 
-// project returns the declared result of an answer, under the result's own names,
-// and the paths of the fields that nobody has taught. A value that a finding calls changed is
-// left out, since it may no longer mean what it did.
-func (pr *projection) project(lacks []string, payload jsontext.Value, findings contracts.Findings) (jsontext.Value, []string) {
+// project returns the declared result of an answer, under the result's own names. A
+// value that a finding calls changed is left out, since it may no longer mean what it did.
+func (pr *projection) project(payload jsontext.Value, findings contracts.Findings) jsontext.Value {
 	p := projector{out: make([]byte, 0, len(payload)/2)}
 	for _, f := range findings {
 		if f.Rule.Spoils() {
 			p.changed = append(p.changed, f.Field)
 		}
 	}
-	unbound := slices.DeleteFunc(slices.Clone(pr.unbound), func(field string) bool { return slices.Contains(lacks, field) })
-	if payload == nil && pr.isObject {
+	if payload == nil && pr.root.use.Type.Kind == contracts.TypeObject {
 		payload = jsontext.Value("{}")
 	}
 	w := fixtures.WalkOver(payload)
-	p.fields(&pr.whole, &w)
-	if len(p.out) == 0 {
-		return nil, unbound
+	if !p.below(pr.root, &w) {
+		return nil
 	}
-	p.trimComma()
-	return p.out, unbound
+	return p.out
+}
+
+// unboundBut returns the paths of the fields that nobody has taught, less those
+// that the account is known to lack.
+func (pr *projection) unboundBut(lacks []string) []string {
+	return slices.DeleteFunc(slices.Clone(pr.unbound), func(field string) bool { return slices.Contains(lacks, field) })
 }
 
 // A projector writes a result as it reads an answer. Each of its methods that

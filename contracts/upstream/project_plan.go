@@ -8,9 +8,8 @@ import (
 // A projection says how a declared result is made in one pass over an answer. It is
 // worked out once for a variant.
 type projection struct {
-	whole    record // has one field, with no name: the result
-	isObject bool
-	unbound  []string // paths in the result
+	root    *resultField
+	unbound []string // paths in the result
 }
 
 // A record is an object of the result.
@@ -27,10 +26,11 @@ type source struct {
 	deeper  []int // the positions of the fields that are read from a member, at any depth
 }
 
-// A resultField is a field of a record, or the element of a list or a map.
+// A resultField is the result, a field of a record, or the element of a list or a map.
 type resultField struct {
 	use      *contracts.Use
-	name     []byte // quoted, with its colon
+	key      string // in its record
+	name     []byte // the key in quotes, with its colon
 	position int    // in its record
 	// rest holds the steps that lead on from its source, such as one into JSON in a string.
 	rest   fixtures.Path
@@ -39,8 +39,7 @@ type resultField struct {
 }
 
 func newProjection(root *contracts.Use) *projection {
-	pr := &projection{isObject: root.Type.Kind == contracts.TypeObject}
-	pr.whole.add(newResultField(root, root.Steps))
+	pr := &projection{root: newResultField(root, root.Steps)}
 	for _, u := range root.All() {
 		if u.Unbound {
 			pr.unbound = append(pr.unbound, u.Field.String())
@@ -55,7 +54,8 @@ func newResultField(u *contracts.Use, steps fixtures.Path) *resultField {
 	case contracts.TypeObject:
 		for _, child := range u.Children {
 			member := newResultField(child, child.Steps)
-			member.name = appendName(nil, child.Field.Name())
+			member.key = child.Field.Name()
+			member.name = appendName(nil, member.key)
 			f.record.add(member)
 		}
 	case contracts.TypeList, contracts.TypeMap:

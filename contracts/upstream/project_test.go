@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -66,6 +67,17 @@ func madeUpValue(r *rand.Rand, depth int) string {
 	return "{" + strings.Join(members, pick(",", " ,\n")) + pick("}", " }")
 }
 
+func usesOf(t *testing.T, result, bind string) *contracts.Use {
+	t.Helper()
+	var contract contracts.Contract
+	var variant contracts.Variant
+	assert.NilError(t, json.Unmarshal([]byte(result), &contract.Result))
+	assert.NilError(t, json.Unmarshal([]byte(bind), &variant.Bind))
+	root, err := contract.Uses(&variant)
+	assert.NilError(t, err)
+	return root
+}
+
 func TestProjectingInOnePassEqualsLookingEachFieldUp(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ result, bind string }{
@@ -79,12 +91,7 @@ func TestProjectingInOnePassEqualsLookingEachFieldUp(t *testing.T) {
 		{`["raw"]`, `{}`},
 		{`"label"`, `{"$":"a.b"}`},
 	} {
-		var contract contracts.Contract
-		var variant contracts.Variant
-		assert.NilError(t, json.Unmarshal([]byte(c.result), &contract.Result))
-		assert.NilError(t, json.Unmarshal([]byte(c.bind), &variant.Bind))
-		root, err := contract.Uses(&variant)
-		assert.NilError(t, err)
+		root := usesOf(t, c.result, c.bind)
 		uses, planned, r := root.All(), newProjection(root), rand.New(rand.NewPCG(1, 2))
 		for i := range 400 {
 			answer := jsontext.Value(madeUpValue(r, 4))
@@ -92,9 +99,54 @@ func TestProjectingInOnePassEqualsLookingEachFieldUp(t *testing.T) {
 			if i%4 == 0 {
 				changed.Field = uses[r.IntN(len(uses))].Source.String()
 			}
-			got, _ := planned.project(nil, answer, contracts.Findings{changed})
+			got := planned.project(answer, contracts.Findings{changed})
 			want := projectPlainly(root, root.Steps.First(answer), changed.Field)
 			assert.Equal(t, string(got), string(want), "%s of %s", c.result, answer)
 		}
+	}
+}
+
+func TestDecodingDirectlyEqualsProjectingAndDecoding(t *testing.T) {
+	t.Parallel()
+	type pair struct {
+		A Optional[string] `json:"a"`
+		B Optional[Raw]    `json:"b"`
+	}
+	type nested struct {
+		X     Optional[Decimal] `json:"x"`
+		Group Optional[pair]    `json:"group"`
+		Never Optional[ID]      `json:"never"`
+	}
+	type strict struct {
+		A Raw                        `json:"a"`
+		B Optional[[]Optional[pair]] `json:"b"`
+	}
+	const ofPair = `{"a":"label?","b":"raw?"}`
+	for _, c := range []struct {
+		target       reflect.Type
+		result, bind string
+	}{
+		{reflect.TypeFor[pair](), ofPair, `{}`},
+		{reflect.TypeFor[pair](), ofPair, `{"a":"c.a","b":"c"}`},
+		{reflect.TypeFor[pair](), ofPair, `{"a":"a(json).a","b":"a"}`},
+		{reflect.TypeFor[pair](), `{"b":"raw?","a":"label?"}`, `{}`},
+		{reflect.TypeFor[nested](), `{"x":"decimal?","group?":` + ofPair + `,"never":"id?"}`, `{"x":"a.b","group":"$","never":null}`},
+		{reflect.TypeFor[nested](), `{"x":"decimal?","group?":` + ofPair + `,"never":"id?"}`, `{"x":"c.c.a","group":"c","never":"name"}`},
+		{reflect.TypeFor[strict](), `{"a":"raw","b?":[` + ofPair + `]}`, `{}`},
+		{reflect.TypeFor[[]Raw](), `["raw"]`, `{"$":"a"}`},
+		{reflect.TypeFor[[]Optional[string]](), `["string?"]`, `{"[]":"[].a"}`},
+	} {
+		pr, r, direct := newProjection(usesOf(t, c.result, c.bind)), rand.New(rand.NewPCG(3, 4)), 0
+		for range 1000 {
+			payload := jsontext.Value(madeUpValue(r, 3))
+			answer := &Answer{Result: pr.project(payload, nil), unbound: pr.unbound}
+			got, want := reflect.New(c.target), reflect.New(c.target)
+			if answer.decodeDirectly(pr, payload, got.Interface()) {
+				direct++
+				assert.NilError(t, answer.Decode(want.Interface()), "%s of %s", c.result, payload)
+			}
+			assert.Assert(t, reflect.DeepEqual(got.Interface(), want.Interface()), "%s of %s", c.result, payload)
+		}
+		assert.Assert(t, direct > 20 && direct < 1000, "%d answers for %s were decoded directly", direct, c.result)
 	}
 }
