@@ -33,7 +33,7 @@ func (s *scanner) unexpected() {
 }
 
 func (s *scanner) expect(c int) bool {
-	if s.peek() != c {
+	if int(byteAt(s.buf, s.pos)) != c && s.peek() != c {
 		s.unexpected()
 		return false
 	}
@@ -68,8 +68,32 @@ func (s *scanner) member(first bool) bool {
 		return false
 	}
 	const longestName = 64
-	s.name = s.appendString(s.name[:0], longestName)
+	if name, ok := s.shortString(); ok {
+		s.name = append(s.name[:0], name...)
+	} else {
+		s.name = s.appendString(s.name[:0], longestName)
+	}
 	return s.expect(':')
+}
+
+// shortString consumes the rest of an open string if that is a few bytes with no
+// escape, as nearly every name is. Its text is valid until the window moves.
+func (s *scanner) shortString() (text []byte, ok bool) {
+	const longest = 24
+	b := s.buf[s.pos:]
+	for i := 0; i < longest && i+8 <= len(b); i += 8 {
+		found := quotesOrSlashes(wordAt(b, i))
+		if found == 0 {
+			continue
+		}
+		end := i + firstMarked(found)
+		if b[end] != '"' {
+			break
+		}
+		s.pos += end + 1
+		return b[:end], true
+	}
+	return nil, false
 }
 
 // elements yields once before each element of an array, which the caller must

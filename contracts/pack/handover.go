@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	batchSize = 512 << 10 // bytes of traffic at which a batch is handed over
+	batchSize = 256 << 10 // bytes of traffic at which a batch is handed over
 	batches   = 3         // one being filled, one being taken, and one between
 )
 
