@@ -34,14 +34,14 @@ type part struct {
 	measure func(*bench) error
 }
 
-// Import comes first, while this process is small: on Linux a child's peak
+// Import and scale come first, while this process is small: on Linux a child's peak
 // memory is never reported as less than its parent's.
 var parts = []part{
 	{"import", (*bench).measureImport},
+	{"scale", (*bench).measureScale},
 	{"serve", (*bench).measureServe},
 	{"answer", (*bench).measureAnswer},
 	{"capture", (*bench).measureCapture},
-	{"scale", (*bench).measureScale},
 }
 
 func main() {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -131,13 +133,30 @@ func (b *bench) newWorkshop(name string, api madeAPI) (workshop, error) {
 	if err := os.MkdirAll(w.dir, 0o700); err != nil {
 		return w, err
 	}
-	later := slices.Clone(api.after)
-	if len(later) > 0 {
-		later[0].Time = time.Date(2025, time.June, 1, 0, 0, 0, 0, time.UTC) // and the others follow it
-	}
 	return w, errors.Join(
-		os.WriteFile(filepath.Join(w.dir, "before.har"), hartest.HAR(api.before...), 0o600),
-		os.WriteFile(filepath.Join(w.dir, "after.har"), hartest.HAR(later...), 0o600))
+		writeHAR(filepath.Join(w.dir, "before.har"), api.before, time.January),
+		writeHAR(filepath.Join(w.dir, "after.har"), api.after, time.June))
+}
+
+// writeHAR writes entries that are a second apart, from the start of a month. It
+// does so one at a time, since this process must stay smaller than those it measures.
+func writeHAR(name string, entries []hartest.Entry, month time.Month) error {
+	f, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	out, start := bufio.NewWriter(f), time.Date(2025, month, 1, 0, 0, 0, 0, time.UTC)
+	fmt.Fprint(out, `{"log":{"entries":[`)
+	for i, e := range entries {
+		e.Time = start.Add(time.Duration(i) * time.Second)
+		file := hartest.HAR(e)
+		if i > 0 {
+			fmt.Fprint(out, ",")
+		}
+		fmt.Fprintf(out, "%s", file[bytes.IndexByte(file, '[')+1:bytes.LastIndexByte(file, ']')])
+	}
+	fmt.Fprint(out, "]}}")
+	return errors.Join(out.Flush(), f.Close())
 }
 
 func (w workshop) pack() string { return filepath.Join(w.dir, "shop") }
