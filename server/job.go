@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// readLife is how long the result of a read is kept for the call that picks it up.
+// readLife is how long the result of a read, or a question, is kept for the call that picks it up.
 const readLife = time.Minute
 
 // A stage is what a job is doing.
@@ -28,6 +28,7 @@ const (
 type job struct {
 	tool     Tool
 	call     [sha256.Size]byte
+	epoch    int // of the session's jobs, when it started
 	progress meter
 	cancel   context.CancelFunc
 	arrived  chan struct{} // holds a token once a request has come
@@ -107,19 +108,31 @@ func (j *job) isSpent() bool {
 	if !j.isDone() {
 		return false
 	}
-	return !j.isAt(working) || j.tool.readOnly() && wallClock().Sub(j.ended) > readLife
+	perishes := j.tool.readOnly() || j.end.result.RequestState != ""
+	return !j.isAt(working) || perishes && wallClock().Sub(j.ended) > readLife
 }
 
 // jobs are those of a session whose client has been told to call again.
 type jobs struct {
-	mu   sync.Mutex
-	kept []*job
+	mu    sync.Mutex
+	kept  []*job
+	epoch int // grows when a write starts or ends
 }
 
+func (js *jobs) currentEpoch() int {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	return js.epoch
+}
+
+// keep saves a job for the call that repeats it. A read that has overlapped a write is stopped instead.
 func (js *jobs) keep(j *job) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	if !slices.Contains(js.kept, j) {
+	switch {
+	case j.tool.readOnly() && j.epoch != js.epoch:
+		j.cancel()
+	case !slices.Contains(js.kept, j):
 		js.kept = append(js.kept, j)
 	}
 }
@@ -144,15 +157,16 @@ func (js *jobs) find(call [sha256.Size]byte) *job {
 	return found
 }
 
-// dropReads stops and forgets the reads for which no request waits.
+// dropReads keeps the reads that have started from being picked up. One for which a
+// request waits goes on for that request alone, and the others are stopped.
 func (js *jobs) dropReads() {
 	js.mu.Lock()
 	defer js.mu.Unlock()
+	js.epoch++
 	js.kept = slices.DeleteFunc(js.kept, func(j *job) bool {
-		unwanted := j.tool.readOnly() && j.caller().Err() != nil
-		if unwanted {
+		if j.tool.readOnly() && j.caller().Err() != nil {
 			j.cancel()
 		}
-		return unwanted
+		return j.tool.readOnly()
 	})
 }

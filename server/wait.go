@@ -29,27 +29,42 @@ func (ss *session) call(ctx context.Context, t Tool, req *mcp.CallToolRequest) *
 		j = ss.jobs.find(call)
 	}
 	isNew := j == nil
+	var work context.Context
 	if isNew {
 		j = &job{tool: t, call: call, arrived: make(chan struct{}, 1), done: make(chan struct{})}
+		work, j.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	}
 	if j.isDone() {
-		ss.jobs.forget(j)
+		ss.answered(ctx, j)
 		return j.pickedUp()
+	}
+	if ctx.Err() != nil { // as during a reload: the job must know before it starts, or goes on
+		j.cancel()
 	}
 	waiting, leave := j.attend(req)
 	defer leave()
 	if isNew {
-		ss.start(ctx, j, req)
+		ss.start(work, j, req)
 	}
 	if ss.wait(ctx, waiting, j) {
+		ss.answered(ctx, j)
 		return j.end.result
 	}
 	if waiting.Err() != nil {
 		return failure(Errorf(StillRunning, "%s was called again with the same arguments, and that call gets the result.", t.Name)).result
 	}
+	at := leave()
 	ss.jobs.keep(j)
 	ss.options.Log.step(t, "still_running")
-	return failure(stillRunning(t, leave())).result
+	return failure(stillRunning(t, at)).result
+}
+
+// answered forgets a job whose outcome a request is about to give. A client ignores the
+// answer to a request that it has cancelled, so a write's is then kept for the next.
+func (ss *session) answered(ctx context.Context, j *job) {
+	if ctx.Err() == nil || j.tool.readOnly() {
+		ss.jobs.forget(j)
+	}
 }
 
 func bringsAnswers(req *mcp.CallToolRequest) bool {
@@ -61,7 +76,7 @@ func (ss *session) start(ctx context.Context, j *job, req *mcp.CallToolRequest) 
 	if !j.tool.readOnly() {
 		ss.jobs.dropReads() // what they have read is about to be out of date
 	}
-	ctx, j.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	j.epoch = ss.jobs.currentEpoch()
 	unwatch := context.AfterFunc(ss.serving, func() {
 		// A client that has sent a signal may kill the process before the service answers.
 		if j.tool.Effect != contracts.Read && j.isAt(working) {
@@ -76,6 +91,9 @@ func (ss *session) start(ctx context.Context, j *job, req *mcp.CallToolRequest) 
 		j.end = ss.converse(ctx, j, req)
 		j.ended = wallClock()
 		unwatch()
+		if !j.tool.readOnly() {
+			ss.jobs.dropReads()
+		}
 		logToolCall(ss.options.Log, j.tool, req, j.end, time.Since(started))
 	})
 }
@@ -91,7 +109,6 @@ func (ss *session) wait(ctx, waiting context.Context, j *job) bool {
 	for {
 		select {
 		case <-j.done:
-			ss.jobs.forget(j)
 			return true
 		case <-ctx.Done():
 			j.cancel()
@@ -165,8 +182,8 @@ func (j *job) pickedUp() *mcp.CallToolResult {
 	if !ok { // it is a question
 		return &result
 	}
-	note := fmt.Sprintf("This is the result of the same call made earlier, which ended %s ago. It was not run again.",
-		wallClock().Sub(j.ended).Round(time.Second))
+	note := fmt.Sprintf("This is the result of the same call made earlier, which ended %s ago. It was not run again. "+
+		"Only if a new, separate one is wanted, make the call once more.", wallClock().Sub(j.ended).Round(time.Second))
 	result.StructuredContent = withNote(content, note)
 	if first, ok := result.Content[0].(*mcp.TextContent); ok {
 		text := first.Text + "\n" + note

@@ -189,3 +189,70 @@ func TestAReloadThatWaitsForALockKeepsNoRequestWaiting(t *testing.T) {
 		assert.Equal(t, time.Since(started), 50*time.Second)
 	})
 }
+
+func TestAReadThatOverlapsAWriteIsNotPickedUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runs atomic.Int32
+		c := connect(t, slowTool(contracts.Read, &runs), echo[none](spec("write", contracts.Write)))
+		go func() {
+			time.Sleep(time.Second)
+			c.OK("write", "")
+		}()
+		c.Fails("slow", "", server.StillRunning)
+		c.Call("slow", "")
+		assert.Equal(t, runs.Load(), int32(2))
+	})
+}
+
+func TestACallThatIsCancelledBeforeItStartsDoesNotRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runs atomic.Int32
+		s := service(slowTool(contracts.Write, &runs))
+		s.Reload = func(ctx context.Context) ([]server.Tool, bool) {
+			<-ctx.Done()
+			return nil, false
+		}
+		c := servertest.Connect(t, s, servertest.Options{})
+		for range 200 { // the cancellation must not race with the job
+			callAndCancel(t, c, "slow")
+		}
+		assert.Equal(t, runs.Load(), int32(0))
+	})
+}
+
+func callAndCancel(t *testing.T, c *servertest.Client, tool string) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	_, err := c.Try(ctx, tool, "")
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	synctest.Wait()
+}
+
+func TestACancelledReadIsNotPickedUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := connect(t, slowTool(contracts.Read, new(atomic.Int32)))
+		c.Fails("slow", "", server.StillRunning)
+		callAndCancel(t, c, "slow")
+		c.Fails("slow", "", server.StillRunning)
+	})
+}
+
+func TestAQuestionThatWasNeverDeliveredIsAskedAfresh(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var quotes atomic.Int32
+		pay := server.NewTool(spec("pay", contracts.Money), func(ctx context.Context, _ none) (int32, error) {
+			if quote, _, ok := server.Answered[int32](ctx); ok {
+				return quote, nil
+			}
+			quote := quotes.Add(1)
+			if quote == 1 {
+				time.Sleep(time.Minute)
+			}
+			return 0, server.Ask(quote, consent)
+		})
+		c := servertest.Connect(t, service(pay), servertest.Options{Person: servertest.Accept})
+		c.Fails("pay", "", server.StillRunning)
+		time.Sleep(time.Hour)
+		assert.Equal(t, c.OK("pay", "").Get("result"), "2")
+	})
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalka-mcp/kalka/contracts/pack"
 	"github.com/kalka-mcp/kalka/server"
+	"github.com/kalka-mcp/kalka/server/internal/caller"
 	"github.com/kalka-mcp/kalka/server/internal/page"
 	"github.com/kalka-mcp/kalka/server/locale"
 )
@@ -113,5 +114,5 @@ func (a Asker) Obtain(ctx context.Context, r Request, terms string) error {
 	case before.request != now.request:
 		return a.Ask(now, r)
 	}
-	return nil
+	return caller.Check(ctx)
 }

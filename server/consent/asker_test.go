@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"gotest.tools/v3/assert"
@@ -170,4 +171,25 @@ func TestAFormNeedsItsBoxTicked(t *testing.T) {
 	assert.Equal(t, s.sent.Load(), int32(0))
 	s.connect(servertest.Options{Person: servertest.Accept}).OK("cancel", "")
 	s.connect(servertest.Options{}).OK("cancel", "") // a client that cannot ask goes on
+}
+
+func TestAnAgreedWriteWaitsForACall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runs, sent atomic.Int32
+		tool := server.NewTool(server.Spec{Name: "cancel", Effect: contracts.Write}, func(ctx context.Context, _ struct{}) (int32, error) {
+			if runs.Add(1) == 2 { // the read that follows the yes is slow
+				time.Sleep(time.Minute)
+			}
+			if err := (Asker{Language: locale.English}).Obtain(ctx, aBill(), ""); err != nil {
+				return 0, err
+			}
+			return sent.Add(1), nil
+		})
+		c := servertest.Connect(t, server.Service{Tools: []server.Tool{tool}}, servertest.Options{Person: servertest.Accept})
+		c.Fails("cancel", "", server.StillRunning)
+		time.Sleep(time.Minute)
+		assert.Equal(t, sent.Load(), int32(0))
+		assert.Equal(t, c.OK("cancel", "").Get("result"), "1")
+		assert.Check(t, is.Len(c.Forms(), 1))
+	})
 }

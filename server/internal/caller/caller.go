@@ -1,5 +1,6 @@
-// Package caller lets a payment see whether a client's request still waits for the
-// running tool, which it does not once the client has been told to call again.
+// Package caller lets a payment, or another write that the person has agreed to, see whether
+// a client's request still waits for the running tool. None does once the client has
+// been told to call again.
 package caller
 
 import (
