@@ -57,7 +57,10 @@ func (m *machine) read(pattern string) string {
 
 func (m *machine) join(ctx context.Context) error {
 	shop := Pack{
-		Settings: map[string]settings.Setting{"on": {Type: "bool"}, "most": {Type: "decimal"}, "store": {Type: "string"}, "city": {Type: "string"}},
+		Settings: map[string]settings.Setting{
+			"on": {Type: "bool"}, "most": {Type: "decimal"}, "store": {Type: "string"}, "city": {Type: "string"},
+			"delivery.house": {Type: "string", Tool: true}, "delivery.flat": {Type: "string", Tool: true},
+		},
 		LoggedIn: func(s *vault.Secrets) bool { return s.Values["token"] != "" },
 	}
 	return m.Join(ctx, func(string) Pack { return shop }, func(string) {})
@@ -221,4 +224,32 @@ func TestAHomeBehindALinkIsOne(t *testing.T) {
 	assert.Check(t, m.isSingle(m.Shared))
 	assert.NilError(t, m.join(t.Context()))
 	assert.Equal(t, m.read(journalFile), event("a", 1, "sending"))
+}
+
+func TestAnAttemptThatEndedInTwoWaysKeepsTheGraver(t *testing.T) {
+	t.Parallel()
+	begun := event("a", 1, "sending") + event("a", 2, "held")
+	for name, c := range map[string]struct{ one, other, want string }{
+		"paid, and called off in a stale copy": {one: event("a", 3, "paid"), other: event("a", 4, "cancelled"), want: "paid"},
+		"lost, and failed in a stale copy":     {one: event("a", 3, "unknown"), other: event("a", 4, "failed"), want: "unknown"},
+		"corrected by one who knew":            {one: event("a", 3, "paid"), other: event("a", 3, "paid") + event("a", 4, "failed"), want: "failed"},
+		"settled in one copy alone":            {other: event("a", 4, "failed"), want: "failed"},
+	} {
+		one, other := []byte(begun+c.one), []byte(begun+c.other)
+		for _, merged := range [][]byte{mergeLines(one, other), mergeLines(other, one)} {
+			assert.Check(t, strings.HasSuffix(string(merged), fmt.Sprintf("%q}\n", c.want)), "%s: %s", name, merged)
+			assert.Equal(t, string(mergeLines(one, merged)), string(merged), "%s, taken in twice", name)
+			assert.Equal(t, string(mergeLines(other, merged)), string(merged), "%s, taken in twice", name)
+		}
+	}
+}
+
+func TestWhatToolsRememberIsNotMixed(t *testing.T) {
+	m := newMachine(t)
+	m.put(m.roaming, "packs/shop/config.json", `{"format":1,"delivery.house":"first","delivery.flat":"12"}`)
+	m.put(m.private, "packs/shop/config.json", `{"format":1,"delivery.house":"second"}`)
+	assert.NilError(t, m.join(t.Context()))
+	assert.Check(t, cmp.Contains(m.read("packs/shop/config.json"), "second"))
+	assert.Check(t, !strings.Contains(m.read("packs/shop/config.json"), "flat"))
+	assert.Check(t, cmp.Contains(m.read("packs/shop/set-aside/*config.json"), "flat"))
 }

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/pending"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/settings"
 	"github.com/kalka-mcp/kalka/contracts/pack/internal/store"
@@ -159,61 +157,4 @@ func (j joiner) combineSettings(name string, p Pack, older, newer version) (data
 			name, strings.Join(disputed, ", ")))
 	}
 	return data, displaced
-}
-
-// A line is one event of a journal or a log.
-type line struct {
-	text string
-	time time.Time
-}
-
-// mergeLines returns the lines of two journals or logs, in the order of time. What
-// both have, as after a copy, is taken once. A line that is damaged is kept as it is.
-func mergeLines(first, second []byte) []byte {
-	lines := linesOf(first)
-	inFirst := map[string]int{}
-	for _, l := range lines {
-		inFirst[l.text]++
-	}
-	for _, l := range linesOf(second) {
-		inFirst[l.text]--
-		if inFirst[l.text] < 0 {
-			lines = append(lines, l)
-		}
-	}
-	slices.SortStableFunc(lines, func(a, b line) int { return a.time.Compare(b.time) })
-	var merged []byte
-	for _, l := range lines {
-		merged = append(append(merged, l.text...), '\n')
-	}
-	return merged
-}
-
-// linesOf dates each line. An attempt is in the state of its last line, so that
-// stays last even if the clock was put back in between.
-func linesOf(data []byte) []line {
-	var (
-		lines    []line
-		previous time.Time
-	)
-	latest := map[string]time.Time{} // by attempt
-	for text := range bytes.Lines(data) {
-		text = bytes.TrimFunc(text, func(r rune) bool { return r <= ' ' })
-		if len(text) == 0 {
-			continue
-		}
-		var head struct {
-			Attempt string    `json:"attempt"`
-			Time    time.Time `json:"time"`
-		}
-		if json.Unmarshal(text, &head) != nil {
-			head.Time = previous
-		}
-		if head.Time.After(latest[head.Attempt]) {
-			latest[head.Attempt] = head.Time
-		}
-		previous = latest[head.Attempt]
-		lines = append(lines, line{text: string(text), time: previous})
-	}
-	return lines
 }
