@@ -43,7 +43,7 @@ func TestDiagnosticsAndReport(t *testing.T) {
 	has(t, c.OK("diagnostics", `{"limit":4}`), "total_events", "2", "total_requests", "12", "requests.#", "4",
 		"events.0.step", "refresh", "events.0.details.bank_said", "invalid_grant", "events.0.details.status", "400", "events.0.details.blame", "client",
 		"events.1.step", "relogin", "events.1.details.result", "OK",
-		"requests.0.blame", "backend", "requests.1.blame", "ok", "requests.3.blame", "app", "more", "Only the latest are shown: limit=0 shows all.")
+		"requests.0.blame", "backend", "requests.1.blame", "ok", "requests.3.blame", "app", "more", "Only the latest are shown: a larger limit shows more.")
 	has(t, c.OK("debug_report", `{"runs":1,"top":1}`), "runs", "1", "calls", "7",
 		"tools.0.tool", "get_data", "tools.0.errors", "2", "tools.0.outcomes", `[{"name":"SERVICE_ERROR","count":2}]`, "tools.1.errors", "0",
 		"repeats", `[{"name":"list_accounts","count":1}]`, "opening_tools", `[{"name":"list_accounts","count":1}]`, "transitions.0.name", "card_limits > get_data")

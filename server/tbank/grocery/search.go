@@ -118,7 +118,7 @@ func (t tools) find(ctx context.Context, p outlet, query string, fetch int) ([]g
 func firstOf[T any](items []T, limit int, c *counts) []T {
 	if limit > 0 && len(items) > limit {
 		items = items[:limit]
-		c.More = strings.TrimSpace(fmt.Sprintf("For all %d, call again with limit=0. %s", c.Matched, c.More))
+		c.More = strings.TrimSpace(fmt.Sprintf("For more of the %d, call again with a larger limit. %s", c.Matched, c.More))
 	}
 	c.Shown = len(items)
 	return items

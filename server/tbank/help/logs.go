@@ -60,7 +60,7 @@ func (l logs) diagnostics(_ context.Context, a diagnosticsArgs) (diagnostics, er
 		out.Requests = append(out.Requests, request{bank.Time(c.Time), c.Operation, c.Status, c.Millis, cmp.Or(string(c.Code), "OK"), bank.Blame(c.Status, c.Code != "")})
 	}
 	if len(out.Events) < out.TotalEvents || len(out.Requests) < total {
-		out.More = "Only the latest are shown: limit=0 shows all."
+		out.More = "Only the latest are shown: a larger limit shows more."
 	}
 	return out, err
 }

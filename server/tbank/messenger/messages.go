@@ -65,7 +65,7 @@ func (t tools) messages(ctx context.Context, a messagesArgs) (messageList, error
 		out.Messages = append(out.Messages, m)
 	}
 	if slices.ContainsFunc(out.Messages, func(m message) bool { return m.TextCut }) {
-		out.More += fmt.Sprintf(" Text is cut at %d characters: max_chars=0 shows all.", a.MaxChars)
+		out.More += fmt.Sprintf(" Text is cut at %d characters: for more of one message, call again with its offset, limit=1 and a larger max_chars.", a.MaxChars)
 	}
 	return out, nil
 }

@@ -143,7 +143,7 @@ func (t tools) carts(ctx context.Context, a cartArgs) (out cartList, err error) 
 			shown.Total = bank.NewMoney(sum, "RUB")
 		}
 		if a.Limit > 0 && len(items) > a.Limit {
-			shown.Items, shown.More = shown.Items[:a.Limit], fmt.Sprintf("%d of %d items shown. For all, call again with limit=0.", a.Limit, len(items))
+			shown.Items, shown.More = shown.Items[:a.Limit], fmt.Sprintf("%d of %d items shown. For more, call again with a larger limit.", a.Limit, len(items))
 		}
 		out.Carts = append(out.Carts, shown)
 	}

@@ -55,7 +55,7 @@ func TestCart(t *testing.T) {
 	const carts = base + "/v1/carts/get-user-carts"
 	banktest.Has(t, c.OK("shop_cart", `{"limit":1}`), "carts.#", "2", "carts.0.seller", "Дом и свет", "carts.0.total.amount", "6288.50",
 		"carts.0.items", `[{"name":"Чайник стеклянный","quantity":"1","total":{"amount":"2490.50","currency":"RUB"}}]`,
-		"carts.0.more", "1 of 2 items shown. For all, call again with limit=0.", "carts.1.items.0.total.amount", "1049.97")
+		"carts.0.more", "1 of 2 items shown. For more, call again with a larger limit.", "carts.1.items.0.total.amount", "1049.97")
 	sent := r.Sent("POST webview.t-bank-app.ru" + carts)[0]
 	assert.Equal(t, sent.Body, "")
 	assert.Equal(t, sent.Header.Get("Content-Type"), "application/json")

@@ -68,7 +68,7 @@ func Texts(words upstream.Optional[[]string]) []server.Text {
 func Cut[T any](items []T, limit int) ([]T, bank.Page) {
 	items, page := bank.Cut(items, 0, limit)
 	if page.NextOffset = 0; page.Truncated {
-		page.More = fmt.Sprintf("%d of %d shown. For all, call again with limit=0.", limit, page.Total)
+		page.More = fmt.Sprintf("%d of %d shown. For more, call again with a larger limit.", limit, page.Total)
 	}
 	return items, page
 }
