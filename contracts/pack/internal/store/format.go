@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -113,7 +114,9 @@ func (w *formatWalk) value(v reflect.Value) {
 			w.value(entries.Value())
 		}
 	case reflect.Struct:
-		w.fields(v)
+		if v.Type() != reflect.TypeFor[time.Time]() { // which points to a zone that another goroutine may be loading
+			w.fields(v)
+		}
 	}
 }
 
