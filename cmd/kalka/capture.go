@@ -46,8 +46,8 @@ pack, nor is any write that the pack does not declare harmless, or any connectio
 undeclared host. No guard can stop a GET that has side effects: see docs/safe-run.md.
 
 Given a command, it opens no browser. It runs the command with the proxy and CA variables
-set for Go, Node, Python and curl, verifies the traffic, and fails if the command or a
-contract does. A pack that has contracts is then left as it is: see docs/ci.md.`,
+set for Go, Node, Python, Java, curl and wget, verifies the traffic, and fails if the command
+or a contract does. A pack that has contracts is then left as it is: see docs/ci.md.`,
 		Example: `  kalka capture --pack pyaterochka
   kalka capture --pack pyaterochka --learn --walk checkout
   kalka capture --pack shop --host '*.shop.example' --url https://www.shop.example/ --rehearse
