@@ -33,7 +33,7 @@ func TestTheWholeTable(t *testing.T) {
 			destructive = append(destructive, tool.Name)
 		}
 	}
-	assert.Equal(t, strings.Join(destructive, " "), "confirm_payment flight_book grocery_checkout grocery_order_cancel grocery_set_cart messenger_file pay_bill payment_receipt ticket_cancel ticket_pay train_pay train_refund transfer transfer_between_accounts transfer_requisites travel_ticket_file")
+	assert.Equal(t, strings.Join(destructive, " "), "confirm_payment flight_book grocery_add_to_cart grocery_checkout grocery_order_cancel grocery_set_cart messenger_file pay_bill payment_receipt ticket_cancel ticket_pay train_pay train_refund transfer transfer_between_accounts transfer_requisites travel_ticket_file")
 }
 
 const evidenceHead = `# T-Bank's operations, and how each is known

@@ -34,7 +34,7 @@ func New(s *bank.Session) bank.Domain {
 				Description: "Search, and sort all matches by price, weight or nutrition. Unknown values come last."}, bank.Reading(s, bank.Bearer, t.rank)),
 			server.NewTool(server.Spec{Name: "grocery_cart", Effect: contracts.Read, NoPartial: true,
 				Description: "The cart at a store. Only grocery_checkout with dry_run gives the sum to be charged."}, bank.Reading(s, bank.Bearer, t.cart)),
-			server.NewTool(server.Spec{Name: "grocery_add_to_cart", Effect: contracts.Write,
+			server.NewTool(server.Spec{Name: "grocery_add_to_cart", Effect: contracts.Write, Destructive: true,
 				Description: "Add to the counts in the cart. This wipes a cart at any other store: tell the user if it did."}, t.add),
 			server.NewTool(server.Spec{Name: "grocery_set_cart", Effect: contracts.Write, Destructive: true,
 				Description: "Set counts in the cart; other lines stay. This wipes a cart at any other store: tell the user if it did."}, t.set),
