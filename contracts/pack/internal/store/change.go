@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kalka-mcp/kalka/redact/vault"
 )
 
@@ -65,7 +67,8 @@ func (c *Change) Commit(dir string, private bool) error {
 		s.mask = 0o700
 	}
 	staging := filepath.Join(dir, stagingDir)
-	err := s.fill(c.files)
+	s.syncs.SetLimit(maxSyncs)
+	err := errors.Join(s.fill(c.files), s.syncs.Wait())
 	if err == nil && len(s.folders) == 0 {
 		return nil
 	}
@@ -87,7 +90,11 @@ type stage struct {
 	dir     string
 	mask    fs.FileMode
 	folders map[string]bool // that it has made
+	syncs   errgroup.Group  // of the files that it has written
 }
+
+// maxSyncs is how many files wait for the disk at once. One flush serves them all.
+const maxSyncs = 32
 
 // fill writes the files that differ from those in the folder.
 func (s *stage) fill(files map[string]content) error {
@@ -122,8 +129,11 @@ func (s *stage) write(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Sync(), f.Close())
+	if _, err := f.Write(data); err != nil {
+		return errors.Join(err, f.Close())
+	}
+	s.syncs.Go(func() error { return errors.Join(f.Sync(), f.Close()) })
+	return nil
 }
 
 // finish completes a committed change, and drops one that was not committed.
