@@ -24,6 +24,7 @@ type bench struct {
 	table
 	dir         string // for programs, files and homes; removed at the end
 	runs        int
+	workshops   string // the folder of the scale benchmark's packs
 	large       bool
 	har, answer string // the user's own inputs, if any
 	form        string // narrows the scale benchmark

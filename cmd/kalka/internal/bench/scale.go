@@ -50,7 +50,11 @@ var (
 	}
 )
 
-func (b *bench) measureScale() error {
+func (b *bench) measureScale() (err error) {
+	if b.workshops, err = os.MkdirTemp(memoryFolder(), "kalka-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.workshops)) }()
 	if b.wants("memory") {
 		if err := b.measureManyRoutes(); err != nil {
 			return err
@@ -73,6 +77,17 @@ func (b *bench) measureScale() error {
 		}
 	}
 	return nil
+}
+
+// memoryFolder returns a folder in memory, unless there is none or TMPDIR is set.
+// On ext4 with no journal, making a file costs more for each one that was lately
+// deleted, and every run here deletes thousands.
+func memoryFolder() string {
+	const shm = "/dev/shm"
+	if _, err := os.Stat(shm); err != nil || os.Getenv("TMPDIR") != "" {
+		return os.TempDir()
+	}
+	return shm
 }
 
 func (b *bench) wants(name string) bool { return strings.Contains(name, b.form) }
@@ -129,7 +144,7 @@ func (b *bench) measureForm(f form) error {
 type workshop struct{ kalka, dir string }
 
 func (b *bench) newWorkshop(name string, api madeAPI) (workshop, error) {
-	w := workshop{kalka: b.path("kalka"), dir: b.path(name)}
+	w := workshop{kalka: b.path("kalka"), dir: filepath.Join(b.workshops, name)}
 	if err := os.MkdirAll(w.dir, 0o700); err != nil {
 		return w, err
 	}
