@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -21,7 +20,7 @@ import (
 
 // readFiles streams capture files into traffic, and ends it.
 func readFiles(cmd *cobra.Command, t *pack.Traffic, names []string, also ...func(*har.Exchange)) error {
-	collectOften()
+	collectAt(readingGrowth)
 	for _, name := range names {
 		err := readInput(cmd, name, func(in io.Reader, size int64) error {
 			if terminal.Is(cmd.ErrOrStderr()) {
@@ -39,6 +38,10 @@ func readFiles(cmd *cobra.Command, t *pack.Traffic, names []string, also ...func
 		if err != nil {
 			return err
 		}
+	}
+	if heapSize() > largeHeap {
+		collectAt(endingGrowth)
+		defer collectAt(readingGrowth)
 	}
 	t.End()
 	return nil
@@ -76,13 +79,4 @@ func readInput(cmd *cobra.Command, name string, read func(in io.Reader, size int
 		return read(f, info.Size())
 	}
 	return read(f, -1)
-}
-
-// collectOften keeps the heap near what is live, unless the person has set GOGC.
-// That is mostly bodies, which cost the collector nothing to go through.
-func collectOften() {
-	const growth = 60 // percent
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(growth)
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -106,17 +105,6 @@ func outliveClient() (stop func()) {
 	unread := make(chan os.Signal, 1)
 	signal.Notify(unread, syscall.SIGPIPE, syscall.SIGHUP)
 	return func() { signal.Stop(unread) }
-}
-
-// startWithoutCollecting doubles the heap's room for a second, unless the person has
-// set GOGC. Starting a server takes just enough memory to set off the first
-// collection, which would find little to free.
-func startWithoutCollecting() {
-	const usual = 100 // percent
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(2 * usual)
-		time.AfterFunc(time.Second, func() { debug.SetGCPercent(usual) })
-	}
 }
 
 // open opens a pack that the flags suit. A folder is named in full, since the
