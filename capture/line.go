@@ -105,7 +105,7 @@ func (l *line) exchange(req *http.Request) (*http.Response, error) {
 	body := &lineBody{line: l, body: res.Body, stopCutting: stopCutting, last: last}
 	if res.Body == http.NoBody {
 		body.ended = true
-		body.Close()
+		_ = body.Close() // it only frees the line
 	} else {
 		res.Body = body
 	}

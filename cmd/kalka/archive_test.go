@@ -194,7 +194,7 @@ func (s snapshot) checkArchive(t *testing.T, system, arch string) {
 	if system == "windows" {
 		archive, err := zip.OpenReader(s.file(t, "kalka", system, arch, ".zip"))
 		assert.NilError(t, err)
-		defer archive.Close()
+		defer func() { assert.Check(t, archive.Close()) }()
 		assert.NilError(t, os.CopyFS(u.dir, archive))
 	} else {
 		s.run(t, u.dir, "tar", "-xzf", s.file(t, "kalka", system, arch, ".tar.gz"))
