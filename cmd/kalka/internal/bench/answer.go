@@ -106,14 +106,14 @@ func measureCall[R any](b *bench, c answerCase) error {
 	if err := checkIsWhole(p, c); err != nil {
 		return err
 	}
-	costs, err := compete(2*b.runs,
-		repeated(func() error { return call(c.answer) }),
-		repeated(func() error { return call(nil) }),
-		repeated(func() error { return json.Unmarshal(c.answer, new(any)) }))
+	costs, err := meanCosts(3*b.runs,
+		func() error { return call(c.answer) },
+		func() error { return call(nil) },
+		func() error { return json.Unmarshal(c.answer, new(any)) })
 	if err != nil {
 		return err
 	}
-	whole, unanswered, decoded := costs[0].cpu, costs[1].cpu, costs[2].cpu
+	whole, unanswered, decoded := costs[0], costs[1], costs[2]
 	b.ratio("checking and decoding, "+c.label, whole-unanswered, decoded, c.target)
 	b.ratio("the whole call, with no network", whole, decoded, noTarget)
 	return nil
@@ -132,18 +132,24 @@ func checkIsWhole(p *pack.Pack, c answerCase) error {
 	return nil
 }
 
-// repeated gives the mean cost of enough calls to take in the garbage collector's share.
-func repeated(do func() error) func() (cost, error) {
-	const times = 300
-	return func() (cost, error) {
-		start := ownCPU()
-		for range times {
-			if err := do(); err != nil {
-				return cost{}, err
+// meanCosts gives the mean CPU time of a call of each contender, over turns that are long
+// enough to take in the garbage collector's share. The least times would not do: a
+// shared core's speed changes from one turn to the next, and only one may meet its best.
+func meanCosts(turns int, contenders ...func() error) ([]time.Duration, error) {
+	const calls = 300
+	costs := make([]time.Duration, len(contenders))
+	for range turns {
+		for i, do := range contenders {
+			start := ownCPU()
+			for range calls {
+				if err := do(); err != nil {
+					return nil, err
+				}
 			}
+			costs[i] += (ownCPU() - start) / time.Duration(turns*calls)
 		}
-		return cost{cpu: (ownCPU() - start) / time.Duration(times)}, nil
 	}
+	return costs, nil
 }
 
 var errNoAnswer = errors.New("no answer")
